@@ -1,0 +1,3 @@
+from rawcall.cli import main
+
+main()

@@ -1,0 +1,70 @@
+"""What the turn needs from a backend. Provisional: it may change from release to release."""
+
+import threading
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from rawcall.grammar.nodes import Node
+from rawcall_templates.traits import ModelTraits
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """The turn uses what a backend declares, and falls back on parse, validate and retry for the rest."""
+
+    prefill: bool = False  # continues `Job.prompt` as it stands, so the turn can start the reply for it
+    grammar: bool = False  # obeys `Job.grammar`
+    probabilities: bool = False  # fills in `Piece.logprob` and `Piece.alternatives`
+    concurrent: bool = False  # `generate` may run in several threads at once
+
+
+@dataclass(frozen=True)
+class Job:
+    """One stretch of generation. A turn may run several, each over a prompt that extends an earlier one."""
+
+    prompt: str  # complete, with BOS and control tokens spelled out; untrusted text in it is already harmless
+    max_tokens: int
+    chat: tuple[tuple[str, str], ...] = ()  # the same prompt as (role, text), for engines with their own template
+    grammar: Node | None = None  # covers all that is generated; generation ends when nothing more can follow
+    json_schema: Mapping[str, Any] | None = None  # set when all that is generated is one such JSON value
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int | None = None
+    logprobs: bool = False  # whether `Piece.logprob` is wanted
+    alternatives: int = 0  # how many of the likeliest first tokens to report
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some generated text, in whole characters. Control tokens are spelled out; end-of-generation ones are not sent."""
+
+    text: str
+    logprob: float | None = None  # the model's own, before any grammar or temperature; None for forced text
+    alternatives: Mapping[str, float] = field(default_factory=dict)  # token text to logprob, on the first piece
+
+
+@dataclass(frozen=True)
+class Finish:
+    """The last item of a job. A count that the backend does not know is None."""
+
+    reason: Literal["stop", "length"]
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    evaluated_tokens: int | None = None  # prompt tokens that were not found in a cache
+
+
+@runtime_checkable
+class Backend(Protocol):
+    abilities: Abilities
+    traits: ModelTraits
+    context_size: int | None
+
+    def generate(self, job: Job) -> Generator[Piece | Finish, None, None]:
+        """Continue the prompt. Stop work when the generator is closed; raise `Cancelled` once `job.cancel` is set."""
+
+    def count_tokens(self, text: str) -> int | None:
+        """The length of a prompt, or None where it cannot be known. Safe to call from any thread."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,27 @@
+"""The `rawcall` command. Each subcommand's module imports what is heavy only when it runs."""
+
+import sys
+
+import typer
+
+from rawcall.errors import RawcallError
+
+app = typer.Typer(
+    help="OpenAI-style function calling for models that only continue text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _group() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except RawcallError as error:
+        print(f"rawcall: {error}", file=sys.stderr)
+        raise SystemExit(1) from None

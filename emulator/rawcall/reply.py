@@ -1,0 +1,87 @@
+"""What a turn gives back."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rawcall_templates.messages import Message, ToolCall
+
+FinishReason = Literal["stop", "length", "tool_calls"]
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    @property
+    def total_tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One choice that the turn made, and why."""
+
+    action: str  # call, withhold, answer, continue, repeat or amend
+    reason: str
+    tool: str | None = None
+    confidence: float | None = None  # that the action is right, where the backend gives probabilities
+
+
+@dataclass
+class Trace:
+    """How a reply came about. Provisional: the fields may change from release to release."""
+
+    prompt: str = ""
+    outputs: list[str] = field(default_factory=list)  # all that the model wrote, discarded drafts too
+    shown_tools: tuple[str, ...] = ()
+    decisions: list[Decision] = field(default_factory=list)
+    repairs: list[str] = field(default_factory=list)
+    retries: list[str] = field(default_factory=list)  # what the model was told before each new attempt
+    problems: list[str] = field(default_factory=list)  # what was wrong with each call that was not sent
+    dropped_messages: int = 0  # the oldest ones, left out to fit the context
+    evaluated_tokens: int = 0  # prompt tokens that were not found in a cache
+    stop_sequence: str | None = None  # the caller's `stop` string that ended the reply
+    timings: dict[str, float] = field(default_factory=dict)  # seconds
+
+    @property
+    def raw_output(self) -> str:
+        return "\n".join(self.outputs)
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    finish_reason: FinishReason
+    usage: Usage = Usage()
+    trace: Trace = field(default_factory=Trace, repr=False, compare=False)
+
+    @property
+    def text(self) -> str:
+        return self.message.text
+
+    @property
+    def reasoning(self) -> str:
+        return self.message.reasoning
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        return self.message.tool_calls
+
+    @property
+    def function_call(self) -> ToolCall | None:
+        return self.message.function_call
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True)
+class ReasoningDelta:
+    text: str
+
+
+# A stream is deltas and whole, validated calls, and last the reply that they add up to.
+Event = TextDelta | ReasoningDelta | ToolCall | Reply

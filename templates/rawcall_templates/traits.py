@@ -1,0 +1,16 @@
+"""What a model says about its own prompt format."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ModelTraits:
+    """Read from a GGUF's metadata or asked of an engine. Whatever is unknown stays empty."""
+
+    name: str = ""
+    chat_template: str | None = None
+    bos: str = ""
+    eos: str = ""
+    wants_bos: bool = False
+    # Every string that the tokenizer turns into one control or user-defined token.
+    special_tokens: tuple[str, ...] = ()
