@@ -1,0 +1,7 @@
+"""Finds tool calls in a model's text, whatever format it used."""
+
+from rawcall_parsers.errors import ToolDefinitionError
+from rawcall_parsers.events import Call, Event, ParseResult, Problem, Reasoning, Text
+from rawcall_parsers.toolset import Tool, Toolset
+
+__all__ = ["Call", "Event", "ParseResult", "Problem", "Reasoning", "Text", "Tool", "ToolDefinitionError", "Toolset"]

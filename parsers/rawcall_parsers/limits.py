@@ -1,0 +1,12 @@
+"""Every limit of the package. Each is far above real use; docs/parser.md lists them."""
+
+MAX_CALL_CHARACTERS = 8_000_000
+MAX_NESTING = 100
+MAX_INTEGER_DIGITS = 4300  # Python's own default: past it, json.dumps refuses the number.
+MAX_NAME_CHARACTERS = 256
+
+MAX_SCHEMA_CHARACTERS = 1_000_000
+MAX_SCHEMA_DEPTH = 64
+MAX_SCHEMA_ALTERNATIVES = 10_000
+MAX_VALIDATION_STEPS = 2_000_000
+MAX_PATTERN_BACKTRACKS = 20_000

@@ -1,0 +1,153 @@
+"""A schema as a graph: which parts apply to a value, and how much work they can cause."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+from rawcall_parsers.errors import ToolDefinitionError
+from rawcall_parsers.limits import MAX_SCHEMA_ALTERNATIVES, MAX_SCHEMA_DEPTH
+
+Node: TypeAlias = dict[str, Any]
+
+TYPE_NAMES: dict[type, str] = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
+ANY_TYPE = frozenset(TYPE_NAMES.values())
+
+_FOR_MEMBERS = ("additionalProperties", "unevaluatedProperties", "propertyNames", "patternProperties")
+_FOR_ITEMS = ("items", "prefixItems", "unevaluatedItems", "contains")
+_FOR_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies")
+_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"})
+
+
+def _under(node: Node, keywords: Iterable[str]) -> Iterator[Node]:
+    for keyword in keywords:
+        held = node.get(keyword)
+        if keyword in _MAPS and isinstance(held, dict):
+            held = list(held.values())
+        yield from (member for member in (held if isinstance(held, list) else [held]) if isinstance(member, dict))
+
+
+class SchemaGraph:
+    """Refuses, on construction, references that lead outside, nowhere, or round in a circle."""
+
+    def __init__(self, root: Node) -> None:
+        self.root = root
+        self.has_references = False
+        self._alternatives: dict[int, int] = {}
+        self._types: dict[int, frozenset[str]] = {}
+        seen, waiting = {id(root)}, [root]
+        while waiting:
+            node = waiting.pop()
+            self._count_alternatives(node, ())
+            inner = _under(node, ("properties", "$defs", "definitions", *_FOR_MEMBERS, *_FOR_ITEMS))
+            for other in (*self._beside(node), *inner):
+                if id(other) not in seen:
+                    seen.add(id(other))
+                    waiting.append(other)
+
+    def types(self, node: Any) -> frozenset[str]:
+        """The JSON types that a value may have."""
+        if not isinstance(node, dict):
+            return ANY_TYPE if node else frozenset()
+        if id(node) not in self._types:
+            self._types[id(node)] = self._find_types(node)
+        return self._types[id(node)]
+
+    def expand(self, nodes: Iterable[Any]) -> list[Node]:
+        """The nodes, and all that they reach through `$ref`, `allOf`, `anyOf` and `oneOf`."""
+        found: dict[int, Node] = {}
+        waiting = list(nodes)
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, dict) and id(node) not in found:
+                found[id(node)] = node
+                waiting += [self._target(node), *_under(node, ("allOf", "anyOf", "oneOf"))]
+        return list(found.values())
+
+    def steps(self, value: Any) -> int:
+        """An upper bound on the validator's work, which a recursive `anyOf` can make exponential."""
+        total = 0
+        waiting = [(value, [(self.root, 1)])]
+        while waiting:
+            value, entries = waiting.pop()
+            total += sum(self._alternatives[id(node)] * visits for node, visits in entries)
+            if not isinstance(value, dict | list):
+                continue
+            applied = self._spread(entries)
+            keywords = _FOR_MEMBERS if isinstance(value, dict) else _FOR_ITEMS
+            shared = [(inner, visits) for node, visits in applied for inner in _under(node, keywords)]
+            if isinstance(value, list):
+                waiting += [(item, shared) for item in value if shared]
+                continue
+            for key, member in value.items():
+                named = [(node.get("properties", {}).get(key), visits) for node, visits in applied]
+                waiting.append((member, shared + [entry for entry in named if isinstance(entry[0], dict)]))
+        return total
+
+    def _spread(self, entries: list[tuple[Node, int]]) -> list[tuple[Node, int]]:
+        """Every node that meets the same value as `entries` do, and how many times."""
+        applied: dict[int, tuple[Node, int]] = {}
+        while entries:
+            level: dict[int, tuple[Node, int]] = {}
+            for node, visits in entries:
+                for tally in (applied, level):
+                    tally[id(node)] = (node, tally.get(id(node), (node, 0))[1] + visits)
+            entries = [(other, visits) for node, visits in level.values() for other in self._beside(node)]
+        return list(applied.values())
+
+    def _beside(self, node: Node) -> list[Node]:
+        target = self._target(node)
+        return [*_under(node, _FOR_THE_SAME_VALUE), *([target] if isinstance(target, dict) else [])]
+
+    def _count_alternatives(self, node: Node, path: tuple[int, ...]) -> int:
+        if id(node) not in self._alternatives:
+            if id(node) in path:
+                raise ToolDefinitionError("the schema has a $ref cycle that never reaches a value")
+            if len(path) > MAX_SCHEMA_DEPTH:
+                raise ToolDefinitionError(f"the schema chains more than {MAX_SCHEMA_DEPTH} references")
+            count = 1 + sum(self._count_alternatives(other, (*path, id(node))) for other in self._beside(node))
+            if count > MAX_SCHEMA_ALTERNATIVES:
+                raise ToolDefinitionError(f"the schema has over {MAX_SCHEMA_ALTERNATIVES} alternatives for one value")
+            self._alternatives[id(node)] = count
+            self.types(node)  # Known from the leaves up, so that no later question recurses far.
+        return self._alternatives[id(node)]
+
+    def _target(self, node: Node) -> Any:
+        """What the node's `$ref` points at; without one, the schema that allows everything."""
+        if "$dynamicRef" in node or "$recursiveRef" in node:
+            raise ToolDefinitionError("$dynamicRef and $recursiveRef are not supported: use $ref")
+        if "$ref" not in node:
+            return True
+        self.has_references = True
+        reference = node["$ref"]
+        if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
+            raise ToolDefinitionError(f"$ref {reference!r:.100} must point inside the schema, as '#/$defs/Name' does")
+        target: Any = self.root
+        for step in unquote(reference).split("/")[1:]:
+            try:
+                target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
+            except (LookupError, TypeError, ValueError):
+                raise ToolDefinitionError(f"$ref {reference!r:.100} points at nothing") from None
+        return target
+
+    def _find_types(self, node: Node) -> frozenset[str]:
+        allowed = self.types(self._target(node))
+        if declared := node.get("type"):
+            names = set(map(str, declared if isinstance(declared, list) else [declared]))
+            allowed &= (names | {"integer"}) if "number" in names else names
+        if isinstance(choices := [node["const"]] if "const" in node else node.get("enum"), list):
+            names = {TYPE_NAMES[type(choice)] for choice in choices}
+            allowed &= (names | {"integer"}) if "number" in names else names
+        for part in _under(node, ["allOf"]):
+            allowed &= self.types(part)
+        for keyword in ("anyOf", "oneOf"):
+            if isinstance(node.get(keyword), list):
+                allowed &= frozenset().union(*map(self.types, node[keyword]))
+        return allowed
