@@ -8,6 +8,7 @@ class ModelTraits:
     """Read from a GGUF's metadata or asked of an engine. Whatever is unknown stays empty."""
 
     name: str = ""
+    parameters: int | None = None  # how many weights it has
     chat_template: str | None = None
     bos: str = ""
     eos: str = ""

@@ -55,9 +55,10 @@ class Repeat:
 
 @dataclass(frozen=True, eq=False)
 class Prose:
-    """Free text, perhaps none, that holds none of the `without` strings."""
+    """Free text that is not blank and holds none of the `without` strings. It is only ever a whole grammar."""
 
     without: tuple[str, ...] = ()
+    never_first: str = ""  # characters that may not be the first one after any white space
 
 
 Node = Exact | Marker | Json | Series | Choice | Repeat | Prose

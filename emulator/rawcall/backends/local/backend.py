@@ -1,0 +1,136 @@
+"""The token loop."""
+
+import codecs
+from collections.abc import Generator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Literal
+
+from llguidance import LLMatcher
+
+from rawcall.backends.local.context import Context, Logits
+from rawcall.backends.local.cores import usable_cores
+from rawcall.backends.local.drafts import Drafter
+from rawcall.backends.local.model import Model
+from rawcall.backends.local.sampling import Sampler, likeliest, log_total
+from rawcall.backends.protocol import Abilities, Finish, Job, Piece
+from rawcall.errors import Cancelled
+from rawcall.grammar.guidance import to_guidance
+from rawcall.grammar.nodes import Node, Prose
+
+_LARGEST_DEFAULT_CONTEXT = 8192  # a model's full length can take more memory than its weights
+
+
+class LocalBackend:
+    """`reuse`, `forced_tokens` and `drafts` only save time; they can be switched off to measure that."""
+
+    abilities = Abilities(prefill=True, grammar=True, probabilities=True)
+
+    def __init__(
+        self,
+        path: str | Path,
+        context_size: int | None = None,
+        threads: int | None = None,
+        gpu_layers: int | None = None,
+        reuse: bool = True,
+        forced_tokens: bool = True,
+        drafts: bool = True,
+    ) -> None:
+        self._model = Model(Path(path), gpu_layers)
+        self.traits = self._model.traits
+        self._size = context_size or min(self._model.trained_context, _LARGEST_DEFAULT_CONTEXT)
+        self.context_size: int | None = self._size
+        self._context = Context(self._model, self._size, threads or usable_cores(), reuse)
+        self._forced_tokens = forced_tokens
+        self._drafts = drafts and self._model.can_roll_back
+        self._compiled = lru_cache(maxsize=16)(partial(_compile, self._model))
+
+    @property
+    def native_seconds(self) -> float:
+        """All the time spent in llama.cpp so far."""
+        return self._context.native_seconds
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenize(text))
+
+    def close(self) -> None:
+        self._context.close()
+
+    def generate(self, job: Job) -> Generator[Piece | Finish, None, None]:
+        prompt = self._tokenize(job.prompt)
+        room = min(job.max_tokens, self._size - len(prompt))
+        if room <= 0:
+            yield Finish("length", len(prompt), 0, 0)
+            return
+        known = self._context.rewind_for(prompt)
+        matcher = self._matcher_for(job.grammar)
+        sampler = Sampler(job.temperature, job.top_p, job.seed)
+        copying = self._drafts and matcher is not None and not isinstance(job.grammar, Prose)
+        drafter = Drafter(prompt, room) if copying else None
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        unread, written = prompt[known:], 0
+
+        def guess() -> list[int]:
+            if drafter is None or matcher is None:
+                return []
+            guessed = drafter.guess()[: room - written - 1]
+            return guessed[: matcher.validate_tokens(guessed)]
+
+        reason: Literal["stop", "length"] = "length"
+        while written < room:
+            if job.cancel.is_set():
+                raise Cancelled("the turn was cancelled")
+            tokens = self._forced(matcher)[: room - written]
+            logprob, alternatives = None, {}
+            if not tokens:
+                logits = self._context.read(unread, guess, job.cancel)
+                with self._context.lifetime:
+                    unread, tokens = [], [sampler.choose(logits, matcher)]
+                if job.logprobs:
+                    logprob = float(logits[tokens[0]]) - log_total(logits)
+                if job.alternatives and not written:
+                    alternatives = self._alternatives(logits, job.alternatives)
+            ended = tokens[0] in self._model.end_tokens
+            if not ended:
+                if matcher is not None and not matcher.consume_tokens(tokens):
+                    matcher = drafter = None  # past llguidance's limits; validation still stands guard
+                if drafter is not None:
+                    drafter.extend(tokens)
+                unread += tokens
+            written += len(tokens)
+            yield Piece("" if ended else decoder.decode(self._spell(tokens)), logprob, alternatives)
+            if ended or (matcher is not None and matcher.is_stopped()):
+                reason = "stop"
+                break
+        yield Finish(reason, len(prompt), written, len(prompt) - known)
+
+    def _tokenize(self, text: str) -> list[int]:
+        with self._context.lifetime:
+            return self._model.tokenize(text)
+
+    def _spell(self, tokens: list[int]) -> bytes:
+        with self._context.lifetime:
+            return b"".join(map(self._model.piece, tokens))
+
+    def _forced(self, matcher: LLMatcher | None) -> list[int]:
+        if matcher is None or not self._forced_tokens:
+            return []
+        with self._context.lifetime:
+            return matcher.compute_ff_tokens()
+
+    def _matcher_for(self, grammar: Node | None) -> LLMatcher | None:
+        if grammar is None:
+            return None
+        with self._context.lifetime:
+            matcher = self._compiled(grammar)
+        return None if matcher.is_error() else matcher.deep_copy()
+
+    def _alternatives(self, logits: Logits, count: int) -> dict[str, float]:
+        total = log_total(logits)
+        # In reverse, so that the likelier of two tokens with one spelling is kept.
+        best = reversed(likeliest(logits, count))
+        return {self._spell([token]).decode(errors="replace"): float(logits[token]) - total for token in best}
+
+
+def _compile(model: Model, grammar: Node) -> LLMatcher:
+    return LLMatcher(model.trie, to_guidance(grammar, model.grammar_ids), log_level=0)

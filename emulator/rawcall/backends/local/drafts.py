@@ -1,0 +1,36 @@
+"""Guessing the next tokens from the prompt: arguments are mostly copied from it."""
+
+import numpy as np
+
+_SHORTEST_MATCH = 2
+_LONGEST_MATCH = 16
+
+
+class Drafter:
+    """Finds where the latest tokens were seen before, and offers what followed them there."""
+
+    def __init__(self, prompt: list[int], room: int) -> None:
+        self._tokens = np.empty(len(prompt) + room, dtype=np.int32)
+        self._tokens[: len(prompt)] = prompt
+        self._length = len(prompt)
+
+    def extend(self, tokens: list[int]) -> None:
+        self._tokens[self._length : self._length + len(tokens)] = tokens
+        self._length += len(tokens)
+
+    def guess(self) -> list[int]:
+        """A longer match earns a longer guess: a wrong one costs time, and a copy that has begun tends to go on."""
+        tokens = self._tokens[: self._length]
+        places = np.flatnonzero(tokens[:-1] == tokens[-1])
+        matched = 1
+        while matched < _LONGEST_MATCH:
+            inside = places[places >= matched]
+            longer = inside[tokens[inside - matched] == tokens[-1 - matched]]
+            if not longer.size:
+                break
+            places, matched = longer, matched + 1
+        if matched < _SHORTEST_MATCH:
+            return []
+        start = int(places[-1]) + 1
+        guessed: list[int] = tokens[start : start + matched - 1].tolist()
+        return guessed

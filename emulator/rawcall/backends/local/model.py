@@ -1,0 +1,102 @@
+"""A loaded GGUF: its weights, vocabulary and metadata."""
+
+import ctypes
+import logging
+import os
+from collections import deque
+from functools import cached_property
+from pathlib import Path
+
+import llama_cpp
+from llguidance import LLTokenizer
+from llguidance.llamacpp import lltokenizer_from_vocab
+
+from rawcall.errors import ModelError
+from rawcall_templates.traits import ModelTraits
+
+_SPECIAL = (
+    llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
+)
+_ERROR_LEVEL = 4  # GGML_LOG_LEVEL_ERROR
+_log = logging.getLogger("rawcall.llama_cpp")
+_recent_errors: deque[str] = deque(maxlen=8)
+
+
+@llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
+def _on_log(level: int, text: bytes, _: object) -> None:
+    line = text.decode(errors="replace").strip()
+    _log.debug("%s", line)
+    if level == _ERROR_LEVEL:
+        _recent_errors.append(line)
+
+
+def native_error(what: str) -> ModelError:
+    """An error with the first cause that llama.cpp has logged."""
+    cause = " ".join(_recent_errors[0].split(": ", 1)[-1].split()) if _recent_errors else "llama.cpp gave no reason"
+    _recent_errors.clear()
+    return ModelError(f"{what}: {cause}")
+
+
+class Model:
+    def __init__(self, path: Path, gpu_layers: int | None) -> None:
+        llama_cpp.llama_log_set(_on_log, ctypes.c_void_p(0))
+        llama_cpp.llama_backend_init()
+        _recent_errors.clear()
+        settings = llama_cpp.llama_model_default_params()
+        settings.n_gpu_layers = -1 if gpu_layers is None else gpu_layers
+        handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), settings)
+        if not handle:
+            raise native_error(f"cannot load {path}")
+        self.handle = handle
+        vocabulary = llama_cpp.llama_model_get_vocab(handle)
+        assert vocabulary is not None
+        self._vocabulary = vocabulary
+        self.vocabulary_size: int = llama_cpp.llama_vocab_n_tokens(vocabulary)
+        self.trained_context: int = llama_cpp.llama_model_n_ctx_train(handle)
+        self.weight_bytes: int = llama_cpp.llama_model_size(handle)
+        # Recurrent layers keep one state for the whole sequence, so tokens cannot be taken back.
+        self.can_roll_back = not (llama_cpp.llama_model_is_recurrent(handle) or llama_cpp.llama_model_is_hybrid(handle))
+
+        tokens = range(self.vocabulary_size)
+        self.end_tokens = frozenset(token for token in tokens if llama_cpp.llama_vocab_is_eog(vocabulary, token))
+        special = (token for token in tokens if llama_cpp.llama_vocab_get_attr(vocabulary, token) & _SPECIAL)
+        self._special_ids = {self._text_of(token): token for token in special}
+        template = llama_cpp.llama_model_chat_template(handle, None)
+        self.traits = ModelTraits(
+            name=path.stem,
+            parameters=llama_cpp.llama_model_n_params(handle),
+            chat_template=template.decode(errors="replace") if template else None,
+            bos=self._text_of(llama_cpp.llama_vocab_bos(vocabulary)),
+            eos=self._text_of(llama_cpp.llama_vocab_eos(vocabulary)),
+            wants_bos=llama_cpp.llama_vocab_get_add_bos(vocabulary),
+            special_tokens=tuple(text for text in self._special_ids if text.strip()),
+        )
+
+    def tokenize(self, text: str) -> list[int]:
+        """Control tokens in the text become real ones, and no BOS is added: the prompt spells out its own."""
+        data = text.encode()
+        room = 2 * len(data) + 8  # SentencePiece adds a space after each control token
+        tokens = (llama_cpp.llama_token * room)()
+        count = llama_cpp.llama_tokenize(self._vocabulary, data, len(data), tokens, room, False, True)
+        return list(tokens[:count])
+
+    def piece(self, token: int) -> bytes:
+        room = 64
+        while True:
+            buffer = ctypes.create_string_buffer(room)
+            size = llama_cpp.llama_token_to_piece(self._vocabulary, token, buffer, room, 0, True)
+            if size >= 0:
+                return buffer.raw[:size]
+            room = -size
+
+    @cached_property
+    def trie(self) -> LLTokenizer:
+        return lltokenizer_from_vocab(self._vocabulary, eos_token=sorted(self.end_tokens) or None)
+
+    @cached_property
+    def grammar_ids(self) -> dict[str, int]:
+        """The tokens that a grammar must name by id."""
+        return {text: token for text, token in self._special_ids.items() if self.trie.is_special_token(token)}
+
+    def _text_of(self, token: int) -> str:
+        return self.piece(token).decode(errors="replace") if token >= 0 else ""
