@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 
@@ -15,6 +14,8 @@ def cache_folder() -> Path:
 
 def build_once(target: Path, build: Callable[[Path], object]) -> Path:
     """Have `build` write the file unless it exists. Of several processes one builds, and the others wait."""
+    from filelock import FileLock, Timeout  # of the `local` extra, which cache_folder does without
+
     if target.exists():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """Converts a safetensors checkpoint with the LLaMA architecture to a Q8_0 GGUF file, one tensor at a time."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
@@ -58,7 +59,7 @@ def convert_checkpoint(folder: Path, target: Path, name: str) -> None:
 def _reading(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error) as error:
         raise ModelError(f"the checkpoint {folder} is malformed: {type(error).__name__}: {error}") from error
 
 

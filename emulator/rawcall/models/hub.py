@@ -101,6 +101,7 @@ def _explain(repository: str, error: Exception) -> ModelError:
     if isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
         return ModelError(f"Hugging Face has no repository {repository}; for a private one, set HF_TOKEN")
     if isinstance(error, errors.HfHubHTTPError) and error.response is not None:
-        return ModelError(f"cannot download {repository}: Hugging Face answered HTTP {error.response.status_code}")
+        status = error.response.status_code
+        return ModelError(f"cannot download {repository}: Hugging Face answered HTTP {status}; is the name right?")
     cause = " ".join(str(error).split()) or type(error).__name__
     return ModelError(f"cannot download {repository}, and it is not in the cache (are you offline?): {cause}")
