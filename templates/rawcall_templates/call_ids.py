@@ -1,0 +1,69 @@
+"""Gives each call an id of its own, and each result the id and name of its call."""
+
+import hashlib
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rawcall_templates.messages import Message, ToolCall
+
+
+def derive_id(seed: str) -> str:
+    """Nine letters and digits, which is the only form that Mistral accepts."""
+    return hashlib.sha256(seed.encode()).hexdigest()[:9]
+
+
+def pair_results(messages: Sequence[Message]) -> tuple[Message, ...]:
+    """An id never depends on a later call, so it stays the same as the conversation grows."""
+    calls: dict[str, ToolCall] = {}
+    return tuple(message for step in _steps(messages) for message in _pair_step(step, calls))
+
+
+def _steps(messages: Sequence[Message]) -> Iterator[list[Message]]:
+    """Each run of assistant messages with all that follows it. Only within its step is a call open."""
+    step: list[Message] = []
+    for message in messages:
+        if step and message.role == "assistant" and step[-1].role != "assistant":
+            yield step
+            step = []
+        step.append(message)
+    yield step
+
+
+def _pair_step(step: list[Message], calls: dict[str, ToolCall]) -> list[Message]:
+    open_calls: dict[str, ToolCall] = {}
+    by_given_id: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
+    for index, message in enumerate(step):
+        if message.tool_calls:
+            step[index] = replace(message, tool_calls=tuple(_register(call, calls) for call in message.tool_calls))
+            for given, call in zip(message.tool_calls, step[index].tool_calls, strict=True):
+                by_given_id[given.id].append(call)
+                open_calls[call.id] = call
+
+    # Results that say which call they answer choose first.
+    results = [index for index, message in enumerate(step) if message.role == "tool"]
+    for index in sorted(results, key=lambda index: step[index].tool_call_id is None):
+        result = step[index]
+        if result.tool_call_id is None:
+            answered = _first_open(open_calls, result.name)
+        elif waiting := by_given_id[result.tool_call_id]:
+            answered = waiting.popleft()
+        else:
+            without_id = by_given_id[""]
+            answered = without_id.popleft() if without_id else calls.get(result.tool_call_id)
+        if answered is not None:
+            open_calls.pop(answered.id, None)
+            step[index] = replace(result, tool_call_id=answered.id, name=answered.name)
+    return step
+
+
+def _register(call: ToolCall, calls: dict[str, ToolCall]) -> ToolCall:
+    while not call.id or call.id in calls:
+        call = replace(call, id=derive_id(f"{len(calls)} {call.id}"))
+    calls[call.id] = call
+    return call
+
+
+def _first_open(open_calls: dict[str, ToolCall], name: str | None) -> ToolCall | None:
+    first = next(iter(open_calls.values()), None)
+    return next((call for call in open_calls.values() if call.name == name), first) if name else first

@@ -1,0 +1,70 @@
+"""How calls are spelled. The prompt, the decoding grammar and the parser all follow these."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from rawcall_templates.phrasing import constant
+
+_BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+
+# The parser knows every dialect, so a result may imitate none of them.
+CALL_MARKERS = ("<tool_call>", "</tool_call>", "[TOOL_CALLS]")
+PYTHON_CALL_START = r"\[(?=\s*+[\w.-]++\()"
+
+
+class Call(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def arguments(self) -> Mapping[str, Any]: ...
+
+
+def spell_value(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def spell_name(key: str) -> str:
+    """A key as it is written before `=` or `:`, in quotes only where it needs them."""
+    return key if _BARE_KEY.fullmatch(key) else spell_value(key)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    format: str  # the parser's name for it
+    opener: str
+    separator: str
+    closer: str
+
+    @property
+    def stops(self) -> tuple[str, ...]:
+        """What a model writes when it begins to invent a result."""
+        return tuple(constant("markers", "result_openers"))
+
+    def spell_key(self, key: str) -> str:
+        return spell_name(key) if self.format == "python" else spell_value(key)
+
+    def spell_call(self, name: str, arguments: Mapping[str, Any]) -> str:
+        """One call, without the opener and the closer."""
+        if self.format == "python":
+            return f"{name}({', '.join(f'{spell_name(key)}={spell_value(value)}' for key, value in arguments.items())})"
+        return spell_value({"name": name, "arguments": dict(arguments)})
+
+    def spell_calls(self, calls: Iterable[Call]) -> str:
+        return self.enclose(self.spell_call(call.name, call.arguments) for call in calls)
+
+    def enclose(self, spelled_calls: Iterable[str]) -> str:
+        joined = self.separator.join(spelled_calls)
+        return f"{self.opener}{joined}{self.closer}" if joined else ""
+
+
+DIALECTS: Mapping[str, Dialect] = {
+    "python": Dialect("python", "python", "[", ", ", "]"),
+    "json": Dialect("json", "tagged", "<tool_call>\n", "\n</tool_call>\n<tool_call>\n", "\n</tool_call>"),
+    # SentencePiece adds the space that follows the control token. A model that writes the opener writes that space.
+    "mistral": Dialect("mistral", "mistral", "[TOOL_CALLS][", ", ", "]"),
+}

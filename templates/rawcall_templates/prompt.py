@@ -1,0 +1,72 @@
+"""Builds the prompt for a turn. It depends on the request alone, and extends the prompt of the turn before."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from rawcall_parsers.errors import RequestError
+from rawcall_templates.dialects import Dialect
+from rawcall_templates.layout import Layout
+from rawcall_templates.messages import Message
+from rawcall_templates.mistral_tools import mistral_messages
+from rawcall_templates.phrasing import phrase
+from rawcall_templates.scribe import Scribe, ToolPlaces
+from rawcall_templates.turns import Turn, arrange, join
+
+_scribe_for = lru_cache(maxsize=32)(Scribe)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str  # with BOS and control tokens spelled out: tokenize it with special tokens on, and add no BOS
+    chat: tuple[tuple[str, str], ...]  # the same as (role, text): at most one system turn, then user and assistant
+    reasoning_open: bool  # the template has opened a reasoning block, so the reply starts inside it
+
+
+def build_prompt(
+    layout: Layout,
+    dialect: Dialect,
+    messages: Sequence[Message],
+    *,
+    tools: ToolPlaces,
+    answer_schema: Mapping[str, Any] | None = None,
+    note: str | None = None,
+    examples: bool = True,
+) -> Prompt:
+    """`tools` maps the index of a message to the tools that are described just before its text.
+
+    With an empty mapping there is no instruction and there are no examples. `note` ends the last user-side turn.
+    """
+    scribe = _scribe_for(layout, dialect)
+    closing = scribe.defuse(note or "")
+    preamble = [scribe.instruction, *(scribe.examples if examples else ())] if tools else []
+    try:
+        answer_format = "" if answer_schema is None else scribe.answer_format(answer_schema)
+        conversation = _close(_with_system_text(scribe.turns(messages, tools), answer_format), closing)
+        if layout.name == "mistral-v3" and (dialect.name == "mistral" or not tools):
+            offered = {tool.name: tool for index in sorted(tools) for tool in tools[index]}
+            framed = mistral_messages(scribe, messages, list(offered.values()), answer_format, closing)
+        else:
+            framed = [turn.to_message() for turn in arrange(preamble, conversation, layout.system_place)]
+    except RecursionError:
+        raise RequestError("a schema or a past call's arguments are nested too deeply") from None
+    text = layout.render(framed)
+    plain = [replace(turn, role="user") if turn.role == "tool" else turn for turn in conversation]
+    chat = tuple((turn.role, turn.text) for turn in arrange(preamble, plain, "first"))
+    return Prompt(text, chat, layout.reasoning_open)
+
+
+def _with_system_text(turns: list[Turn], text: str) -> list[Turn]:
+    """Add to the opening system text, which stays in its place as the conversation grows."""
+    opening = next((index for index, turn in enumerate(turns) if turn.role != "system"), len(turns))
+    return [*turns[:opening], Turn("system", text), *turns[opening:]] if text else turns
+
+
+def _close(turns: list[Turn], note: str) -> list[Turn]:
+    """End on the user's side, so that the assistant speaks next."""
+    if turns and turns[-1].role == "assistant":
+        return [*turns, Turn("user", note or phrase("continue"))]
+    if turns and turns[-1].role == "tool":
+        return [*turns[:-1], Turn("tool", join([turns[-1].text, note]))]
+    return [*turns, Turn("user", note)] if note else turns

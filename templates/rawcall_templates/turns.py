@@ -1,0 +1,54 @@
+"""Arranges the pieces of a conversation into the alternating turns that chat templates demand."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from rawcall_templates.layout import SystemPlace
+from rawcall_templates.messages import Role
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Text that is ready for the model: worded and defused."""
+
+    role: Role
+    text: str
+    reasoning: str = ""
+
+    def to_message(self) -> dict[str, str]:
+        message = {"role": self.role, "content": self.text}
+        return {**message, "reasoning_content": self.reasoning} if self.reasoning else message
+
+
+def arrange(preamble: Sequence[Turn], conversation: Sequence[Turn], system_place: SystemPlace) -> list[Turn]:
+    """The fixed preamble, then the conversation, with system text where the layout has a place for it."""
+    opening = next((index for index, turn in enumerate(conversation) if turn.role != "system"), len(conversation))
+    system, dialogue = conversation[:opening], conversation[opening:]
+    if not dialogue or dialogue[0].role != "user":
+        dialogue = [Turn("user", ""), *dialogue]
+    if system_place == "anywhere":
+        return merge([*preamble, *system, *dialogue])
+    if system_place == "nowhere":
+        return merge(_without_system([*preamble, *system, *dialogue]))
+    return merge([*preamble[:1], *system, *preamble[1:], *_without_system(dialogue)])
+
+
+def merge(turns: Iterable[Turn]) -> list[Turn]:
+    """Join neighbours of one role. Each result that has a turn of its own keeps it."""
+    merged: list[Turn] = []
+    for role, group in groupby(turns, key=lambda turn: turn.role):
+        run = list(group)
+        if role == "tool" or len(run) == 1:
+            merged += run
+        else:
+            merged.append(Turn(role, join(turn.text for turn in run), join(turn.reasoning for turn in run)))
+    return merged
+
+
+def join(paragraphs: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _without_system(turns: Iterable[Turn]) -> list[Turn]:
+    return [replace(turn, role="user") if turn.role == "system" else turn for turn in turns]
