@@ -2,6 +2,19 @@
 
 from rawcall_parsers.errors import ToolDefinitionError
 from rawcall_parsers.events import Call, Event, ParseResult, Problem, Reasoning, Text
+from rawcall_parsers.stream import StreamParser, parse
 from rawcall_parsers.toolset import Tool, Toolset
 
-__all__ = ["Call", "Event", "ParseResult", "Problem", "Reasoning", "Text", "Tool", "ToolDefinitionError", "Toolset"]
+__all__ = [
+    "Call",
+    "Event",
+    "ParseResult",
+    "Problem",
+    "Reasoning",
+    "StreamParser",
+    "Text",
+    "Tool",
+    "ToolDefinitionError",
+    "Toolset",
+    "parse",
+]

@@ -1,6 +1,6 @@
 """Every limit of the package. Each is far above real use; docs/parser.md lists them."""
 
-MAX_CALL_CHARACTERS = 8_000_000
+MAX_TEXT_CHARACTERS = 16_000_000
 MAX_NESTING = 100
 MAX_INTEGER_DIGITS = 4300  # Python's own default: past it, json.dumps refuses the number.
 MAX_NAME_CHARACTERS = 256

@@ -131,7 +131,9 @@ def _prepare(definition: Any, position: int) -> tuple[Tool, Schema]:
     if not isinstance(definition, Mapping):
         raise ToolDefinitionError(f"tools[{position}] must be an object, not {type(definition).__name__}")
     if definition.get("type") not in (None, "function"):
-        raise ToolDefinitionError(f"tools[{position}] has type {definition['type']!r:.60}: only functions are supported")
+        raise ToolDefinitionError(
+            f"tools[{position}] has type {definition['type']!r:.60}: only functions are supported"
+        )
     function = definition.get("function", definition)
     name = function.get("name") if isinstance(function, Mapping) else None
     if not name:

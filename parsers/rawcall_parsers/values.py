@@ -33,7 +33,7 @@ def flaw(value: Any, depth: int = 0) -> str | None:
     if kind is str:
         return None if value.isascii() or not _SURROGATE.search(value) else "holds half of a surrogate pair"
     if kind is dict or kind is list:
-        if depth > MAX_NESTING:
+        if depth >= MAX_NESTING:
             return f"is nested more than {MAX_NESTING} levels deep"
         if kind is dict and not all(type(key) is str for key in value):
             return "has a key that is not a string"

@@ -1,0 +1,95 @@
+"""What a format's reader finds, before the tools have their say."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from rawcall_parsers.events import Call, Problem, ProblemKind
+from rawcall_parsers.limits import MAX_NAME_CHARACTERS
+from rawcall_parsers.schemas.coercion import member_types, read_untyped
+from rawcall_parsers.syntax.reader import read_text
+from rawcall_parsers.toolset import Toolset, invalid_arguments
+from rawcall_parsers.values import Untyped, flaw, one_line
+
+_MESSAGES = {
+    "truncated": "The {call} is cut off before its end. Write it again in full.",
+    "malformed": "The {call} cannot be read: {reason}. Write it again, with a tool's name and well-formed arguments.",
+    "too_large": "The {call} is too large: {reason}. Write a smaller one.",
+}
+
+
+@dataclass(slots=True)
+class Attempt:
+    """One try at a call. With a `failure`, it is a problem whatever its name and arguments are."""
+
+    name: str | None = None
+    arguments: Any = None
+    repairs: list[str] = field(default_factory=list)
+    start: int = 0
+    end: int = 0
+    failure: ProblemKind | None = None
+    reason: str = ""
+    positional: list[Any] | None = None
+    is_whole: bool = False  # It failed, but was read to its end.
+    resume: int | None = None  # Where a broken string may have swallowed the end of the call.
+    is_untyped: bool = False  # Some arguments are `Untyped`.
+    is_tentative: bool = False  # It could as well be data, and counts only in a text that has no prose.
+
+
+def judge(attempt: Attempt, tools: Toolset | None, format: str) -> Call | Problem:
+    outcome = _fit(attempt, tools)
+    if isinstance(outcome, Problem):
+        return Problem(outcome.kind, outcome.message, format, attempt.start, attempt.end, outcome.name)
+    return Call(outcome[0], outcome[1], tuple(attempt.repairs), format, attempt.start, attempt.end)
+
+
+def _fit(attempt: Attempt, tools: Toolset | None) -> tuple[str, dict[str, Any]] | Problem:
+    name, arguments = attempt.name, attempt.arguments
+    if not (name and len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
+        name = None
+    if attempt.failure or name is None:
+        kind = attempt.failure or "malformed"
+        call = f"call to {one_line(name, 80)}" if name else "tool call"
+        return Problem(kind, _MESSAGES[kind].format(call=call, reason=attempt.reason or "it names no tool"), name=name)
+    if type(arguments) is not dict:
+        arguments = _decode(arguments, attempt.repairs)
+    if attempt.is_untyped:
+        arguments = _with_types(arguments, name, tools)
+    if attempt.positional:
+        arguments = _with_positional(arguments, attempt.positional, name, tools, attempt.repairs)
+    if tools is not None:
+        return tools.fit(name, arguments, attempt.repairs)
+    reason = flaw(arguments) if type(arguments) is dict else "must be an object, with a name for each value"
+    return invalid_arguments(name, [f"the value {reason}"]) if reason else (name, arguments)
+
+
+def _decode(arguments: Any, repairs: list[str]) -> Any:
+    """Arguments inside a string, as OpenAI sends them, and the ways of writing that there are none."""
+    while isinstance(arguments, str) and (value := read_text(arguments)) and value.data is not None:
+        arguments = value.data
+        repairs += value.repairs
+    is_empty = arguments.strip() in ("", "null", "None") if isinstance(arguments, str) else arguments in (None, [])
+    return {} if is_empty else arguments
+
+
+def _with_types(arguments: dict[str, Any], name: str, tools: Toolset | None) -> dict[str, Any]:
+    graph = tools.schema(known).graph if tools and (known := tools.resolve(name)) else None
+    typed = dict(arguments)
+    for key, text in arguments.items():
+        if isinstance(text, Untyped):
+            typed[key] = read_untyped(text, member_types(graph, key)) if graph else read_untyped(text)
+    return typed
+
+
+def _with_positional(
+    keywords: dict[str, Any], positional: list[Any], name: str, tools: Toolset | None, repairs: list[str]
+) -> dict[str, Any] | None:
+    """Names the values in the schema's order. None if they do not fit it."""
+    graph = tools.schema(known).graph if tools and (known := tools.resolve(name)) else None
+    keys = list(graph.root["properties"])[: len(positional)] if graph else []
+    takes_object = graph and keys and "object" in member_types(graph, keys[0])
+    if not keywords and len(positional) == 1 and type(positional[0]) is dict and not takes_object:
+        return positional[0]
+    if len(keys) < len(positional) or keywords.keys() & keys:
+        return None
+    repairs.append("positional arguments named")
+    return dict(zip(keys, positional, strict=True)) | keywords

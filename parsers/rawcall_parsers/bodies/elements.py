@@ -1,0 +1,44 @@
+"""A call as an XML-like element, whose opening tag names the tool."""
+
+from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.bodies.headed import read_to_closer
+from rawcall_parsers.bodies.marked import skip_broken
+from rawcall_parsers.bodies.parameters import TAG_NAME_END, Elements, read_attributes, read_parameters
+from rawcall_parsers.format import Format
+from rawcall_parsers.scan import Scan
+from rawcall_parsers.source import SPACE, Reading
+
+
+def elements_format(name: str, call_tags: list[str], parameter_tags: list[str]) -> Format:
+    """A format from the names of its tags."""
+    elements = Elements(
+        call_openers=tuple(f"<{tag}" for tag in call_tags),
+        call_closers=tuple(f"</{tag}>" for tag in call_tags),
+        parameter_openers=tuple(f"<{tag}" for tag in parameter_tags),
+        parameter_closers=tuple(f"</{tag}>" for tag in parameter_tags),
+    )
+    openers = dict.fromkeys(elements.call_openers, TAG_NAME_END)
+    return Format(name, openers, lambda scan, _: _read_element(scan, elements), elements.call_closers)
+
+
+def _read_element(scan: Scan, elements: Elements) -> Reading[list[Attempt]]:
+    """From within the opening tag. The body is parameter elements, or a JSON object."""
+    source = scan.source
+    attributes = yield from read_attributes(source)
+    if attributes is None:
+        return [Attempt(failure="truncated")] if scan.depth or not scan.line_before() else []
+    if not attributes:
+        return []
+    name, end = attributes["name"], source.position
+    character = yield from source.run(SPACE)
+    if character in ("{", "`"):
+        return (yield from read_to_closer(scan, name, elements.ends))
+    if character not in "<" and not scan.depth and (scan.line_before() or not (scan.tools and name in scan.tools)):
+        source.seek(end)
+        return []
+    attempt = yield from read_parameters(scan, name, elements)
+    if attempt.failure:
+        yield from skip_broken(scan, attempt, elements.ends)
+    else:
+        yield from source.take(elements.ends)
+    return [attempt]

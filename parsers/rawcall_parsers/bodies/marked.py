@@ -1,0 +1,173 @@
+"""What stands after a marker that announces a call: whatever it is, it is a call or a problem."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.bodies.lists import is_broken, read_list, read_one
+from rawcall_parsers.bodies.named import NAME, read_named
+from rawcall_parsers.bodies.unmarked import SENTENCE_ENDS
+from rawcall_parsers.format import FENCE, Format
+from rawcall_parsers.markers import Markers
+from rawcall_parsers.scan import Scan
+from rawcall_parsers.source import SPACE, Reading
+
+_MAX_DEPTH = 4
+_SEPARATORS = re.compile(r"[\s,;]*")
+_NEXT_WORD = re.compile(r"[ \t]{0,8}+[\w.\-]{0,256}+")
+_FENCE = Markers([FENCE])
+_FENCE_LABEL = re.compile(r"`{0,8}+\w{0,20}+")
+_LEFTOVER_BRACKETS = re.compile(r"[\s})\]]*")
+_NOT_A_CALL = "it does not hold a tool's name and arguments"
+
+
+def envelopes(name: str, closers_by_opener: Mapping[str, Collection[str]]) -> Format:
+    """A format that is only a pair of markers round a call. An opener without closers ends with its one item."""
+    markers = {opener: Markers(closers) for opener, closers in closers_by_opener.items()}
+
+    def read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+        return read_envelope(scan, opener, markers[opener])
+
+    return Format(name, list(markers), read, [closer for closers in closers_by_opener.values() for closer in closers])
+
+
+def read_envelope(scan: Scan, opener: str, closers: Markers) -> Reading[list[Attempt]]:
+    """Calls in any spelling, up to one of `closers`."""
+    source = scan.source
+    if not scan.depth and (yield from _is_mention(scan)):
+        return []
+    attempts: list[Attempt] = []
+    end = source.position
+    while True:
+        yield from source.run(_SEPARATORS)
+        if (yield from source.take(closers)):
+            return attempts or [Attempt(failure="malformed", reason="it is empty")]
+        inner = yield from source.peek(scan.repertoire.boundaries)
+        if not inner and source.ends_in(scan.repertoire.boundaries):
+            return attempts or [Attempt(failure="truncated")]
+        if inner == opener and not attempts:
+            source.at += len(inner)
+            continue
+        if inner and (inner == opener or inner not in scan.repertoire.marked_openers):
+            source.seek(end)
+            return attempts or [Attempt(failure="malformed", reason="it is empty")]
+        start = source.position
+        found = yield from (read_inner(scan, inner) if inner else _read_item(scan, is_first=not attempts))
+        if not found:
+            source.retry(start)
+            return (yield from _read_stray_text(scan, attempts, closers, end))
+        attempts += found
+        if is_broken(found):
+            yield from skip_broken(scan, found[-1], closers)
+            return attempts
+        end = source.position
+        if not closers.followers:
+            return attempts
+
+
+def read_inner(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+    """Another marked format, from its opener."""
+    source, start = scan.source, scan.source.position
+    if scan.depth == _MAX_DEPTH:
+        return []
+    source.at += len(opener)
+    scan.depth += 1
+    attempts = yield from scan.repertoire.format_at(opener, source).read(scan, opener)
+    scan.depth -= 1
+    if attempts:
+        attempts[0].start, attempts[-1].end = start, source.position
+    return attempts
+
+
+def skip_broken(scan: Scan, attempt: Attempt, closers: Markers) -> Reading[None]:
+    """Moves past the rest of an unreadable call, so that none of it shows as prose and the next call is found."""
+    source = scan.source
+    if attempt.failure == "truncated":
+        tail = source.text(max(attempt.start, source.position - 80), source.position).rstrip()
+        if any(
+            tail.endswith(one) and tail.removesuffix(one).rstrip().endswith(("}", ")")) for one in closers.followers
+        ):
+            attempt.failure, attempt.reason = "malformed", "a string is never closed"
+        return
+    if attempt.resume is not None:
+        source.retry(attempt.resume)
+    boundary = yield from source.find(closers if FENCE in closers else scan.repertoire.boundaries)
+    if boundary in closers:
+        source.at += len(boundary)
+    attempt.is_whole = True
+
+
+def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[Attempt]]:
+    source, start = scan.source, scan.source.position
+    character = yield from source.run(SPACE)
+    if character == "{":
+        return (yield from read_one(scan, marked=True))
+    if character == "[":
+        source.at += 1
+        return (yield from read_list(scan, marked=True))
+    if character == "`":
+        return (yield from _read_fenced(scan, is_first))
+    name = yield from source.word(NAME)
+    following = source.window[source.at : source.at + 1]
+    if name == "call" and following == ":":
+        source.at += 1
+        yield from source.run(SPACE)
+        start, name = source.position, (yield from source.word(NAME))
+        following = source.window[source.at : source.at + 1]
+    if following == "(" and name:
+        # Gemini and Gemma wrap a call in `print(...)`.
+        is_printed = name == "print" and not (scan.tools and name in scan.tools)
+        source.seek(source.position + 1 if is_printed else start)
+        attempts = yield from read_one(scan, marked=True)
+        if is_printed and not is_broken(attempts):
+            yield from source.run(_LEFTOVER_BRACKETS)
+        return attempts
+    if not (is_first or (scan.tools and scan.tools.resolve(name))):
+        return []
+    attempt = yield from read_named(scan, name, start)
+    return [attempt] if attempt else []
+
+
+def _read_fenced(scan: Scan, is_first: bool) -> Reading[list[Attempt]]:
+    source = scan.source
+    if not (yield from source.take(_FENCE)):
+        return [Attempt(failure="truncated")] if source.ends_in(_FENCE) else []
+    if scan.depth == _MAX_DEPTH or not is_first:
+        return []
+    yield from source.advance(_FENCE_LABEL)
+    scan.depth += 1
+    attempts = yield from read_envelope(scan, FENCE, _FENCE)
+    scan.depth -= 1
+    return attempts
+
+
+def _read_stray_text(scan: Scan, attempts: list[Attempt], closers: Markers, end: int) -> Reading[list[Attempt]]:
+    """Text that is no call: a problem if the envelope closes after it, else prose after an envelope left open."""
+    source, start = scan.source, scan.source.position
+    boundary = yield from source.find(closers if FENCE in closers else scan.repertoire.boundaries)
+    stray = source.text(start, source.position)
+    if boundary not in closers and (attempts or source.text(end, start) == " "):
+        source.retry(end)
+        return attempts
+    source.at += len(boundary) * (boundary in closers)
+    if attempts and _LEFTOVER_BRACKETS.fullmatch(stray):
+        attempts[-1].repairs.append("extra brace")
+    elif attempts and stray.startswith(('"', "'")):
+        attempts[-1].failure, attempts[-1].reason = "malformed", "it is closed before its last argument"
+    elif not (attempts and stray.startswith(("#", "//"))):
+        attempts.append(Attempt(start=start, failure="malformed", reason=_NOT_A_CALL, is_whole=True))
+    return attempts
+
+
+def _is_mention(scan: Scan) -> Reading[bool]:
+    """Whether a sentence speaks of the marker: "it opens with <tool_call> and then ..."."""
+    before = scan.line_before()
+    if not before:
+        return False
+    text, following = yield from scan.source.look(_NEXT_WORD)
+    word = text.strip()
+    if not word:
+        return following != "" and following in ",;)'\"”’"
+    if following in ("(", "{", "[") or (scan.tools and scan.tools.resolve(word)):
+        return False
+    return word[0] == "." or (text != word and before[-1] not in SENTENCE_ENDS)

@@ -1,0 +1,73 @@
+"""The arguments of a call whose name stands outside them."""
+
+import re
+
+from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.bodies.parameters import PAIR_OPENERS, read_pairs
+from rawcall_parsers.format import FENCE
+from rawcall_parsers.markers import Markers
+from rawcall_parsers.scan import Scan
+from rawcall_parsers.source import SPACE, Reading
+from rawcall_parsers.syntax.reader import read_value
+
+NAME = re.compile(r"[\w.\-\\]*")
+
+_CALL_ID = Markers(["[CALL_ID]"])
+_SEPARATORS = Markers(["[ARGS]", "<tool_sep>", ":"])
+_FENCE = Markers([FENCE])
+_WORD = re.compile(r"\w*")
+_EXTRA_BRACES = re.compile(r"\}*")
+
+
+def read_named(scan: Scan, name: str, start: int) -> Reading[Attempt | None]:
+    """From just after a name: an object, GLM's pairs, or a closer for no arguments. None if something else follows."""
+    source = scan.source
+    if not name:
+        return Attempt(start=start, failure="truncated") if source.exhausted else None
+    yield from source.run(SPACE)
+    if (yield from source.take(_CALL_ID)):
+        yield from source.run(SPACE)
+        yield from source.run(NAME)
+        yield from source.run(SPACE)
+    yield from source.take(_SEPARATORS)
+    yield from source.run(SPACE)
+    if (yield from source.peek(PAIR_OPENERS)):
+        attempt: Attempt | None = yield from read_pairs(scan, name)
+    elif any(map(source.ends_in, (_CALL_ID, _SEPARATORS, PAIR_OPENERS))):
+        attempt = Attempt(name, failure="truncated")
+    else:
+        attempt = yield from read_arguments(scan, name)
+    if attempt:
+        attempt.start, attempt.end = start, source.position
+    return attempt
+
+
+def read_arguments(scan: Scan, name: str) -> Reading[Attempt | None]:
+    """An object, perhaps in a fence or a string, or nothing before a closer. None if something else is here."""
+    source, closers = scan.source, scan.repertoire.closers
+    attempt = Attempt(name.replace("\\_", "_"), {}, start=source.position)
+    character = yield from source.run(SPACE)
+    if is_fenced := (yield from source.take(_FENCE)):
+        yield from source.run(_WORD)
+        character = yield from source.run(SPACE)
+    if character in ("{", '"'):
+        value = yield from read_value(source, closers)
+        attempt.arguments, attempt.repairs = value.data, value.repairs
+        attempt.failure, attempt.reason, attempt.resume = value.failure, value.reason, value.resume
+        if value.failure:
+            return attempt
+        if (yield from source.word(_EXTRA_BRACES)):
+            attempt.repairs.append("extra brace")
+    elif character in ("n", "N"):
+        word = yield from source.word(_WORD)
+        if word.lower() not in ("null", "none"):
+            attempt.failure = "truncated"
+            return attempt if source.exhausted else None
+    elif not (yield from source.peek(closers)):
+        attempt.failure = "truncated"
+        return attempt if source.ends_in(closers) else None
+    if is_fenced:
+        yield from source.run(SPACE)
+        if not (yield from source.take(_FENCE)):
+            source.ends_in(_FENCE)
+    return attempt

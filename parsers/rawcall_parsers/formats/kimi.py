@@ -1,0 +1,34 @@
+"""<|tool_call_begin|>functions.f:0<|tool_call_argument_begin|>{"a": 1}<|tool_call_end|>, within a section."""
+
+import re
+
+from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.bodies.headed import read_to_closer
+from rawcall_parsers.bodies.marked import envelopes
+from rawcall_parsers.format import Format
+from rawcall_parsers.markers import Markers
+from rawcall_parsers.scan import Scan
+from rawcall_parsers.source import SPACE, Reading
+
+_CALL_ID = re.compile(r"[\w.:\-]*")
+_ARGUMENTS = Markers(["<|tool_call_argument_begin|>"])
+_END = "<|tool_call_end|>"
+_CLOSERS = Markers([_END])
+
+
+def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+    source = scan.source
+    yield from source.run(SPACE)
+    name = (yield from source.word(_CALL_ID)).removeprefix("functions.").partition(":")[0]
+    character = yield from source.run(SPACE)
+    if character not in "<{" and not scan.depth:
+        return []
+    if not (yield from source.take(_ARGUMENTS)):
+        source.ends_in(_ARGUMENTS)
+    return (yield from read_to_closer(scan, name, _CLOSERS))
+
+
+FORMATS = [
+    envelopes("kimi", {"<|tool_calls_section_begin|>": ["<|tool_calls_section_end|>"]}),
+    Format("kimi", ["<|tool_call_begin|>"], _read, closers=[_END]),
+]

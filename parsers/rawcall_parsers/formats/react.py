@@ -1,0 +1,73 @@
+"""A line `Action: f`, then `Action Input: {"a": 1}`. An observation after that is the model's own invention."""
+
+import re
+
+from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.bodies.named import NAME, read_arguments
+from rawcall_parsers.format import Format
+from rawcall_parsers.markers import Markers
+from rawcall_parsers.scan import Scan
+from rawcall_parsers.source import BLANKS, SPACE, Reading
+from rawcall_parsers.syntax.reader import read_text
+from rawcall_parsers.syntax.trees import Invocation
+
+
+def _labels(word: str) -> list[str]:
+    return [f"{word}:", f"**{word}:**", f"**{word}**:"]
+
+
+_INPUT = re.compile(r"[*]{0,2}+(?i:action[ _]?input)[*]{0,2}:[*]{0,2}")
+_INPUT_LINE = re.compile(r"[*\w :]{0,17}+")
+_DECORATION = re.compile(r"[ \t`\"'\[\]()]*")
+_LINE = re.compile(r"[^\n]*")
+_OBSERVATION = Markers(_labels("Observation"))
+_REASONING_END = Markers(["</think>"])
+
+
+def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+    source, start = scan.source, scan.source.position
+    yield from source.run(_DECORATION)
+    name = yield from source.word(NAME)
+    yield from source.run(_DECORATION)
+    yield from source.run(SPACE)
+    line, following = yield from source.look(_INPUT_LINE)
+    if not (name and (label := _INPUT.match(line))):
+        if line and not following and "action input".startswith(line.lower()) and scan.tools and name in scan.tools:
+            source.at += len(line)
+            return [Attempt(name, failure="truncated")]
+        source.seek(start)
+        return []
+    source.at += label.end()
+    attempt = yield from _read_input(scan, name)
+    end = source.position
+    yield from source.run(SPACE)
+    if attempt.failure or (yield from source.peek(_OBSERVATION)):
+        scan.in_call = False
+        yield from source.find(_REASONING_END)
+    else:
+        source.seek(end)
+    return [attempt]
+
+
+def _read_input(scan: Scan, name: str) -> Reading[Attempt]:
+    source = scan.source
+    is_blank = (yield from source.run(BLANKS)) in ("\r", "\n")
+    character = yield from source.run(SPACE)
+    if character in ("{", "`") and (attempt := (yield from read_arguments(scan, name))):
+        return attempt
+    if is_blank and (not character or (yield from source.peek(_OBSERVATION))):
+        takes_none = not (scan.tools and name in scan.tools and scan.tools[name].parameters["properties"])
+        return Attempt(name, {}, failure=None if character or takes_none else "truncated")
+    line = (yield from source.word(_LINE)).strip()
+    if line.lower() in ("none", "null", "n/a"):
+        return Attempt(name, {})
+    if line.startswith(('"', "'")) and (value := read_text(line)):
+        line = value.data
+    elif source.exhausted:
+        return Attempt(name, failure="truncated")  # Nothing shows that the line is whole.
+    elif "=" in line and (value := read_text(f"f({line})")) and isinstance(value.data, Invocation):
+        return Attempt(name, value.data.keywords, positional=value.data.positional)
+    return Attempt(name, line) if line.startswith("{") or not line else Attempt(name, {}, positional=[line])
+
+
+FORMATS = [Format("react", _labels("Action"), _read, is_marked=False)]
