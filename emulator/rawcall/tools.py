@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Annotated, Any
+from typing import Any
 
 import docstring_parser
 from pydantic import BaseModel, ConfigDict, PydanticUndefinedAnnotation, PydanticUserError, create_model
@@ -25,7 +25,7 @@ _HOLDS_NAMED_SCHEMAS = {"$defs", "dependentSchemas", "patternProperties", "prope
 
 
 @dataclass(frozen=True)
-class Signature:
+class _Signature:
     """What a callable takes: the schema that a model reads and the validator that agrees with it."""
 
     name: str
@@ -34,16 +34,7 @@ class Signature:
     validator: type[BaseModel]
     parameters: Mapping[str, inspect.Parameter] | None  # by the validator's field; None where the tool is the model
 
-    def definition(self, name: str | None = None, description: str | None = None) -> dict[str, Any]:
-        name = self.name if name is None else name
-        if not _NAME.fullmatch(name):
-            raise ToolDefinitionError(f"{name!r} cannot name a tool: use up to 64 ASCII letters, digits, _ and -")
-        description = self.description if description is None else description
-        function = {"name": name, "description": description, "parameters": copy.deepcopy(self.schema)}
-        return {"type": "function", "function": function}
-
     def bind(self, function: Callable[..., Any], arguments: Mapping[str, Any]) -> Callable[[], Any]:
-        """`function`, ready to call with typed values. Raises pydantic's `ValidationError`."""
         # As JSON, because a strict field takes a date or an enum as a string only there.
         values = self.validator.model_validate_json(json.dumps(dict(arguments)))
         if self.parameters is None:
@@ -60,19 +51,65 @@ class Signature:
         return functools.partial(function, *positional, **named)
 
 
-def tool_definition(tool: object) -> dict[str, Any]:
-    """The OpenAI definition of a function, method, partial, callable object or pydantic model. A dict passes through."""
+class Tool:
+    """A function with options. Wherever a tool is wanted, a bare function does as well.
+
+    `parameters`, a JSON schema, stands in for the signature's; the function then receives JSON values by keyword.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+        ends_round: bool = False,
+    ) -> None:
+        self._signature = _signature_of(function)
+        self._parameters = parameters
+        self.function = function
+        self.name = self._signature.name if name is None else name
+        self.description = self._signature.description if description is None else description
+        self.timeout = timeout
+        self.ends_round = ends_round
+        if not _NAME.fullmatch(self.name):
+            raise ToolDefinitionError(
+                f"{self.name!r} cannot name a tool: give Tool(function, name=...) up to 64 of A-Z, a-z, 0-9, _ and -"
+            )
+        if timeout is not None and timeout <= 0:
+            raise ToolDefinitionError(f"the timeout of {self.name} must be above 0 seconds, not {timeout}")
+
+    def __repr__(self) -> str:
+        return f"<Tool {self.name}>"
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        parameters = copy.deepcopy(self._signature.schema if self._parameters is None else self._parameters)
+        function = {"name": self.name, "description": self.description, "parameters": parameters}
+        return {"type": "function", "function": function}
+
+    def bind(self, arguments: Mapping[str, Any]) -> Callable[[], Any]:
+        """The function, ready to call with typed values. Raises pydantic's `ValidationError`."""
+        if self._parameters is None:
+            return self._signature.bind(self.function, arguments)
+        return functools.partial(self.function, **copy.deepcopy(dict(arguments)))
+
+
+def tool_definition(tool: Any) -> dict[str, Any]:
+    """The OpenAI definition of a function, method, callable object, pydantic model or `Tool`. A dict passes through."""
     if isinstance(tool, Mapping):
         return dict(tool)
-    return signature_of(tool).definition()
+    return (tool if isinstance(tool, Tool) else Tool(tool)).definition
 
 
-def signature_of(tool: object) -> Signature:
+def _signature_of(tool: object) -> _Signature:
     if isinstance(tool, type) and issubclass(tool, BaseModel):
         return _model_signature(tool)
     if isinstance(tool, type) or not callable(tool):
         what = f"the class {tool.__name__}" if isinstance(tool, type) else f"a value of type {type(tool).__name__}"
-        raise ToolDefinitionError(f"{what} cannot be a tool: give a function, a pydantic model or an OpenAI tool dict")
+        raise ToolDefinitionError(f"{what} cannot be a tool: give a function or a pydantic model")
 
     # What a partial has fixed is not the model's to see or change.
     target: Any = tool
@@ -110,7 +147,9 @@ def without_titles(schema: Any) -> Any:
 
 # Keyed by the plain function, so that every instance's method shares an entry and no instance is kept alive.
 @functools.lru_cache(maxsize=1024)
-def _function_signature(function: Callable[..., Any], name: str, docstring: str, offered: tuple[str, ...]) -> Signature:
+def _function_signature(
+    function: Callable[..., Any], name: str, docstring: str, offered: tuple[str, ...]
+) -> _Signature:
     # Fields are numbered and aliased, because a parameter may have a name that pydantic reserves, such as `schema`.
     parameters = {
         f"parameter_{index}": parameter
@@ -123,8 +162,9 @@ def _function_signature(function: Callable[..., Any], name: str, docstring: str,
     for field, parameter in parameters.items():
         annotation = _resolve(parameter, namespace, name)
         fields[field] = (annotation, ... if parameter.default is parameter.empty else parameter.default)
-        if typing.get_origin(annotation) is Annotated:
-            notes.update({parameter.name: note for note in annotation.__metadata__ if isinstance(note, str)})
+        for note in getattr(annotation, "__metadata__", ()):
+            if isinstance(note, str):  # Annotated[int, "what it means"]
+                notes[parameter.name] = note
     config = ConfigDict(
         extra="forbid", alias_generator=lambda field: parameters[field].name if field in parameters else field
     )
@@ -132,14 +172,14 @@ def _function_signature(function: Callable[..., Any], name: str, docstring: str,
         validator = create_model("Arguments", __config__=config, **fields)
     except (PydanticUserError, PydanticUndefinedAnnotation) as error:
         raise _no_schema(name, error) from None
-    return Signature(name, description, _schema(validator, name, notes), validator, parameters)
+    return _Signature(name, description, _schema(validator, name, notes), validator, parameters)
 
 
 @functools.lru_cache(maxsize=1024)
-def _model_signature(model: type[BaseModel]) -> Signature:
+def _model_signature(model: type[BaseModel]) -> _Signature:
     name = re.sub(r"[\[\], ]+", "_", model.__name__).rstrip("_") if "[" in model.__name__ else model.__name__
     description, notes = _read_docstring(model.__doc__ or "")
-    return Signature(name, description, _schema(model, name, notes), model, None)
+    return _Signature(name, description, _schema(model, name, notes), model, None)
 
 
 def _resolve(parameter: inspect.Parameter, namespace: dict[str, Any], tool: str) -> Any:
@@ -156,7 +196,7 @@ def _resolve(parameter: inspect.Parameter, namespace: dict[str, Any], tool: str)
 
 
 def _has_plain_default(parameter: inspect.Parameter) -> bool:
-    return parameter.default not in (parameter.empty, ...) and not isinstance(parameter.default, FieldInfo)
+    return parameter.default is not parameter.empty and not isinstance(parameter.default, FieldInfo)
 
 
 def _read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
