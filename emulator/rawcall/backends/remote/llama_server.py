@@ -1,0 +1,189 @@
+"""llama.cpp's server, through `/completion`."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from pydantic import BaseModel
+
+from rawcall.backends.protocol import Abilities, Finish, Job, Piece
+from rawcall.backends.remote.client import Client, Output
+from rawcall.backends.remote.guessing import short_name
+from rawcall.grammar.gbnf import to_gbnf
+from rawcall_templates.traits import ModelTraits
+
+_MARKER = re.compile(r"<\|\S+?\|>|<[^<>\s]*[^\W\d_][^<>\s]*>|\[/?[A-Z][A-Za-z_0-9]+\]")
+_CALL_MARKERS = ("<tool_call>", "</tool_call>", "[TOOL_CALLS]", "<|python_tag|>")
+_LAST_FIELDS = ["content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted", "timings"]
+
+
+class _Settings(BaseModel):
+    n_ctx: int | None = None
+
+
+class _Properties(BaseModel):
+    default_generation_settings: _Settings
+    chat_template: str | None = None
+    bos_token: str = ""
+    eos_token: str = ""
+    model_alias: str = ""
+    model_path: str = ""
+
+
+class _Sizes(BaseModel):
+    n_vocab: int = 0
+    n_params: int | None = None
+
+
+class _Model(BaseModel):
+    id: str = ""
+    meta: _Sizes | None = None
+
+
+class _Models(BaseModel):
+    data: list[_Model]
+
+
+class _Tokens(BaseModel):
+    tokens: list[Any]  # ids, or objects with an id and a piece; there can be too many to make a model of each
+
+
+class _Odds(BaseModel):
+    id: int = -1
+    token: str = ""
+    logprob: float | None = None
+    top_logprobs: list["_Odds"] = []
+
+
+class _Timings(BaseModel):
+    prompt_n: int | None = None
+
+
+class _Chunk(BaseModel):
+    content: str
+    stop: bool = False
+    stop_type: str | None = None
+    completion_probabilities: list[_Odds] = []
+    tokens_evaluated: int | None = None
+    tokens_predicted: int | None = None
+    timings: _Timings | None = None
+
+
+class LlamaServerBackend:
+    abilities = Abilities(prefill=True, grammar=True, probabilities=True, concurrent=True)
+
+    def __init__(self, client: Client, model: str | None, context_size: int | None) -> None:
+        self._client = client
+        self._root = client.address.root
+        self._routing = {"model": model} if model else {}  # for a server that holds several
+        properties = client.fetch(f"{self._root}/props?{urlencode(self._routing)}".removesuffix("?"), _Properties)
+        limits = (context_size, properties.default_generation_settings.n_ctx)
+        self.context_size = min(filter(None, limits), default=None)
+        sizes = self._sizes(model)
+
+        added = self._tokenize(content="", add_special=True)
+        self._counts = added is not None
+        self._special = self._special_tokens(sizes.n_vocab, properties.chat_template or "")
+        bos, eos = properties.bos_token, properties.eos_token
+        markers = self._special.values() or _MARKER.findall(properties.chat_template or "")
+        name = model or properties.model_alias or properties.model_path or "llama-server"
+        self.traits = ModelTraits(
+            name=short_name(name),
+            parameters=sizes.n_params,
+            chat_template=properties.chat_template or None,
+            bos=bos,
+            eos=eos,
+            wants_bos=added != [] and bool(bos),
+            special_tokens=tuple(dict.fromkeys(filter(None, (*markers, bos, eos)))),
+        )
+        # Each is tokenized again for every request, so the hundreds of numbered spare tokens are left out.
+        in_use = (token for token in self.traits.special_tokens if not re.search(r"\d", token))
+        self._preserved = frozenset((*in_use, *_CALL_MARKERS))
+
+    def count_tokens(self, text: str) -> int | None:
+        tokens = self._tokenize(content=self._without_bos(text), add_special=True) if self._counts else None
+        return None if tokens is None else len(tokens)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def generate(self, job: Job) -> Output:
+        body = {
+            **self._routing,
+            "prompt": self._without_bos(job.prompt),
+            "n_predict": job.max_tokens,
+            "stream": True,
+            "cache_prompt": True,
+            "n_probs": job.alternatives or int(job.logprobs),
+            "preserved_tokens": sorted(self._preserved),
+            "response_fields": _LAST_FIELDS,
+            "temperature": job.temperature,
+            "top_p": job.top_p,
+            "seed": -1 if job.seed is None else job.seed % (2**32 - 1),  # the last value stands for a random seed
+            # The server's own defaults would change what is sampled. Greedy decoding needs no sorted vocabulary.
+            "top_k": 0 if job.temperature else 1,
+            "min_p": 0.0,
+            "repeat_penalty": 1.0,
+            "samplers": ["top_k", "temperature", "top_p"],
+        }
+        bodies = [{**body, "grammar": to_gbnf(job.grammar)}, body] if job.grammar else [body]
+        yield from self._client.generate(
+            f"{self._root}/completion", bodies, _Chunk, partial(self._read, job), job.cancel
+        )
+
+    def _read(self, job: Job, chunks: Iterator[_Chunk]) -> Iterator[Piece | Finish]:
+        held: Piece | None = None
+        for index, chunk in enumerate(chunks):
+            # The token that ends a reply comes like any other, and only the next chunk says that it did.
+            if held is not None:
+                ended = chunk.stop_type == "eos"
+                yield Piece("", None if job.grammar else held.logprob, held.alternatives) if ended else held
+            piece, held = self._piece(job, chunk, first=index == 0), None
+            if not chunk.stop and (not piece.text or piece.text in self._preserved):
+                held = piece
+            else:
+                yield piece
+            if chunk.stop:
+                evaluated = chunk.timings.prompt_n if chunk.timings else None
+                cut = chunk.stop_type == "limit"
+                yield Finish("length" if cut else "stop", chunk.tokens_evaluated, chunk.tokens_predicted, evaluated)
+
+    def _piece(self, job: Job, chunk: _Chunk, first: bool) -> Piece:
+        if not chunk.completion_probabilities:
+            return Piece(chunk.content)
+        odds = chunk.completion_probabilities[0]
+        # In reverse, so that the likelier of two tokens with one spelling is kept. A control token comes unspelled.
+        likeliest = reversed(odds.top_logprobs) if first and job.alternatives else ()
+        alternatives = {
+            self._special.get(other.id, other.token): other.logprob for other in likeliest if other.logprob is not None
+        }
+        return Piece(chunk.content, odds.logprob if job.logprobs else None, alternatives)
+
+    def _without_bos(self, prompt: str) -> str:
+        """The server adds the BOS that a vocabulary asks for, whether the prompt has one or not."""
+        return prompt.removeprefix(self.traits.bos) if self.traits.wants_bos else prompt
+
+    def _tokenize(self, **fields: Any) -> list[Any] | None:
+        reply = self._client.fetch_if_offered(f"{self._root}/tokenize", _Tokens, {**self._routing, **fields})
+        return None if reply is None else reply.tokens
+
+    def _sizes(self, name: str | None) -> _Sizes:
+        listing = self._client.fetch_if_offered(f"{self._root}/v1/models", _Models)
+        models = listing.data if listing else []
+        return next((model.meta for model in models if len(models) == 1 or model.id == name), None) or _Sizes()
+
+    def _special_tokens(self, count: int, template: str) -> dict[int, str]:
+        """The server does not tell a token's kind, but it spells the whole vocabulary when given ids for text."""
+        vocabulary = self._tokenize(content=list(range(count)), with_pieces=True) or ()
+        pieces = enumerate(token.get("piece") if isinstance(token, dict) else None for token in vocabulary)
+        likely = {token: piece for token, piece in pieces if isinstance(piece, str) and _MARKER.fullmatch(piece)}
+        # Plain text never gives a control token. What it does give is a marker or, in some vocabularies, an HTML tag.
+        plain = self._tokenize(content="".join(likely.values()), parse_special=False) or ()
+        from_text = {token for token in plain if isinstance(token, int)}
+        return {
+            token: piece
+            for token, piece in likely.items()
+            if token not in from_text or piece in template or re.search("[|｜_]", piece)
+        }

@@ -1,0 +1,205 @@
+"""An engine that is slow, down or broken, and a caller that leaves."""
+
+import logging
+import socket
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
+
+import pytest
+
+from rawcall.backends.protocol import Job
+from rawcall.backends.remote import client, open_engine
+from rawcall.errors import Cancelled, EngineError, EngineTimeoutError, ModelError
+
+PATIENCE = 30  # seconds, reached only by a failing test
+SECRET = "s3cret-t0ken"
+
+
+class RecordedWaits(threading.Event):
+    def __init__(self):
+        super().__init__()
+        self.waits = []
+
+    def wait(self, seconds):
+        self.waits.append(seconds)
+
+
+@pytest.fixture(params=["llama-server", "ollama", "vllm", "chat"])
+def mock(request, start_mock):
+    return start_mock(request.param)
+
+
+@pytest.fixture
+def job():
+    return Job("Hi", 20, chat=(("user", "Hi"),), cancel=RecordedWaits())
+
+
+def text_of(backend, job):
+    *pieces, _ = backend.generate(job)
+    return "".join(piece.text for piece in pieces)
+
+
+def status(code, headers=None):
+    return lambda handler, _: handler.answer(code, {"error": {"message": "busy"}}, headers)
+
+
+def silent(handler, _):
+    handler.wait_for_hang_up()
+
+
+def stalling(handler, events):
+    handler.stream(events()[:2], end=False)
+    handler.wait_for_hang_up()
+
+
+def test_passing_failures_are_retried_with_growing_waits(mock, connect, job):
+    backend = connect(mock)
+    mock.faults = [status(503), lambda handler, _: handler.stream([], end=False), status(429)]
+    assert text_of(backend, job) == "Hello there."
+    assert len(job.cancel.waits) == 3 and job.cancel.waits == sorted(job.cancel.waits)
+
+
+def test_retries_are_bounded(mock, connect, job):
+    backend = connect(mock)
+    mock.faults = [status(503)] * 9
+    with pytest.raises(EngineError, match="answered 503: busy"):
+        text_of(backend, job)
+    assert len(mock.bodies) == 4
+
+
+def test_retry_after_is_honoured_as_seconds_or_as_a_date(start_mock, connect, job):
+    mock = start_mock("chat")
+    values = ["7", formatdate(time.time() + 55, usegmt=True), "soon"]
+    mock.faults = [status(429, {"Retry-After": value}) for value in values]
+    text_of(connect(mock), job)
+    seconds, date, nonsense = job.cancel.waits
+    assert 7 <= seconds < 8 and 20 < date < 56 and nonsense < 2
+
+
+def test_a_wait_that_is_too_long_is_reported_and_not_cut_short(start_mock, connect, job):
+    mock = start_mock("chat")
+    mock.faults = [status(429, {"Retry-After": "3600"})]
+    with pytest.raises(EngineError, match="a wait of 3600 s"):
+        text_of(connect(mock), job)
+    assert len(mock.bodies) == 1
+
+
+@pytest.mark.parametrize("orderly", [True, False])
+def test_a_reply_that_stops_short_is_an_error_and_is_not_repeated(mock, connect, job, orderly):
+    backend, texts = connect(mock), []
+    mock.faults = [lambda handler, events: handler.stream(events()[:2], end=orderly)]
+    with pytest.raises(EngineError, match="without finishing" if orderly else "broke off"):
+        texts.extend(piece.text for piece in backend.generate(job))
+    assert texts[0] == "Hello" and len(mock.bodies) == 1
+
+
+@pytest.mark.parametrize(
+    "rubbish",
+    [b"<html>\x1b[2J\n", b"data: {]\n\n", b"data: 7\n\n", b"\xff\xfe\n", b'{"other": 1}\n', b"[" * 9000, b"x" * 2**21],
+    ids=lambda rubbish: repr(rubbish[:8]),
+)
+def test_rubbish_is_a_short_clear_error(mock, connect, job, rubbish):
+    backend = connect(mock)
+    mock.faults = [lambda handler, _: handler.stream([rubbish])]
+    with pytest.raises(EngineError, match="outside its protocol|in one piece") as raised:
+        text_of(backend, job)
+    assert str(raised.value).isprintable() and len(str(raised.value)) < 500
+
+
+def test_an_error_in_the_stream_is_passed_on(mock, connect, job):
+    backend = connect(mock)
+    mock.faults = [lambda handler, events: handler.stream([*events()[:2], {"error": {"message": "out of memory"}}])]
+    with pytest.raises(EngineError, match="failed: out of memory"):
+        text_of(backend, job)
+
+
+def test_an_engine_that_is_down_is_named(monkeypatch):
+    monkeypatch.setattr(client, "_BACKOFF_SECONDS", (0,))
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(EngineError, match=f"the ollama engine at {url} cannot be reached"):
+            open_engine(url, "ollama")
+
+
+@pytest.mark.parametrize(
+    "fault", [silent, stalling, lambda handler, _: handler.stream(iter(lambda: b": ping\n\n", None))]
+)
+def test_an_engine_that_sends_no_token_times_out(start_mock, connect, job, fault):
+    mock = start_mock("chat")
+    backend = connect(mock, timeout=1)
+    mock.faults = [fault]
+    with pytest.raises(EngineTimeoutError, match="no answer for 1 s"):
+        text_of(backend, job)
+    assert len(mock.bodies) == 1
+
+
+@pytest.mark.parametrize("fault", [silent, stalling])
+def test_cancelling_hangs_up_on_an_engine_that_is_silent(mock, connect, job, fault):
+    backend = connect(mock, timeout=2 * PATIENCE)
+    mock.faults = [fault]
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(text_of, backend, job)
+        assert mock.waiting.wait(PATIENCE)
+        job.cancel.set()
+        assert isinstance(result.exception(PATIENCE), Cancelled) and mock.hung_up.wait(PATIENCE)
+
+
+def test_closing_the_generator_hangs_up_and_leaves_the_backend_usable(mock, connect, job):
+    backend = connect(mock)
+    mock.faults = [stalling]
+    pieces = backend.generate(job)
+    next(pieces)
+    pieces.close()
+    assert mock.hung_up.wait(PATIENCE)
+    assert text_of(backend, job) == "Hello there."
+
+
+def test_requests_run_at_once(mock, connect, job):
+    backend, everyone = connect(mock), threading.Barrier(20)
+    mock.script = lambda prompt: f"Number {everyone.wait(PATIENCE)}"
+    with ThreadPoolExecutor(everyone.parties) as pool:
+        assert len(set(pool.map(lambda _: text_of(backend, job), range(everyone.parties)))) == everyone.parties
+
+
+def test_one_connection_serves_job_after_job(mock, connect, job):
+    backend = connect(mock)
+    mock.peers.clear()
+    assert {text_of(backend, job) for _ in range(5)} == {"Hello there."}
+    assert len(mock.peers) == 1
+
+
+@pytest.mark.parametrize("place", ["key", "password", "query"])
+def test_credentials_are_sent_and_never_shown(mock, connect, job, caplog, place):
+    caplog.set_level(logging.DEBUG)
+    urls = {"password": mock.url.replace("//", f"//me:{SECRET}@"), "query": f"{mock.url}?key={SECRET}"}
+    backend = connect(mock, urls.get(place), key=SECRET if place == "key" else None)
+
+    def quoting(code):
+        return lambda handler, _: handler.answer(code, {"error": f"{handler.headers['Authorization']} {handler.path}"})
+
+    mock.faults = [quoting(503), quoting(401)]
+    with pytest.raises(EngineError, match=r"\[hidden\].*check the engine's key") as raised:
+        text_of(backend, job)
+    shown = "".join(traceback.format_exception(raised.value)) + caplog.text + repr(vars(backend))
+    assert SECRET not in shown
+    expected = {"key": f"Bearer {SECRET}", "password": "Basic bWU6czNjcmV0LXQwa2Vu", "query": None}[place]
+    assert {headers["Authorization"] for headers in mock.headers} == {expected}
+
+
+def test_a_malformed_url_or_key_is_refused_without_being_shown(start_mock):
+    url = start_mock("chat").url
+    for options in ({"url": url.replace("http://", f"me:{SECRET}@")}, {"url": url, "key": f"{SECRET}\nX: 1"}):
+        with pytest.raises(ModelError) as raised:
+            open_engine(engine="chat", **options)
+        assert SECRET not in str(raised.value)
+
+
+def test_engines_need_nothing_from_the_local_extra():
+    code = "import sys, rawcall.backends.remote; print({'llama_cpp', 'llguidance', 'numpy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
