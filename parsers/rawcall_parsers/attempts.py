@@ -39,7 +39,7 @@ def judge(attempt: Attempt, tools: Toolset | None, format: str) -> Call | Proble
     outcome = _fit(attempt, tools)
     if isinstance(outcome, Problem):
         return Problem(outcome.kind, outcome.message, format, attempt.start, attempt.end, outcome.name)
-    return Call(outcome[0], outcome[1], tuple(attempt.repairs), format, attempt.start, attempt.end)
+    return Call(outcome[0], outcome[1], tuple(dict.fromkeys(attempt.repairs)), format, attempt.start, attempt.end)
 
 
 def _fit(attempt: Attempt, tools: Toolset | None) -> tuple[str, dict[str, Any]] | Problem:

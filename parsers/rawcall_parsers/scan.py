@@ -162,7 +162,7 @@ class Scan:
         """Separators, closers that had no opener, and the token that ends the turn."""
         source, leftovers, self.in_call = self.source, self.repertoire.leftovers, False
         while (yield from source.run(SPACE)):
-            if not ((yield from source.take(leftovers)) or source.ends_in(leftovers)):
+            if not (yield from source.take_or_end(leftovers)):
                 return
             if self._tentative:
                 self._blank = source.position

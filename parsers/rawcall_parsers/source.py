@@ -105,11 +105,15 @@ class Source:
         self.at += len(literal)
         return literal
 
-    def ends_in(self, markers: Markers) -> bool:
-        """After a `peek` that found nothing: whether the text ends here or within a marker, which is then passed."""
-        if self.closed and markers.compiled[0].match(self.window, self.at):
+    def ends_in(self, markers: Markers) -> Reading[bool]:
+        """Whether the text ends here, or partway through a marker, which is then passed."""
+        if not (yield from self.peek(markers)) and markers.compiled[0].match(self.window, self.at):
             self.at = len(self.window)
         return self.exhausted
+
+    def take_or_end(self, markers: Markers) -> Reading[bool]:
+        """Moves past a marker, whole or cut off. False if the text goes on with something else."""
+        return bool((yield from self.take(markers))) or (yield from self.ends_in(markers))
 
     def run(self, characters: re.Pattern[str]) -> Reading[str]:
         """Moves past a run such as `[a-z]*`, and gives the character that follows, or "" at the end."""

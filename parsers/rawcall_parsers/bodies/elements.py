@@ -30,6 +30,8 @@ def _read_element(scan: Scan, elements: Elements) -> Reading[list[Attempt]]:
     if not attributes:
         return []
     name, end = attributes["name"], source.position
+    if source.text(end - 2, end) == "/>":
+        return [Attempt(name, {})]
     character = yield from source.run(SPACE)
     if character in ("{", "`"):
         return (yield from read_to_closer(scan, name, elements.ends))

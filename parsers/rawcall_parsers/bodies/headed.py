@@ -17,6 +17,6 @@ def read_to_closer(scan: Scan, name: str, closers: Markers) -> Reading[list[Atte
         return [attempt]
     end = source.position
     yield from source.run(SPACE)
-    if not ((yield from source.take(closers)) or source.ends_in(closers)):
+    if not (yield from source.take_or_end(closers)):
         source.seek(end)
     return [attempt]

@@ -39,7 +39,7 @@ def read_list(scan: Scan, *, marked: bool) -> Reading[list[Attempt]]:
             attempts[-1].repairs.append("missing bracket")
             return [] if is_data else attempts
         found = yield from read_one(scan, marked=marked)
-        if not found and attempts and source.exhausted:
+        if not found and attempts and not (yield from source.next_character()):
             found = [Attempt(failure="truncated", start=start, end=source.position)]
         is_data |= not found
         attempts += found

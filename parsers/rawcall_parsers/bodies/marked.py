@@ -15,6 +15,8 @@ from rawcall_parsers.source import SPACE, Reading
 _MAX_DEPTH = 4
 _SEPARATORS = re.compile(r"[\s,;]*")
 _NEXT_WORD = re.compile(r"[ \t]{0,8}+[\w.\-]{0,256}+")
+_COMMENTS = Markers(["//", "# "])
+_COMMENT = re.compile(r"[^\n<]*")
 _FENCE = Markers([FENCE])
 _FENCE_LABEL = re.compile(r"`{0,8}+\w{0,20}+")
 _LEFTOVER_BRACKETS = re.compile(r"[\s})\]]*")
@@ -42,8 +44,11 @@ def read_envelope(scan: Scan, opener: str, closers: Markers) -> Reading[list[Att
         yield from source.run(_SEPARATORS)
         if (yield from source.take(closers)):
             return attempts or [Attempt(failure="malformed", reason="it is empty")]
+        if (yield from source.take(_COMMENTS)):
+            yield from source.run(_COMMENT)
+            continue
         inner = yield from source.peek(scan.repertoire.boundaries)
-        if not inner and source.ends_in(scan.repertoire.boundaries):
+        if not inner and (yield from source.ends_in(scan.repertoire.boundaries)):
             return attempts or [Attempt(failure="truncated")]
         if inner == opener and not attempts:
             source.at += len(inner)
@@ -131,7 +136,7 @@ def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[Attempt]]:
 def _read_fenced(scan: Scan, is_first: bool) -> Reading[list[Attempt]]:
     source = scan.source
     if not (yield from source.take(_FENCE)):
-        return [Attempt(failure="truncated")] if source.ends_in(_FENCE) else []
+        return [Attempt(failure="truncated")] if (yield from source.ends_in(_FENCE)) else []
     if scan.depth == _MAX_DEPTH or not is_first:
         return []
     yield from source.advance(_FENCE_LABEL)
@@ -154,7 +159,7 @@ def _read_stray_text(scan: Scan, attempts: list[Attempt], closers: Markers, end:
         attempts[-1].repairs.append("extra brace")
     elif attempts and stray.startswith(('"', "'")):
         attempts[-1].failure, attempts[-1].reason = "malformed", "it is closed before its last argument"
-    elif not (attempts and stray.startswith(("#", "//"))):
+    else:
         attempts.append(Attempt(start=start, failure="malformed", reason=_NOT_A_CALL, is_whole=True))
     return attempts
 

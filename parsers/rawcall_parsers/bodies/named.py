@@ -14,6 +14,7 @@ NAME = re.compile(r"[\w.\-\\]*")
 
 _CALL_ID = Markers(["[CALL_ID]"])
 _SEPARATORS = Markers(["[ARGS]", "<tool_sep>", ":"])
+_BEFORE_ARGUMENTS = _CALL_ID | _SEPARATORS | PAIR_OPENERS
 _FENCE = Markers([FENCE])
 _WORD = re.compile(r"\w*")
 _EXTRA_BRACES = re.compile(r"\}*")
@@ -33,7 +34,7 @@ def read_named(scan: Scan, name: str, start: int) -> Reading[Attempt | None]:
     yield from source.run(SPACE)
     if (yield from source.peek(PAIR_OPENERS)):
         attempt: Attempt | None = yield from read_pairs(scan, name)
-    elif any(map(source.ends_in, (_CALL_ID, _SEPARATORS, PAIR_OPENERS))):
+    elif (yield from source.ends_in(_BEFORE_ARGUMENTS)):
         attempt = Attempt(name, failure="truncated")
     else:
         attempt = yield from read_arguments(scan, name)
@@ -65,9 +66,8 @@ def read_arguments(scan: Scan, name: str) -> Reading[Attempt | None]:
             return attempt if source.exhausted else None
     elif not (yield from source.peek(closers)):
         attempt.failure = "truncated"
-        return attempt if source.ends_in(closers) else None
+        return attempt if (yield from source.ends_in(closers)) else None
     if is_fenced:
         yield from source.run(SPACE)
-        if not (yield from source.take(_FENCE)):
-            source.ends_in(_FENCE)
+        yield from source.take_or_end(_FENCE)
     return attempt

@@ -18,6 +18,7 @@ _KEY = re.compile(r"[^<]*")
 _KEY_END = Markers(["</arg_key>"])
 _VALUE_START = Markers(["<arg_value>"])
 _ON_ITS_OWN_LINES = re.compile(r"\A\r?\n|\r?\n[ \t]{0,80}\Z")
+_INDENTED_WITH_ITS_TAGS = re.compile(r"\r?\n[ \t]++([^\r\n]*+)\r?\n[ \t]++")
 _CDATA = re.compile(r"\s*<!\[CDATA\[(.*)\]\]>\s*", re.DOTALL)
 
 
@@ -60,7 +61,7 @@ def read_attributes(source: Source) -> Reading[dict[str, str] | None]:
     if not following:
         source.at += len(head)
         return None
-    attributes = tag_attributes(head) if following in ">{" else {}
+    attributes = tag_attributes(head.removesuffix("/")) if following in ">{" else {}
     if "name" not in attributes:
         return {}
     source.at += len(head) + (following == ">")
@@ -84,7 +85,7 @@ def read_parameters(scan: Scan, name: str, elements: Elements) -> Reading[Attemp
         source.at += len(tag)
         attributes = (yield from (_read_key if elements is _PAIRS else read_attributes)(source)) if tag else {}
         if not attributes:
-            is_cut = attributes is None or source.ends_in(elements.after_value)
+            is_cut = attributes is None or (yield from source.ends_in(elements.after_value))
             attempt.failure, attempt.reason = "truncated" if is_cut else "malformed", "a parameter's tag is wrong"
             return attempt
         key = attributes["name"]
@@ -93,13 +94,15 @@ def read_parameters(scan: Scan, name: str, elements: Elements) -> Reading[Attemp
         if text is None:
             attempt.failure = "truncated"
             return attempt
-        if attributes.get("string") == "true":
-            attempt.arguments[key] = text
-        elif section := _CDATA.fullmatch(text):
-            attempt.arguments[key] = Untyped(section[1])
-        else:
-            is_padded = text.startswith(("\n", "\r\n"))
-            attempt.arguments[key] = Untyped(_ON_ITS_OWN_LINES.sub("", text) if is_padded else text)
+        attempt.arguments[key] = text if attributes.get("string") == "true" else Untyped(_without_padding(text))
+
+
+def _without_padding(text: str) -> str:
+    if section := _CDATA.fullmatch(text):
+        return section[1]
+    if line := _INDENTED_WITH_ITS_TAGS.fullmatch(text):
+        return line[1]
+    return _ON_ITS_OWN_LINES.sub("", text) if text.startswith(("\n", "\r\n")) else text
 
 
 def _read_key(source: Source) -> Reading[dict[str, str] | None]:
@@ -107,7 +110,7 @@ def _read_key(source: Source) -> Reading[dict[str, str] | None]:
     for tag in (_KEY_END, _VALUE_START):
         yield from source.run(SPACE)
         if not (yield from source.take(tag)):
-            return None if source.ends_in(tag) else {}
+            return None if (yield from source.ends_in(tag)) else {}
     return {"name": key.strip()}
 
 

@@ -12,7 +12,7 @@ SENTENCE_ENDS = ".!?:…。！？："
 
 _AFTER_CALL = re.compile(r"[ \t]{0,80}+(?:[,;][ \t]{0,80}+)?")
 _SEPARATORS = re.compile(r"[\s,;]*")
-_PARAGRAPH_END = Markers(["\n\n", "\n\r\n", "</think>"])
+_AFTER_BROKEN_CALL = Markers(["\n\n", "\n\r\n", "\n{", "\n<", "</think>"])
 
 
 def read_in_prose(scan: Scan, opener: str) -> Reading[list[Attempt]]:
@@ -29,8 +29,9 @@ def read_in_prose(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     if (scan.has_prose or attempts[-1].failure) and not _stands(scan, attempts, before):
         return []
     if is_broken(attempts):
-        yield from source.find(_PARAGRAPH_END)
-    elif (before or opener == "[") and not source.exhausted:
+        if source.text(source.position - 1, source.position) != "\n":
+            yield from source.find(_AFTER_BROKEN_CALL)
+    elif before or opener == "[":
         gap, following = yield from source.look(_AFTER_CALL)
         is_link = following == "(" and not gap
         if is_link or (before and _is_in_sentence(before, gap.strip(), following)):
@@ -54,7 +55,7 @@ def read_enclosed(scan: Scan, closers: Markers, *, bare_python: bool = False) ->
                 return []
             yield from source.find(closers)
         character = yield from source.run(_SEPARATORS)
-    is_closed = (yield from source.take(closers)) or source.ends_in(closers)
+    is_closed = yield from source.take_or_end(closers)
     return attempts if attempts and is_closed and _stands(scan, attempts, "") else []
 
 

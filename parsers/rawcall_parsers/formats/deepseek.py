@@ -35,7 +35,7 @@ def _read_call(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     if character not in "<{" and not scan.depth:
         return []
     if not (yield from source.take(_SEPARATORS)):
-        source.ends_in(_SEPARATORS)
+        yield from source.ends_in(_SEPARATORS)
     elif name == "function":
         yield from source.run(SPACE)
         name = (yield from source.word(NAME)) or name

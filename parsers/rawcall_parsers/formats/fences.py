@@ -23,7 +23,7 @@ _MAY_OPEN_A_CALL = Markers(["{", "[", "<"])
 def _markers(ticks: str) -> tuple[Markers, Markers, Markers, Markers]:
     """The ticks themselves; as a block's last line; in inline code, alone and with what may start a call."""
     own = Markers([ticks])
-    last_line = Markers({ticks: rf"{ticks[0]}{{0,16}}+[ \t]{{0,80}}+(?:[\r\n<]|\Z)"})
+    last_line = Markers({ticks: rf"(?<=\n{ticks}) |{ticks[0]}{{0,16}}+[ \t]{{0,80}}+(?:[\r\n<]|\Z)"})
     return own, last_line, own | _LINE_END, own | _LINE_END | _MAY_OPEN_A_CALL
 
 
@@ -40,7 +40,7 @@ def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
         if "fence" in scan.repertoire.enabled and (attempts := (yield from _read_calls(scan, label, ticks))):
             return attempts
         source.retry(body)
-    if not scan.line_before() or (label and following in "\r\n"):
+    if not scan.line_before() or (text[:1].isalpha() and following in "\r\n"):
         yield from _pass_block(scan, ticks)
     elif opener == "`":
         yield from _pass_inline_code(scan, ticks)

@@ -30,7 +30,7 @@ def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     header = source.text(scan.start, source.position)
     recipient = _RECIPIENT.search(header)
     if marker != "<|message|>":
-        if scan.line_before() or opener[0] != "<" or not source.ends_in(_HEADER_MARKERS):
+        if scan.line_before() or opener[0] != "<" or not (yield from source.ends_in(_HEADER_MARKERS)):
             source.seek(start)
             return []
         if recipient:

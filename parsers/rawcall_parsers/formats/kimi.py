@@ -23,8 +23,7 @@ def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     character = yield from source.run(SPACE)
     if character not in "<{" and not scan.depth:
         return []
-    if not (yield from source.take(_ARGUMENTS)):
-        source.ends_in(_ARGUMENTS)
+    yield from source.take_or_end(_ARGUMENTS)
     return (yield from read_to_closer(scan, name, _CLOSERS))
 
 

@@ -19,8 +19,9 @@ def _labels(word: str) -> list[str]:
 _INPUT = re.compile(r"[*]{0,2}+(?i:action[ _]?input)[*]{0,2}:[*]{0,2}")
 _INPUT_LINE = re.compile(r"[*\w :]{0,17}+")
 _DECORATION = re.compile(r"[ \t`\"'\[\]()]*")
+_TICKS = re.compile(r"`{0,3}")
 _LINE = re.compile(r"[^\n]*")
-_OBSERVATION = Markers(_labels("Observation"))
+_OBSERVATION = Markers([*_labels("Observation"), *_labels("Final Answer")])
 _REASONING_END = Markers(["</think>"])
 
 
@@ -53,20 +54,27 @@ def _read_input(scan: Scan, name: str) -> Reading[Attempt]:
     source = scan.source
     is_blank = (yield from source.run(BLANKS)) in ("\r", "\n")
     character = yield from source.run(SPACE)
-    if character in ("{", "`") and (attempt := (yield from read_arguments(scan, name))):
+    is_code = character == "`" and (yield from source.look(_TICKS))[0] == "`"
+    if not is_code and character in ("{", "`") and (attempt := (yield from read_arguments(scan, name))):
         return attempt
     if is_blank and (not character or (yield from source.peek(_OBSERVATION))):
         takes_none = not (scan.tools and name in scan.tools and scan.tools[name].parameters["properties"])
         return Attempt(name, {}, failure=None if character or takes_none else "truncated")
     line = (yield from source.word(_LINE)).strip()
+    if is_code and line[1:].endswith("`"):
+        return _from_line(name, line[1:-1])
+    if line.startswith(('"', "'")) and (value := read_text(line)):
+        return _from_line(name, value.data)
     if line.lower() in ("none", "null", "n/a"):
         return Attempt(name, {})
-    if line.startswith(('"', "'")) and (value := read_text(line)):
-        line = value.data
-    elif source.exhausted:
+    if source.exhausted:
         return Attempt(name, failure="truncated")  # Nothing shows that the line is whole.
-    elif "=" in line and (value := read_text(f"f({line})")) and isinstance(value.data, Invocation):
+    if "=" in line and (value := read_text(f"f({line})")) and isinstance(value.data, Invocation):
         return Attempt(name, value.data.keywords, positional=value.data.positional)
+    return _from_line(name, line)
+
+
+def _from_line(name: str, line: str) -> Attempt:
     return Attempt(name, line) if line.startswith("{") or not line else Attempt(name, {}, positional=[line])
 
 

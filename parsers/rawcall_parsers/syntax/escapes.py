@@ -8,6 +8,7 @@ _ESCAPE = re.compile(
     re.DOTALL,
 )
 _SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", '"': '"', "\\": "\\", "/": "/"}
+_LATEX = re.compile(r"\\(?:times|text|textbf|theta|tau|tan|right|rightarrow|rho|neq|nabla)\b")
 _WINDOWS_PATH = re.compile(r"(?<!\w)[A-Za-z]:\\[\w$.][^\\]|\A\\\\\w|\A[\w.%~\-]+(?:\\[\w\-][\w.\-]+)+\Z")
 
 
@@ -28,6 +29,8 @@ def unescape(body: str, repairs: list[str], *, python: bool) -> str:
 
     def replace(match: re.Match[str]) -> str:
         escape = match[1]
+        if literal and _LATEX.match(body, match.start()):
+            return match[0]
         if escape in literal or (escape in unknown and escape not in "'_"):
             return match[0]
         if len(escape) == 1:

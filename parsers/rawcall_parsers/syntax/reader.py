@@ -15,6 +15,7 @@ from rawcall_parsers.values import flaw, one_line
 
 _CLOSING = {"{": "}", "[": "]", "(": ")"}
 _COMMENTS = Markers(["//", "#", "/*"])
+_QUOTES_AND_COMMENTS = QUOTES | _COMMENTS
 _LINE_END = Markers(["\n"])
 _COMMENT_END = Markers(["*/"])
 _CONTROL = re.compile(r"[\x00-\x1f]")
@@ -138,7 +139,7 @@ class GrammarReader:
             elif (yield from source.peek(self._closers)):
                 if not self._close_braces():
                     raise _Unreadable("malformed", "it is closed before its arguments are complete")
-            elif any(map(source.ends_in, (QUOTES, _COMMENTS, self._closers))):
+            elif (yield from source.ends_in(_QUOTES_AND_COMMENTS)) or (yield from source.ends_in(self._closers)):
                 raise _Unreadable("truncated")
             else:
                 raise _unexpected(character)
@@ -208,7 +209,7 @@ class GrammarReader:
             source.seek(start - len(quote))
             raise _unexpected(quote)
         self._last_string = start
-        found = yield from read_string(source, quote, bracket, is_key)
+        found = yield from read_string(source, quote, bracket, is_key, self._closers)
         if found is None:
             self._feed("STRING", source.text(start, source.position))
             raise _Unreadable("truncated")

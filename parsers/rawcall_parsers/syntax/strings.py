@@ -14,6 +14,8 @@ _PLAIN = {quote: re.compile(rf"[^\\{closing}]*") for quote, closing in CLOSING_Q
 _TRIPLES = Markers(['"""', "'''"])
 _FAR = 200
 _AFTER_QUOTE = re.compile(rf"\s{{0,{_FAR}}}+(?:,\s{{0,{_FAR}}}+(?:[\w$.+\-\\]{{1,{_FAR}}}+ ?)?|/)?")
+_NEXT_KEY = re.compile(rf"""[\s,]{{0,{_FAR}}}+["'][^"'\n]{{0,{_FAR}}}+["']? ?""")
+_CONSTANTS = ("true", "false", "null", "none", "nan", "infinity", "-infinity")
 _BRACKETS = re.compile(r"[{\[(]|([}\])])")
 # A lost comma or quote, or an expression, also reads as one string with quotes inside: but not the one meant.
 _SWALLOWED_SYNTAX = re.compile(
@@ -21,7 +23,9 @@ _SWALLOWED_SYNTAX = re.compile(
 )
 
 
-def read_string(source: Source, quote: str, bracket: str, is_key: bool) -> Reading[tuple[str, int] | None]:
+def read_string(
+    source: Source, quote: str, bracket: str, is_key: bool, closers: Markers
+) -> Reading[tuple[str, int] | None]:
     """From just after an opening quote: the body, and how many quotes are inside. None if the string never ends.
 
     `bracket` is the one that would close the container, or "" outside any.
@@ -52,8 +56,7 @@ def read_string(source: Source, quote: str, bracket: str, is_key: bool) -> Readi
                 # Once quotes are in doubt, one inside the string's own brackets is taken for an inner one.
                 depth += sum(-1 if closing else 1 for closing in _BRACKETS.findall(source.text(counted, end)))
                 counted = end
-            gap, following = yield from source.look(_AFTER_QUOTE)
-            if depth <= 0 and _continues_container(gap, following, bracket):
+            if depth <= 0 and (yield from _ends_here(source, bracket, closers, is_paired=inner_quotes % 2 == 1)):
                 return source.text(start, end), inner_quotes
             inner_quotes += 1
     return None
@@ -63,25 +66,25 @@ def swallows_syntax(body: str) -> bool:
     return _SWALLOWED_SYNTAX.search(body) is not None
 
 
-def _continues_container(gap: str, following: str, bracket: str) -> bool:
+def _ends_here(source: Source, bracket: str, closers: Markers, is_paired: bool) -> Reading[bool]:
+    """Whether what follows a quote carries on the container. One that pairs with an inner quote needs more proof."""
+    gap, following = yield from source.look(_AFTER_QUOTE)
     mark = gap.strip()
     if not following or len(gap) >= _FAR:
         return True
+    if not mark and following in "<`":
+        source.at += len(gap)
+        return bool((yield from source.peek(closers)))
     if not mark:
-        is_marker = following in "<`" and "\n" in gap
-        return (
-            following == bracket
-            or (following == "=" and bracket == ")")
-            or is_marker
-            or (following == "#" and gap != "")
-        )
+        is_comment = following == "#" and gap != "" and not is_paired
+        return following == bracket or (following == "=" and bracket == ")") or is_comment
     if mark == "/":
-        return following in "/*"
+        return following in "/*" and not is_paired
+    if mark == "," and is_paired and bracket == "}" and following in "\"'":
+        return (yield from source.look(_NEXT_KEY))[1] in ":"
     if mark == ",":
         return following in "\"'“‘{[(}])/#<"
     word = mark[1:].strip()
-    return following in ":=" or (bracket != "}" and (following in ",])" or word[-1].isdigit() or _is_constant(word)))
-
-
-def _is_constant(word: str) -> bool:
-    return word.lower() in ("true", "false", "null", "none", "nan", "infinity", "-infinity")
+    return following in ":=" or (
+        bracket != "}" and (following in ",])" or word[-1].isdigit() or word.lower() in _CONSTANTS)
+    )
