@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from rawcall.cli.terminal import printable
 from rawcall.errors import RawcallError
 
 app = typer.Typer(
@@ -23,5 +24,5 @@ def main() -> None:
     try:
         app()
     except RawcallError as error:
-        print(f"rawcall: {error}", file=sys.stderr)
+        print(printable(f"rawcall: {error}"), file=sys.stderr)
         raise SystemExit(1) from None

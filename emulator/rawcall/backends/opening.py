@@ -1,0 +1,43 @@
+"""From what a caller names as the model to a backend."""
+
+from pathlib import Path
+
+from rawcall.backends.protocol import Backend
+from rawcall.errors import ModelError, RequestError
+
+
+def open_backend(
+    model: str | Path | Backend | None,
+    engine: str | None,
+    context_size: int | None,
+    threads: int | None,
+    gpu_layers: int | None,
+    engine_model: str | None,
+    engine_key: str | None,
+    engine_timeout: float,
+) -> Backend:
+    for name, value in (("context_size", context_size), ("threads", threads)):
+        if value is not None and not (isinstance(value, int) and 0 < value < 2**31):
+            raise RequestError(f"{name} must be a positive whole number, not {value!r}")
+    if isinstance(model, Backend):
+        return model
+    if model is not None and not isinstance(model, str | Path):
+        raise RequestError(f"the model must be a path, a name, a URL or a backend, not {type(model).__name__}")
+    if engine is not None:
+        from rawcall.backends.remote import open_engine
+
+        if model is None:
+            raise RequestError(f"give the URL of the {engine} engine as the model")
+        return open_engine(
+            str(model), engine, model=engine_model, key=engine_key, timeout=engine_timeout, context_size=context_size
+        )
+    if str(model).startswith(("http://", "https://")):
+        raise RequestError("a URL needs an engine: llama-server, ollama, vllm or chat")
+
+    from rawcall.models import resolve_model
+
+    try:
+        from rawcall.backends.local import LocalBackend
+    except ImportError as error:
+        raise ModelError(f"running a GGUF model needs rawcall's `local` extra, and {error.name} is missing") from None
+    return LocalBackend(resolve_model(model), context_size, threads, gpu_layers)

@@ -1,0 +1,85 @@
+"""A reply with no calls in it: prose, or JSON of the shape that was asked for."""
+
+import json
+import re
+from functools import lru_cache
+
+from rawcall.grammar.calls import answer_grammar
+from rawcall.grammar.nodes import Prose
+from rawcall.reply import Trace
+from rawcall.turn.generation import Generation
+from rawcall.turn.outbox import Outbox
+from rawcall.turn.plan import Plan
+from rawcall.turn.reading import Reader
+from rawcall_parsers.schemas import Schema
+from rawcall_templates.dialects import CALL_MARKERS
+from rawcall_templates.phrasing import phrase
+
+_JSON_START = re.compile(r"[{\[]")
+_NOT_BLANK = Prose()
+
+
+class Answerer:
+    def __init__(self, plan: Plan, generation: Generation, outbox: Outbox, trace: Trace) -> None:
+        self._plan = plan
+        self._generation = generation
+        self._outbox = outbox
+        self._trace = trace
+
+    def answer(self) -> None:
+        if self._plan.request.answer is not None:
+            self.answer_in_json(self._plan.request.answer)
+            return
+        shown = tuple(tool.name for tool in self._plan.shown)
+        grammar = _prose_without_calls(shown) if shown else None
+        for attempt in range(self._plan.settings.max_retries + 1):
+            if attempt:
+                self.retry("empty")
+            reading = Reader(self._plan, self._generation, self._outbox, calls=False).read(grammar=grammar)
+            self._generation.keep(reading.raw.strip() and reading.raw, reading.tokens)
+            self._generation.cut = reading.cut
+            if reading.cut or self._outbox.has_answered:
+                return
+            grammar = grammar or _NOT_BLANK
+
+    def answer_in_json(self, schema: Schema, written: str | None = None) -> None:
+        """Held back until it is whole and valid. `written` is a first attempt that the model has already made."""
+        generation = self._generation
+        for retries_left in reversed(range(self._plan.settings.max_retries + 1)):
+            tokens = 0
+            if written is None:
+                output = generation.complete(grammar=answer_grammar(schema.tidied), json_schema=schema.tidied)
+                written, tokens, generation.cut = output.text, output.tokens, output.cut
+            text, errors = _json_in(written, schema)
+            if not errors or generation.cut or not retries_left:
+                self._trace.problems += errors
+                generation.keep(text, tokens)
+                generation.cut = generation.cut and bool(errors)
+                self._outbox.send_text(text)
+                return
+            self.retry("bad_answer", errors=errors)
+            written = None
+
+    def retry(self, reason: str, **details: object) -> None:
+        note = phrase("feedback", reason=reason, **details)
+        self._trace.retries.append(note)
+        self._generation.tell(note)
+
+
+@lru_cache(maxsize=64)
+def _prose_without_calls(names: tuple[str, ...]) -> Prose:
+    spelled = (spelling for name in names for spelling in (f"{name}(", f'": "{name}"'))
+    return Prose(without=(*CALL_MARKERS, *spelled), never_first="[{<")
+
+
+def _json_in(text: str, schema: Schema) -> tuple[str, list[str]]:
+    """The JSON in a text, without any words or fence around it, and what is wrong with it."""
+    text = text.rpartition("</think>")[2].strip() if not _JSON_START.match(text.lstrip()) else text.strip()
+    bracket = _JSON_START.search(text)
+    for start in (0, bracket.start() if bracket else 0):
+        try:
+            value, end = json.JSONDecoder().raw_decode(text, start)
+        except (ValueError, RecursionError):
+            continue
+        return text[start:end], schema.errors(value)
+    return text, ["the answer is not JSON"]

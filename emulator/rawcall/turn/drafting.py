@@ -1,0 +1,98 @@
+"""Has the model write one call under the grammar, so that it can be looked at before it is sent."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+from rawcall.backends.protocol import Piece
+from rawcall.grammar.calls import step_grammar
+from rawcall.reply import Trace
+from rawcall.turn.generation import Generation
+from rawcall.turn.plan import Plan
+from rawcall_parsers import Call, Problem, Tool, parse
+from rawcall_templates.dialects import Dialect
+
+_ALTERNATIVES = 40
+
+
+@dataclass(frozen=True)
+class Draft:
+    call: Call
+    tokens: int
+    goes_on: bool  # the model began another call
+    doubts: Mapping[str, float] = field(default_factory=dict)  # by key: minus the log-probability of its worst token
+
+
+class Drafter:
+    def __init__(self, plan: Plan, generation: Generation, trace: Trace) -> None:
+        self._plan = plan
+        self._dialect = plan.settings.dialect
+        self._generation = generation
+        self._trace = trace
+        self.ran_out = False  # the last draft was cut off
+
+    def inclination(self, openings: Mapping[str, float]) -> float:
+        """The model's log-odds of starting its reply with a call."""
+        opener = self._dialect.opener
+        starts = (math.exp(logprob) for text, logprob in openings.items() if _agree(text.lstrip(), opener))
+        chance = min(max(sum(starts), 1e-4), 1 - 1e-4)
+        return math.log(chance / (1 - chance))
+
+    def openings(self) -> Mapping[str, float]:
+        return self._generation.likeliest_openings(_ALTERNATIVES) if self._generation.abilities.probabilities else {}
+
+    def draft(self, tools: Sequence[Tool], before: Sequence[Call], limit: int | None = None) -> Draft | Problem:
+        """The call that follows those `before` it. A problem is one that the grammar could not rule out."""
+        dialect, generation = self._dialect, self._generation
+        link = dialect.separator.rstrip()  # a space belongs to the token after it
+        if before:
+            spelled = dialect.separator.join(dialect.spell_call(call.name, call.arguments) for call in before)
+            prefill, lead = self._lead() + dialect.opener + spelled + link, dialect.separator[len(link) :]
+        else:
+            # In a prompt SentencePiece adds the space after a control token; in a reply the model writes it.
+            prefill, lead = "", self._lead() + dialect.opener.replace("][", "] [")
+        grammar = step_grammar(dialect, tools, lead, (dialect.closer, link))
+        output = generation.complete(prefill=prefill, grammar=grammar, limit=limit, logprobs=True)
+        text = output.text.strip()
+        goes_on = text.endswith(link)
+        body = text.removeprefix(lead.strip()).removesuffix(link if goes_on else dialect.closer)
+        written = parse(dialect.enclose([body.strip()]), self._plan.request.allowed, reasoning_open=False)
+        if not written.calls and not output.cut:  # an engine that ignored the grammar may have written a whole reply
+            written = parse(text, self._plan.request.allowed) if not written.problems or not before else written
+        self.ran_out = output.cut and not written.calls
+        if not written.calls:
+            return next(iter(written.problems), Problem("malformed", "That was not a call."))
+        call = written.calls[0]
+        goes_on = goes_on or len(written.calls) > 1
+        return Draft(call, output.tokens, goes_on, _doubts(dialect, call.arguments, output.pieces))
+
+    def _lead(self) -> str:
+        written = self._generation.written
+        if not written:
+            return self._plan.settings.layout.reply_lead
+        return "" if written[-1].isspace() else "\n"
+
+
+def _agree(token: str, opener: str) -> bool:
+    return bool(token) and (opener.startswith(token) or token.startswith(opener))
+
+
+def _doubts(dialect: Dialect, arguments: Mapping[str, Any], pieces: Sequence[Piece]) -> dict[str, float]:
+    text = "".join(piece.text for piece in pieces)
+    starts = [0, *accumulate(len(piece.text) for piece in pieces)]
+    doubts, end = {}, text.find("(" if dialect.format == "python" else '"arguments"') + 1
+    for key in arguments:
+        label = dialect.spell_key(key) + ("=" if dialect.format == "python" else ": ")
+        try:
+            start = text.index(label, end) + len(label)
+            _, end = json.JSONDecoder().raw_decode(text, start)
+        except ValueError:  # not as the grammar spells it
+            break
+        inside = (
+            piece for at, piece in zip(starts, pieces, strict=False) if start <= at < end - (text[start] in '"[{')
+        )
+        doubts[key] = max((-piece.logprob for piece in inside if piece.logprob is not None), default=0.0)
+    return doubts

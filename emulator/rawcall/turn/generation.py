@@ -1,0 +1,139 @@
+"""Runs a turn's jobs on the backend, within the caller's token budget and the context."""
+
+import threading
+import time
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from rawcall.backends.protocol import Backend, Finish, Job, Piece
+from rawcall.errors import Cancelled
+from rawcall.grammar.nodes import Node
+from rawcall.reply import Trace
+from rawcall.turn.plan import Plan
+
+
+@dataclass
+class Output:
+    """What one job has written so far."""
+
+    pieces: list[Piece] = field(default_factory=list)
+    finish: Finish | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
+    @property
+    def tokens(self) -> int:
+        counted = self.finish.completion_tokens if self.finish else None
+        return len(self.pieces) if counted is None else counted
+
+    @property
+    def cut(self) -> bool:
+        return self.finish is not None and self.finish.reason == "length"
+
+
+class Generation:
+    """The reply as the model sees it. Only what is kept counts against `max_tokens`: a discarded draft does not."""
+
+    def __init__(self, backend: Backend, plan: Plan, trace: Trace, cancel: threading.Event) -> None:
+        self.abilities = backend.abilities
+        self.guided = backend.abilities.grammar and backend.abilities.prefill
+        self._backend = backend
+        self._plan = plan
+        self._trace = trace
+        self._cancel = cancel
+        self._prompt = plan.prompt
+        self.prompt_tokens = self._noted_tokens = plan.prompt_tokens
+        self.written = ""
+        self.kept_tokens = 0
+        self.cut = False
+
+    @property
+    def room(self) -> int:
+        budget, context = self._plan.request.max_tokens, self._backend.context_size
+        return (budget if context is None else min(budget, context - self._noted_tokens)) - self.kept_tokens
+
+    def keep(self, text: str, tokens: int) -> None:
+        self.written += text
+        self.kept_tokens += tokens
+
+    def tell(self, note: str | None) -> None:
+        """End the prompt with a note to the model, if there is room for one."""
+        prompt = self._plan.prompt_with(note)
+        tokens, context = self._plan.measure(prompt.text), self._backend.context_size
+        if context is None or tokens + self.kept_tokens < context:
+            self._prompt, self._noted_tokens = prompt, tokens
+
+    def hide_tools(self) -> None:
+        self._prompt = self._plan.prompt_with(None, tools=False)
+
+    def likeliest_openings(self, count: int) -> Mapping[str, float]:
+        """The tokens that the model would write next, and their log-probabilities."""
+        output = self.complete(limit=1, alternatives=count)
+        self._trace.outputs.pop()
+        return output.pieces[0].alternatives if output.pieces else {}
+
+    def complete(self, **options: Any) -> Output:
+        with self.job(**options) as (output, pieces):
+            for _ in pieces:
+                pass
+        return output
+
+    @contextmanager
+    def job(
+        self,
+        *,
+        prefill: str = "",
+        grammar: Node | None = None,
+        json_schema: Mapping[str, Any] | None = None,
+        limit: int | None = None,
+        logprobs: bool = False,
+        alternatives: int = 0,
+    ) -> Iterator[tuple[Output, Iterator[str]]]:
+        """Gives the output, and its text piece by piece. Leaving the block ends the backend's work."""
+        request, output = self._plan.request, Output()
+        job = Job(
+            prompt=self._prompt.text + (self.written + prefill if self.abilities.prefill else ""),
+            max_tokens=min(self.room, limit or self.room),
+            chat=self._prompt.chat,
+            grammar=grammar if self.abilities.grammar else None,
+            json_schema=json_schema,
+            temperature=request.temperature,
+            top_p=request.top_p,
+            # A second attempt with the first one's seed would make the same mistake.
+            seed=None if request.seed is None else request.seed + len(self._trace.outputs),
+            logprobs=logprobs and self.abilities.probabilities,
+            alternatives=alternatives,
+            cancel=self._cancel,
+        )
+        began = time.perf_counter()
+        try:
+            with closing(self._run(job, output)) as pieces:
+                yield output, pieces
+        finally:
+            self._trace.outputs.append(output.text)
+            self._trace.timings["model"] = self._trace.timings.get("model", 0.0) + time.perf_counter() - began
+
+    def _run(self, job: Job, output: Output) -> Generator[str, None, None]:
+        self._check_cancelled()
+        if job.max_tokens <= 0:
+            output.finish = Finish("length", completion_tokens=0)
+            return
+        with closing(self._backend.generate(job)) as items:
+            for item in items:
+                self._check_cancelled()
+                if isinstance(item, Piece):
+                    output.pieces.append(item)
+                    yield item.text
+                    continue
+                output.finish = item
+                self._trace.evaluated_tokens += item.evaluated_tokens or 0
+                if item.prompt_tokens and job.prompt == self._plan.prompt.text:
+                    self.prompt_tokens = item.prompt_tokens  # ours may have been an estimate
+
+    def _check_cancelled(self) -> None:
+        if self._cancel.is_set():
+            raise Cancelled("the turn was cancelled")

@@ -1,0 +1,47 @@
+"""What stays the same from turn to turn."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rawcall.aids import Aids
+from rawcall.errors import RequestError
+from rawcall_templates.dialects import DIALECTS, Dialect
+from rawcall_templates.layout import Layout
+from rawcall_templates.layouts import find_layout
+from rawcall_templates.traits import ModelTraits
+
+_SMALL_MODEL = 3_000_000_000  # parameters
+
+
+@dataclass(frozen=True)
+class Settings:
+    layout: Layout
+    dialect: Dialect
+    aids: Aids
+    small: bool  # the aids lead a small model, and only check any other
+    max_retries: int
+    repeat_limit: int
+    trim_history: bool
+
+    @property
+    def stops(self) -> tuple[str, ...]:
+        return (*self.layout.stops, *self.dialect.stops)
+
+
+def settings_for(
+    traits: ModelTraits,
+    template: str | Path | None = None,
+    dialect: str | None = None,
+    aids: bool | Aids = True,
+    max_retries: int = 2,
+    repeat_limit: int = 1,
+    trim_history: bool = True,
+) -> Settings:
+    layout = find_layout(template, traits)
+    if dialect is not None and dialect not in DIALECTS:
+        raise RequestError(f"unknown dialect {dialect!r}: the dialects are {', '.join(DIALECTS)}")
+    if max_retries < 0 or repeat_limit < 0:
+        raise RequestError("max_retries and repeat_limit cannot be negative")
+    aids = aids if isinstance(aids, Aids) else Aids(aids, aids, aids, aids)
+    small = traits.parameters is not None and traits.parameters < _SMALL_MODEL
+    return Settings(layout, DIALECTS[dialect or layout.dialect], aids, small, max_retries, repeat_limit, trim_history)
