@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from rawcall.cli.serve import serve
 from rawcall.cli.terminal import printable
 from rawcall.errors import RawcallError
 
@@ -13,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(serve)
 
 
 @app.callback()

@@ -1,0 +1,1 @@
+"""The HTTP server behind `rawcall serve`. The command and its endpoints are stable; this Python API is not."""

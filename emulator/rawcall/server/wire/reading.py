@@ -1,0 +1,135 @@
+"""What the request bodies of all wire formats share."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import from_json
+
+from rawcall.server.failures import Failure, unsupported
+from rawcall.server.wire.writing import Writer
+
+_Item = TypeVar("_Item")
+
+Json = dict[str, Any]
+Items = Annotated[list[_Item], Field(fail_fast=True)]  # one error is reported, so a million need not be collected
+TokenCount = Annotated[int, Field(ge=1, description="The default is 1024, or what the context has left.")]
+
+
+class Shape(BaseModel):
+    """Part of a body. Unknown fields are kept, and null means the same as absent."""
+
+    model_config = ConfigDict(extra="allow", strict=True)
+
+    def as_sent(self) -> Json:
+        return self.model_dump(exclude_unset=True, by_alias=True)
+
+
+class Function(Shape):
+    name: str = Field(examples=["get_weather"])
+    description: str | None = None
+    parameters: Json | None = Field(
+        default=None,
+        description="A JSON Schema. A `$ref` may point only within it.",
+        examples=[{"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}],
+    )
+    strict: bool | None = None
+
+    def as_tool(self) -> Json:
+        function = {name: value for name in Function.model_fields if (value := getattr(self, name)) is not None}
+        return {"type": "function", "function": function}
+
+
+class TurnRequest(Shape):
+    model: str | None = Field(default=None, description="Any name: the server has one model.")
+    stream: bool | None = None
+    temperature: float | None = Field(default=None, ge=0, le=2, description="The default is 0.")
+    top_p: float | None = Field(default=None, ge=0, le=1)
+
+    @classmethod
+    def from_json(cls, body: bytes, max_tools: int) -> Self:
+        try:
+            data = from_json(body.decode("utf-8-sig"), allow_inf_nan=False)
+        except ValueError as error:
+            raise Failure(400, "invalid_json", f"the request body is not valid JSON: {error}") from None
+        if not isinstance(data, dict):
+            raise Failure(400, "invalid_json", "the request body must be a JSON object")
+        _limit_tools(data, max_tools)
+        cls.refuse_unsupported(data)
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise _invalid(error, data) from None
+
+    @classmethod
+    @abstractmethod
+    def refuse_unsupported(cls, body: Json) -> None:
+        """Raise for a field that asks for what cannot be done. Such a body often lacks required fields as well."""
+
+    @abstractmethod
+    def conversation(self) -> list[Json]:
+        """The messages, as Chat Completions spells them."""
+
+    @abstractmethod
+    def turn_options(self) -> Json:
+        """The options of `Emulator.stream` that each format spells in its own way. None stands for the default."""
+
+    @abstractmethod
+    def writer(self, model: str) -> Writer: ...
+
+    def options(self) -> Json:
+        options = {"temperature": self.temperature, "top_p": self.top_p, **self.turn_options()}
+        return {name: value for name, value in options.items() if value is not None}
+
+
+def refuse_fields(body: Json, reasons: dict[str, str]) -> None:
+    for name, reason in reasons.items():
+        if body.get(name):
+            raise unsupported(name, reason)
+
+
+def refuse_hosted_tools(body: Json, function_type: str) -> None:
+    tools = body.get("tools")
+    for index, tool in enumerate(tools if isinstance(tools, list) else ()):
+        if isinstance(tool, dict) and tool.get("type") not in (None, function_type):
+            message = f"tools of type {tool['type']!r} are not supported, only functions that the client runs"
+            raise unsupported(f"tools[{index}]", message)
+
+
+def text_only(param: str, kind: str) -> Failure:
+    return unsupported(
+        param, f"{kind!r} content is not supported: the model reads text only, no images, audio or files"
+    )
+
+
+def named_choice(name: str) -> Json:
+    return {"type": "function", "function": {"name": name}}
+
+
+def required(value: _Item | None, param: str) -> _Item:
+    """For a field that only some types of an item need."""
+    if value is None:
+        raise Failure(400, "invalid_request", f"{param}: Field required", param=param)
+    return value
+
+
+def _limit_tools(body: Json, limit: int) -> None:
+    for name in ("tools", "functions"):
+        if isinstance(tools := body.get(name), list) and len(tools) > limit:
+            raise Failure(400, "too_many_tools", f"{name}: {len(tools)} is more than the limit of {limit}", param=name)
+
+
+def _invalid(error: ValidationError, data: Json) -> Failure:
+    # Every branch of a union fails; the one that got furthest is the one that the client meant.
+    deepest = max(error.errors(include_url=False), key=lambda found: len(found["loc"]))
+    param = ""
+    node: Any = data
+    for step in deepest["loc"]:
+        if isinstance(step, int) or (isinstance(node, dict) and step in node):  # the others name branches
+            param += f"[{step}]" if isinstance(step, int) else f".{step}"
+            node = node[step]
+    if deepest["type"] == "missing":
+        param += f".{deepest['loc'][-1]}"
+    param = param.removeprefix(".")
+    message = "Input should be an object" if deepest["type"] == "model_type" else deepest["msg"]
+    return Failure(400, "invalid_request", f"{param}: {message}", param=param)
