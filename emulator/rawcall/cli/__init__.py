@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from rawcall.cli.demo import demo
+from rawcall.cli.eval import evaluate_model
 from rawcall.cli.serve import serve
 from rawcall.cli.terminal import printable
 from rawcall.errors import RawcallError
@@ -14,7 +16,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
 app.command()(serve)
+app.command("eval")(evaluate_model)
 
 
 @app.callback()

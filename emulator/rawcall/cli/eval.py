@@ -1,0 +1,133 @@
+"""`rawcall eval`: how well a model calls tools."""
+
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rawcall.aids import Aids
+from rawcall.cli import options
+from rawcall.errors import RawcallError, RequestError
+
+if TYPE_CHECKING:
+    from rawcall.evaluation.cases import Case
+
+_STANDARD_OUTPUT = Path("-")
+
+
+class Comparison(StrEnum):
+    DIALECTS = "dialects"
+    AIDS = "aids"
+
+
+def evaluate_model(
+    model: options.ModelArgument = None,
+    cases: Annotated[
+        Path | None, typer.Option(help="A JSONL file of cases, or a BFCL folder. Default: the built-in suite.")
+    ] = None,
+    category: Annotated[list[str] | None, typer.Option(help="Run only this category. Repeatable.")] = None,
+    per_category: Annotated[int | None, typer.Option(min=1, help="Sample this many cases of each category.")] = None,
+    compare: Annotated[
+        list[Comparison] | None, typer.Option(help="Run each dialect, or aids on and off, side by side. Repeatable.")
+    ] = None,
+    json_path: Annotated[
+        Path | None, typer.Option("--json", help="Also write the report, with every answer, here. - is stdout.")
+    ] = None,
+    failures: Annotated[bool, typer.Option("--failures", help="List each failed case with its answer.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ask again instead of resuming.")] = False,
+    max_tokens: Annotated[int, typer.Option(min=1, help="The longest reply to a case.")] = 512,
+    engine: options.Engine = None,
+    engine_model: options.EngineModel = None,
+    engine_key: options.EngineKey = None,
+    template: options.Template = None,
+    dialect: options.Dialect = None,
+    no_aids: options.NoAids = False,
+    without_aid: options.WithoutAid = None,
+    context_size: options.ContextSize = None,
+    threads: options.Threads = None,
+    gpu_layers: options.GpuLayers = None,
+) -> None:
+    """Measure how well a model calls tools. An interrupted run goes on where it stopped."""
+    from rawcall import Emulator
+    from rawcall.cli.scoreboard import show_report
+    from rawcall.evaluation.answers import file_state
+    from rawcall.evaluation.report import build_report
+    from rawcall.evaluation.runs import evaluate, make_variants
+    from rawcall.models import resolve_model
+
+    chosen = _load_cases(cases, category or [], per_category)
+    dialects, aid_sets = _choices(compare or [], dialect, options.aids_from(no_aids, without_aid))
+    _check_destination(json_path, cases)
+    settings: dict[str, Any] = {
+        "engine": engine,
+        "engine_model": engine_model,
+        "template": template,
+        "context_size": context_size,
+        "threads": threads,
+        "gpu_layers": gpu_layers,
+    }
+    with Emulator(model, engine_key=engine_key, **settings) as emulator:
+        settings |= {"context_size": emulator.backend.context_size, "max_tokens": max_tokens}
+        identity = [
+            model if engine else file_state(resolve_model(model)),
+            asdict(emulator.backend.traits),
+            template and Path(template).is_file() and file_state(Path(template)),
+        ]
+        try:
+            variants = make_variants(emulator, dialects, aid_sets, [identity, settings], fresh=fresh)
+            runs = evaluate(variants, chosen, max_tokens)
+        except KeyboardInterrupt:
+            typer.echo("Interrupted. Run the same command again, without --fresh, to go on from here.", err=True)
+            raise typer.Exit(130) from None
+        except OSError as error:
+            raise RawcallError(f"cannot save the answers: {error}; set RAWCALL_CACHE to a writable folder") from None
+    report = build_report(emulator.name, str(cases or "the built-in suite"), settings, runs)
+    show_report(report, list_failures=failures, stderr=json_path == _STANDARD_OUTPUT)
+    if json_path:
+        _write_json(report, json_path)
+    if engine:  # other weights may be behind the URL next time
+        for variant in variants:
+            variant.journal.discard()
+
+
+def _load_cases(path: Path | None, categories: list[str], per_category: int | None) -> "list[Case]":
+    from rawcall.evaluation.bfcl import read_bfcl
+    from rawcall.evaluation.cases import SUITE, read_cases, select
+
+    cases = read_bfcl(path, categories) if path and path.is_dir() else read_cases(path or SUITE)
+    return select(cases, categories, per_category)
+
+
+def _choices(compare: list[Comparison], dialect: str | None, aids: Aids) -> tuple[list[str | None], list[Aids]]:
+    no_aids = options.aids_from(True, None)
+    if Comparison.DIALECTS in compare and dialect:
+        raise RequestError("--compare dialects runs each dialect: leave out --dialect")
+    if Comparison.AIDS in compare and aids == no_aids:
+        raise RequestError("--compare aids runs with and without aids: leave some switched on")
+    return (
+        ["python", "json"] if Comparison.DIALECTS in compare else [dialect],
+        [aids, no_aids] if Comparison.AIDS in compare else [aids],
+    )
+
+
+def _check_destination(path: Path | None, cases: Path | None) -> None:
+    if path is None or path == _STANDARD_OUTPUT:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise RequestError(f"cannot write {path}: --json takes a file's name in a folder that exists")
+    if cases and path.exists() and path.samefile(cases):
+        raise RequestError(f"the report would overwrite the cases in {cases}")
+
+
+def _write_json(report: dict[str, Any], path: Path) -> None:
+    text = json.dumps(report, indent=2)
+    if path == _STANDARD_OUTPUT:
+        typer.echo(text)
+        return
+    try:
+        path.write_text(text + "\n", "ascii")
+    except OSError as error:
+        raise RawcallError(f"cannot write {path}: {error.strerror}; the answers are saved, so try again") from None

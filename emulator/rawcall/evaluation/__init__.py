@@ -1,0 +1,1 @@
+"""How well a model calls tools: the cases, verdicts and reports behind `rawcall eval`."""

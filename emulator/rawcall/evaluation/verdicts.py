@@ -1,0 +1,132 @@
+"""Whether an answer is right and, if it is not, in what way. Values are compared by BFCL's rules."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+from typing import Any
+
+from rawcall.evaluation.answers import Answer, Call
+from rawcall.evaluation.cases import Case
+
+_MAY_BE_LEFT_OUT = ""
+_LOOSE_SPELLING = str.maketrans("'", '"', " ,./-_*^")
+_LEAKED_MARKER = re.compile(r"</?tool_(?:call|response|result)|<\||\[TOOL_|\[/?INST\]")
+_VALUE_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+}
+
+
+class Failure(StrEnum):
+    NO_CALL = "no call"
+    UNWANTED_CALL = "unwanted call"
+    WRONG_TOOL = "wrong tool"
+    TOO_FEW_CALLS = "too few calls"
+    TOO_MANY_CALLS = "too many calls"
+    MISSING_ARGUMENT = "missing argument"
+    EXTRA_ARGUMENT = "extra argument"
+    WRONG_VALUE = "wrong value"
+    NOT_PROSE = "not prose"
+    WRONG_ANSWER = "wrong answer"
+    CUT_OFF = "cut off"
+    REFUSED = "request refused"
+
+
+Options = Mapping[str, Any]  # for each argument, the values that are right
+
+
+def judge(case: Case, answer: Answer) -> Failure | None:
+    if answer.error is not None:
+        return Failure.REFUSED
+    if not case.expected:
+        return Failure.UNWANTED_CALL if answer.calls else _judge_prose(case, answer.content)
+    expected = [pair for call in case.expected for pair in call.items()]
+    made, wanted = Counter(call.name for call in answer.calls), Counter(name for name, _ in expected)
+    if made < wanted:
+        return Failure.CUT_OFF if answer.cut_off else Failure.TOO_FEW_CALLS if made else Failure.NO_CALL
+    if made != wanted:
+        return Failure.TOO_MANY_CALLS if made > wanted else Failure.WRONG_TOOL
+    return _judge_arguments(case, answer.calls, expected)
+
+
+def _judge_prose(case: Case, text: str) -> Failure | None:
+    names = "|".join(map(re.escape, _schemas(case)))
+    spells_a_call = names and re.search(rf'"(?:name|action)"\s*:\s*"(?:{names})"|(?:^|\[)\s*(?:{names})\(', text)
+    if not text.strip() or spells_a_call or _LEAKED_MARKER.search(text):
+        return Failure.NOT_PROSE
+    if all(part in text for part in case.content_has) and not any(part in text for part in case.content_lacks):
+        return None
+    return Failure.WRONG_ANSWER
+
+
+def _judge_arguments(case: Case, calls: Sequence[Call], expected: Sequence[tuple[str, Options]]) -> Failure | None:
+    schemas = _schemas(case)
+    faults = [
+        {
+            slot: _options_fault(call.arguments, options) or _schema_fault(call.arguments, schemas[name])
+            for slot, (name, options) in enumerate(expected)
+            if name == call.name
+        }
+        for call in calls
+    ]
+    # Order is free, and one call may suit several expected ones, so this is a bipartite matching.
+    holder: dict[int, int] = {}
+
+    def place(call: int, tried: set[int]) -> bool:
+        for slot, fault in faults[call].items():
+            if fault is None and slot not in tried:
+                tried.add(slot)
+                if slot not in holder or place(holder[slot], tried):
+                    holder[slot] = call
+                    return True
+        return False
+
+    unplaced = [call for call in range(len(calls)) if not place(call, set())]
+    return next((fault for call in unplaced for slot, fault in faults[call].items() if slot not in holder), None)
+
+
+def _options_fault(arguments: Mapping[str, Any], options: Options) -> Failure | None:
+    if arguments.keys() - options.keys():
+        return Failure.EXTRA_ARGUMENT
+    for name, written in options.items():
+        accepted = written if isinstance(written, list) else [written]
+        if name not in arguments:
+            if _MAY_BE_LEFT_OUT not in accepted:
+                return Failure.MISSING_ARGUMENT
+        elif not any(_same(arguments[name], value) for value in accepted):
+            return Failure.WRONG_VALUE
+    return None
+
+
+def _same(given: Any, wanted: Any) -> bool:
+    match given, wanted:
+        case dict(), dict():
+            return _options_fault(given, wanted) is None
+        case list(), list():
+            return len(given) == len(wanted) and all(map(_same, given, wanted))
+        case str(), str():
+            return given.translate(_LOOSE_SPELLING).lower() == wanted.translate(_LOOSE_SPELLING).lower()
+    return bool(given == wanted) and isinstance(given, bool) == isinstance(wanted, bool)
+
+
+def _schema_fault(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> Failure | None:
+    """Some published answers are laxer than their own tool."""
+    if any(name not in arguments for name in schema.get("required") or ()):
+        return Failure.MISSING_ARGUMENT
+    if "properties" in schema and any(name not in (schema["properties"] or ()) for name in arguments):
+        return Failure.EXTRA_ARGUMENT
+    for name, value in arguments.items():
+        match schema.get("properties", {}).get(name):
+            case {"type": str(kind)} if value is not None and not isinstance(value, _VALUE_TYPES.get(kind, object)):
+                return Failure.WRONG_VALUE
+    return None
+
+
+def _schemas(case: Case) -> dict[str, Mapping[str, Any]]:
+    functions = (tool.get("function", tool) for tool in case.tools)
+    return {function["name"]: function.get("parameters") or {} for function in functions}

@@ -1,0 +1,170 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+from typer.testing import CliRunner
+
+from rawcall import EngineError, RequestError, ScriptedBackend
+from rawcall.cli import app
+from rawcall.evaluation import answers
+from rawcall.evaluation.report import wilson_interval
+
+ROOMS = ["attic", "cellar", "porch"]
+EMPTY_GGUF = b"GGUF\x03" + bytes(19)
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    """A model that dims whichever room is named, except that it takes the porch for the garden."""
+    state = SimpleNamespace(path=tmp_path / "model.gguf", asked=[], stop_at=None, stop_with=KeyboardInterrupt)
+    state.path.write_bytes(EMPTY_GGUF)
+
+    def reply(job):
+        room = max(ROOMS, key=job.prompt.rfind)
+        if room == state.stop_at:
+            raise state.stop_with
+        state.asked.append(room)
+        call = {"name": "dim", "arguments": {"room": room.replace("porch", "garden")}}
+        return f"<tool_call>{json.dumps(call)}</tool_call>"
+
+    monkeypatch.setattr("rawcall.emulator.open_backend", lambda *_, **__: ScriptedBackend(reply))
+    return state
+
+
+@pytest.fixture
+def rows(row):
+    return [row(f"Dim the {room} lamp.", [{"dim": {"room": [room]}}], id=room, kind="lamps") for room in ROOMS]
+
+
+@pytest.fixture
+def run(model, rows, write_rows):
+    def invoke(*options, aids=False):
+        model.asked.clear()
+        arguments = ["eval", str(model.path), "--cases", str(write_rows(rows)), *map(str, options)]
+        return CliRunner().invoke(app, arguments + ([] if aids else ["--no-aids"]), catch_exceptions=False)
+
+    return invoke
+
+
+@pytest.mark.parametrize(
+    ("right", "total", "interval"), [(15, 20, (0.5313, 0.8881)), (0, 10, (0, 0.2775)), (10, 10, (0.7225, 1))]
+)
+def test_intervals_are_wilsons(right, total, interval):
+    assert wilson_interval(right, total) == pytest.approx(interval, abs=1e-4)
+
+
+def test_the_table_gives_scores_intervals_and_kinds_of_failure(run):
+    result = run("--failures")
+    table = " ".join(result.stdout.split())
+    assert "lamps 2/3 67% (21-94)" in table
+    assert "wrong value 1" in table
+    assert 'expected [{"dim": {"room": ["porch"]}}] got [{"dim": {"room": "garden"}}]' in table
+    assert "3/3" in result.stderr
+
+
+def test_the_json_report_has_every_answer(run, tmp_path):
+    run("--json", tmp_path / "report.json")
+    report = json.loads((tmp_path / "report.json").read_bytes())
+    (variant,) = report["variants"]
+    assert report["format_version"] == 1
+    assert variant["overall"]["failures"] == {"wrong value": 1}
+    assert [case["right"] for case in variant["cases"]] == [True, True, False]
+    assert variant["cases"][2]["calls"] == [{"name": "dim", "arguments": {"room": "garden"}}]
+    assert json.loads(run("--json", "-").stdout) == report
+
+
+def test_dialects_and_aids_stand_side_by_side(run):
+    result = run("--compare", "aids", "--compare", "dialects", "--json", "-", aids=True)
+    variants = json.loads(result.stdout)["variants"]
+    labels = ["python, aids on", "python, aids off", "json, aids on", "json, aids off"]
+    assert [variant["label"] for variant in variants] == labels
+    assert [variant["overall"]["total"] for variant in variants] == [3] * 4
+    assert "against first" in result.stderr
+
+
+def test_an_interrupted_run_goes_on_where_it_stopped(run, model, cache):
+    model.stop_at = "porch"
+    assert run().exit_code == 130
+    (journal,) = cache.glob("evaluations/*")
+    journal.write_bytes(journal.read_bytes()[:-20])
+    model.stop_at = None
+    assert "2/3" in run().stdout
+    assert model.asked == ["cellar", "porch"]
+    assert "3 of 3 answered earlier" in run().stderr
+    assert model.asked == []
+
+
+@pytest.mark.parametrize("option", [["--fresh"], ["--max-tokens", 99], ["--dialect", "json"], ["--template", "gemma"]])
+def test_other_settings_reuse_no_answer(run, model, option):
+    run()
+    run(*option)
+    assert model.asked == ROOMS
+
+
+def test_another_model_template_or_version_reuses_no_answer(run, model, tmp_path, monkeypatch):
+    template = tmp_path / "layout.jinja"
+    template.write_text("{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}")
+    run("--template", template)
+    for change in (
+        lambda: model.path.write_bytes(EMPTY_GGUF + b"more"),
+        lambda: template.write_text(template.read_text() + "assistant:"),
+        lambda: monkeypatch.setattr(answers, "_software", lambda: ["newer"]),
+    ):
+        change()
+        run("--template", template)
+        assert model.asked == ROOMS
+
+
+def test_a_changed_request_is_asked_again_and_a_changed_label_only_judged_again(run, model, rows):
+    run()
+    rows[0]["messages"][0]["content"] = "Please dim the attic lamp."
+    rows[2]["expected"] = [{"dim": {"room": ["garden"]}}]
+    assert "3/3" in run().stdout
+    assert model.asked == ["attic"]
+
+
+def test_an_engine_that_goes_down_stops_the_run_and_is_asked_anew_after_a_whole_one(run, model):
+    model.stop_at, model.stop_with = "cellar", EngineError("down")
+    with pytest.raises(EngineError):
+        run("--engine", "chat")
+    model.stop_at = None
+    run("--engine", "chat")
+    assert model.asked == ["cellar", "porch"]
+    run("--engine", "chat")
+    assert model.asked == ROOMS
+
+
+def test_a_case_that_does_not_fit_fails_alone_and_says_why(run, rows):
+    rows[0]["messages"][0]["content"] = "attic " * 5000
+    table = " ".join(run().stdout.split())
+    assert "1/3" in table and "request refused 1" in table and "The first refused request was attic" in table
+
+
+def test_text_from_a_case_cannot_drive_the_terminal(run, rows):
+    rows[2] |= {"id": "\x1b[2Jid", "kind": "[/bold]\x1b]0;title\x07"}
+    printed = run("--failures").stdout
+    assert "[/bold]" in printed and "\x1b" not in printed
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--json", "nowhere/report.json"], "cannot write"),
+        (["--json", "cases.jsonl"], "overwrite"),
+        (["--compare", "aids"], "leave some switched on"),
+        (["--compare", "dialects", "--dialect", "json"], "leave out --dialect"),
+    ],
+)
+def test_a_faulty_command_is_refused_before_any_case_is_run(run, model, options, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(RequestError, match=cause):
+        run(*options)
+    assert model.asked == []
+
+
+def test_the_built_in_suite_runs_on_real_weights(instruct_model_path):
+    options = ["--category", "plain-call", "--category", "small-talk", "--per-category", "1", "--max-tokens", "32"]
+    result = CliRunner().invoke(app, ["eval", str(instruct_model_path), *options, "--json", "-"])
+    cases = json.loads(result.stdout)["variants"][0]["cases"]
+    assert [case["id"] for case in cases] == ["plain-call-1", "small-talk-1"]
+    assert all(case["error"] is None and (case["calls"] or case["content"]) for case in cases)

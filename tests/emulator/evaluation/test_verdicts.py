@@ -1,0 +1,106 @@
+import pytest
+
+from rawcall.evaluation.answers import Answer, Call
+from rawcall.evaluation.cases import Case
+from rawcall.evaluation.verdicts import Failure, judge
+
+RING = Call(name="ring", arguments={})
+
+
+def dim(**arguments):
+    return Call(name="dim", arguments=arguments)
+
+
+@pytest.fixture
+def verdict(row):
+    def of(expected, *calls, content="", cut_off=False, **fields):
+        case = Case.model_validate(row(expected=expected, **fields))
+        return judge(case, Answer(calls=calls, content=content, cut_off=cut_off))
+
+    return of
+
+
+@pytest.mark.parametrize(
+    ("calls", "failure"),
+    [
+        ([dim(room="attic")], None),
+        ([dim(room="Attic.", level=3)], None),
+        ([], Failure.NO_CALL),
+        ([RING], Failure.WRONG_TOOL),
+        ([dim(room="attic"), RING], Failure.TOO_MANY_CALLS),
+        ([dim(room="attic"), dim(room="attic")], Failure.TOO_MANY_CALLS),
+        ([dim(level=3)], Failure.MISSING_ARGUMENT),
+        ([dim(room="attic", scene="cosy")], Failure.EXTRA_ARGUMENT),
+        ([dim(room="cellar")], Failure.WRONG_VALUE),
+        ([dim(room="attic", level="3")], Failure.WRONG_VALUE),
+        ([dim(room="attic", level=3.0)], Failure.WRONG_VALUE),
+    ],
+)
+def test_each_kind_of_wrong_call_has_its_name(verdict, calls, failure):
+    assert verdict([{"dim": {"room": ["attic"], "level": [3, ""]}}], *calls) == failure
+
+
+@pytest.mark.parametrize(
+    ("accepted", "given", "right"),
+    [
+        ([1], True, False),
+        ([True], 1, False),
+        ([2], 2.0, True),
+        ("plain", "plain", True),
+        (["x^2 - it's"], 'X2IT"S', True),
+        ([["a", "b"]], ["A", "b"], True),
+        ([["a", "b"]], ["b", "a"], False),
+        ([["a", "b"]], ["a"], False),
+        ([{"hue": ["red"], "glow": ["", 1]}], {"hue": "Red"}, True),
+        ([{"hue": ["red"]}], {"hue": "red", "glow": 1}, False),
+        ([None], None, True),
+    ],
+)
+def test_values_are_compared_by_bfcls_rules(verdict, accepted, given, right):
+    failure = verdict([{"dim": {"room": ["attic"], "scene": accepted}}], dim(room="attic", scene=given))
+    assert (failure is None) == right
+
+
+def test_order_is_free_even_where_one_call_suits_two_expected_ones(verdict):
+    expected = [{"dim": {"room": ["attic", "cellar"]}}, {"dim": {"room": ["attic"]}}]
+    assert verdict(expected, dim(room="attic"), dim(room="cellar")) is None
+    assert verdict(expected, dim(room="cellar"), dim(room="cellar")) == Failure.WRONG_VALUE
+
+
+def test_many_like_calls_are_matched_without_trying_every_order(verdict):
+    calls = [dim(room="attic")] * 29 + [dim(room="cellar")]
+    assert verdict([{"dim": {"room": ["attic"]}}] * 30, *calls) == Failure.WRONG_VALUE
+
+
+def test_a_required_argument_is_needed_whatever_the_label_allows(verdict):
+    assert verdict([{"dim": {"room": ["attic", ""]}}], dim()) == Failure.MISSING_ARGUMENT
+
+
+@pytest.mark.parametrize(("cut_off", "failure"), [(False, Failure.TOO_FEW_CALLS), (True, Failure.CUT_OFF)])
+def test_a_missing_call_is_put_down_to_the_token_limit_where_that_was_hit(verdict, cut_off, failure):
+    assert verdict([{"ring": {}}, {"dim": {"room": ["attic"]}}], RING, cut_off=cut_off) == failure
+
+
+@pytest.mark.parametrize(
+    ("content", "failure"),
+    [
+        ("It is at 40 percent.", None),
+        ("It is dim (40).", None),
+        (" \n", Failure.NOT_PROSE),
+        ("40 <tool_call>", Failure.NOT_PROSE),
+        ("[dim(level=40)]", Failure.NOT_PROSE),
+        ('{"name": "dim", "arguments": {"level": 40}}', Failure.NOT_PROSE),
+        ('{"level": 40}', Failure.WRONG_ANSWER),
+        ("It is on.", Failure.WRONG_ANSWER),
+    ],
+)
+def test_where_no_call_is_due_the_reply_must_be_prose_with_the_facts(verdict, content, failure):
+    assert verdict([], content=content, content_has=["40"]) == failure
+
+
+def test_a_call_where_none_is_due_fails(verdict):
+    assert verdict([], RING, content="Sure.") == Failure.UNWANTED_CALL
+
+
+def test_a_case_can_allow_json_in_prose(verdict):
+    assert verdict([], content='Write {"level": 40}.', content_lacks=[]) is None
