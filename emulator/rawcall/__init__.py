@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rawcall.reply import ReasoningDelta as ReasoningDelta
     from rawcall.reply import Reply as Reply
     from rawcall.reply import TextDelta as TextDelta
+    from rawcall.tools import Tool as Tool
     from rawcall_templates.messages import Message as Message
     from rawcall_templates.messages import ReasoningPart as ReasoningPart
     from rawcall_templates.messages import TextPart as TextPart
@@ -38,6 +39,7 @@ _HOMES = {
     "ScriptedBackend": "rawcall.backends.scripted",
     "TextDelta": "rawcall.reply",
     "TextPart": "rawcall_templates.messages",
+    "Tool": "rawcall.tools",
     "ToolCall": "rawcall_templates.messages",
 }
 __all__ = list(_HOMES)

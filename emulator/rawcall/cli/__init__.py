@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from rawcall.cli.chat import chat
 from rawcall.cli.demo import demo
 from rawcall.cli.eval import evaluate_model
 from rawcall.cli.serve import serve
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(serve)
+app.command()(chat)
 app.command("eval")(evaluate_model)
 
 

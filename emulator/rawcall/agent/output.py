@@ -1,0 +1,24 @@
+"""The type of a typed answer."""
+
+from typing import Any
+
+from pydantic import PydanticUserError, TypeAdapter
+
+from rawcall.errors import RequestError
+from rawcall.tools import without_titles
+
+
+class OutputType:
+    def __init__(self, annotation: Any) -> None:
+        try:
+            self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+            schema = without_titles(self._adapter.json_schema())
+        except (PydanticUserError, TypeError):
+            raise RequestError(
+                f"output must be a pydantic model, or a union such as A | B, with a JSON schema; not {annotation!r:.80}"
+            ) from None
+        self.response_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+
+    def read(self, text: str) -> Any:
+        """Raises pydantic's `ValidationError`."""
+        return self._adapter.validate_json(text)

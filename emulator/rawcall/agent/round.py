@@ -1,0 +1,175 @@
+"""From one question to its answer: the agent's loop."""
+
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from typing import Any
+
+from pydantic import ValidationError
+
+from rawcall.agent.calls import CallRunner
+from rawcall.agent.events import Attempt, Correction, Event, Result, RetriesExhaustedError, StopReason, ToolResult
+from rawcall.agent.judge import Judge, review
+from rawcall.agent.progress import Progress
+from rawcall.agent.settings import Settings
+from rawcall.agent.threads import Relay
+from rawcall.agent.transcript import Transcript
+from rawcall.agent.verdicts import CannotTell, Verdict, WrongContent, WrongForm
+from rawcall.agent.wording import faults, say
+from rawcall.errors import ContextOverflowError
+from rawcall.reply import ReasoningDelta, Reply, TextDelta, Usage
+from rawcall_templates.messages import Message
+
+
+class Round:
+    """It always ends: each turn is the last, or counts against `max_rounds` or `max_retries`."""
+
+    def __init__(self, settings: Settings, transcript: Transcript, relay: Relay) -> None:
+        self._settings = settings
+        self._transcript = transcript
+        self._runner = CallRunner(settings, relay, transcript.record)
+        self._progress = Progress()
+        self._attempts: list[Attempt] = []
+        self._usage = Usage()
+        self._output: Any = None
+        self._verdict: Verdict | None = None
+        self._stopping: StopReason | None = None  # once set, tools are off
+        # A reply that may yet be rejected is not streamed, because text that was sent cannot be taken back.
+        self._streams = not (settings.output or settings.judge)
+
+    async def events(self) -> AsyncGenerator[Event, None]:
+        while True:
+            async with aclosing(self._turn()) as turn:
+                async for event in turn:
+                    if isinstance(event, Reply):
+                        reply = event
+                    else:
+                        yield event
+            for told in reply.trace.retries:
+                yield Correction(told, "emulator")
+            message = reply.message
+            if not (message.text or message.tool_calls or self._stopping) and _gave_up_on_a_call(reply):
+                self._stopping = "tool_error"
+                continue
+
+            if correction := await self._check(message):
+                yield message
+                yield correction
+                self._spend_retry(message, correction)
+                self._transcript.reject(message, correction.text)
+                continue
+            self._transcript.accept(message)
+            if message.text and not self._streams:
+                yield TextDelta(message.text)
+            yield message
+            if not message.tool_calls:
+                yield self._result(message.text, self._stopping or _why_it_answered(reply))
+                return
+
+            results = []
+            async with aclosing(self._runner.run(message.tool_calls)) as running:
+                async for result in running:
+                    results.append(result)
+                    yield result
+            if final := next((result for result in results if result.ends_round), None):
+                yield self._result(final.text, "tool")
+                return
+            self._stopping = await self._reason_to_stop(results)
+
+    async def _turn(self) -> AsyncGenerator[TextDelta | ReasoningDelta | Reply, None]:
+        settings, emulator = self._settings, self._settings.emulator
+        if self._progress.failures or self._attempts:
+            emulator = emulator.with_options(repeat_limit=0)  # the same call again may be just what is needed
+        while True:
+            turn = emulator.astream(
+                self._transcript.prompt,
+                tools=settings.toolset,
+                tool_choice=self._tool_choice(),
+                response_format=settings.output.response_format if settings.output else None,
+                **settings.generation,
+            )
+            try:
+                async with aclosing(turn):
+                    async for event in turn:
+                        if isinstance(event, Reply):
+                            self._usage = Usage(
+                                self._usage.prompt_tokens + event.usage.prompt_tokens,
+                                self._usage.completion_tokens + event.usage.completion_tokens,
+                            )
+                            yield event
+                        elif isinstance(event, ReasoningDelta):
+                            yield event
+                        elif isinstance(event, TextDelta) and self._streams:
+                            self._transcript.prose.append(event.text)
+                            yield event
+                return
+            except ContextOverflowError:
+                if self._transcript.prose or not self._transcript.shorten():
+                    raise
+
+    def _tool_choice(self) -> str | None:
+        choice = self._settings.tool_choice
+        if not self._settings.tools:
+            return None
+        if self._stopping:
+            return "none"
+        # A named tool opens the round; forced on every turn, it would leave no way to answer.
+        return "auto" if self._progress.turns and choice not in ("none", "required") else choice
+
+    async def _check(self, message: Message) -> Correction | None:
+        output, judge = self._settings.output, self._settings.judge
+        if output and not message.tool_calls:
+            try:
+                self._output = output.read(message.text)
+            except ValidationError as error:
+                return Correction(say("invalid_output", faults(error)), "validator")
+        if judge is None or not (judge.calls if message.tool_calls else judge.answers):
+            return None
+        verdict = await self._verdict_on(message, judge)
+        rejection = "rejected_call" if message.tool_calls else "rejected_answer"
+        if isinstance(verdict, WrongContent | WrongForm):
+            return Correction(say(rejection, verdict.reason, verdict.correction), "judge", verdict)
+        if isinstance(verdict, CannotTell) and not judge.accept_unsure:
+            return Correction(say(rejection, verdict.reason, ""), "judge", verdict)
+        self._verdict = verdict
+        return None
+
+    async def _verdict_on(self, message: Message, judge: Judge) -> Verdict:
+        verdicts = (attempt.correction.verdict for attempt in self._attempts)
+        corrections = [verdict.correction for verdict in verdicts if isinstance(verdict, WrongContent | WrongForm)]
+        case = (message, self._transcript.conversation, self._settings.tools.values(), corrections)
+        again = False
+        while (verdict := await review(judge, *case, again=again)) is None:
+            self._spend_retry(message, Correction(say("unreadable_verdict"), "judge"))
+            again = True
+        return verdict
+
+    def _spend_retry(self, message: Message, correction: Correction) -> None:
+        self._attempts.append(Attempt(message, correction))
+        self._output = None
+        if len(self._attempts) > self._settings.max_retries:
+            raise RetriesExhaustedError(self._attempts)
+
+    async def _reason_to_stop(self, results: Sequence[ToolResult]) -> StopReason | None:
+        self._progress.add(results)
+        failures = self._progress.failures
+        retried = [await self._runner.may_retry(each, failures[each.call.name]) for each in results if each.failed]
+        if not all(retried):
+            return "tool_error"
+        if self._progress.is_cycling(self._settings.repeat_limit):
+            return "repeat"
+        return "max_rounds" if self._progress.turns >= self._settings.max_rounds else None
+
+    def _result(self, text: str, reason: StopReason) -> Result:
+        return Result(
+            text, reason, self._output, self._verdict, self._transcript.added, tuple(self._attempts), self._usage
+        )
+
+
+def _gave_up_on_a_call(reply: Reply) -> bool:
+    return bool(reply.trace.problems) and reply.finish_reason != "length"
+
+
+def _why_it_answered(reply: Reply) -> StopReason:
+    if reply.finish_reason == "length":
+        return "length"
+    return "repeat" if any(decision.action == "repeat" for decision in reply.trace.decisions) else "answer"
