@@ -7,6 +7,7 @@ import typer
 from rawcall.cli.chat import chat
 from rawcall.cli.demo import demo
 from rawcall.cli.eval import evaluate_model
+from rawcall.cli.parse import parse
 from rawcall.cli.serve import serve
 from rawcall.cli.terminal import printable
 from rawcall.errors import RawcallError
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(serve)
+app.command()(parse)
 app.command()(chat)
 app.command("eval")(evaluate_model)
 
