@@ -88,7 +88,7 @@ def _turn(emulator: "Emulator", messages: list[dict[str, Any]], tool_choice: str
     start, in_prose = time.perf_counter(), False
     for event in emulator.stream(messages, tools=[get_weather], tool_choice=tool_choice, max_tokens=_MAX_TOKENS):
         if isinstance(event, TextDelta):
-            typer.echo(("" if in_prose else _label("assistant")) + printable(event.text), nl=False)
+            typer.echo(("" if in_prose else _label("assistant")) + _indented(event.text), nl=False)
             in_prose = True
             continue
         if in_prose:
@@ -109,8 +109,12 @@ def _heading(text: str) -> None:
 
 
 def _line(speaker: str, text: str) -> None:
-    typer.echo(_label(speaker) + printable(text))
+    typer.echo(_label(speaker) + _indented(text))
 
 
 def _label(speaker: str) -> str:
     return typer.style(f"{speaker:>9}  ", fg="cyan", reset=True) if speaker else " " * 11
+
+
+def _indented(text: str) -> str:
+    return printable(text).replace("\n", "\n" + _label(""))

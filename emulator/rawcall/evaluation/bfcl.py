@@ -64,7 +64,7 @@ def _plain_name(name: str) -> str:
 
 def _json_schema(written: dict[str, Any]) -> dict[str, Any]:
     """BFCL names types as Python does."""
-    schema = {}
+    schema: dict[str, Any] = {}
     for keyword, value in written.items():
         match keyword, value:
             case ("optional", _) | ("type", "any"):

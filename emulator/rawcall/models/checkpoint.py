@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rawcall.errors import ModelError
 
 # numpy has no bfloat16, so those values are read as integers and widened.
-_STORAGE = {"F32": np.dtype("<f4"), "F16": np.dtype("<f2"), "BF16": np.dtype("<u2")}
+_STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
 @dataclass(frozen=True)
