@@ -28,6 +28,7 @@ fuzz: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/layer.py
 	$(BIN)/python benchmarks/parser.py
 
 lint: $(VENV)/.dev
