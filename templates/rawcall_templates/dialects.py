@@ -9,10 +9,11 @@ from typing import Any, Protocol
 from rawcall_templates.phrasing import constant
 
 _BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+_TOOL_NAME = re.compile(r"[\w.-]+")
 
 # The parser knows every dialect, so a result may imitate none of them.
 CALL_MARKERS = ("<tool_call>", "</tool_call>", "[TOOL_CALLS]")
-PYTHON_CALL_START = r"\[(?=\s*+[\w.-]++\()"
+PYTHON_CALL_START = r"\[(?<!\w\[)(?=\s*+[\w.-]++\()"  # but not a subscript, as in `items[len(items)]`
 
 
 class Call(Protocol):
@@ -50,9 +51,11 @@ class Dialect:
 
     def spell_call(self, name: str, arguments: Mapping[str, Any]) -> str:
         """One call, without the opener and the closer."""
-        if self.format == "python":
-            return f"{name}({', '.join(f'{spell_name(key)}={spell_value(value)}' for key, value in arguments.items())})"
-        return spell_value({"name": name, "arguments": dict(arguments)})
+        if self.format != "python":
+            return spell_value({"name": name, "arguments": dict(arguments)})
+        pairs = ", ".join(f"{spell_name(key)}={spell_value(value)}" for key, value in arguments.items())
+        # A past call may have any name, and `INST]` would make a marker of the opener.
+        return f"{name if _TOOL_NAME.fullmatch(name) else spell_value(name)}({pairs})"
 
     def spell_calls(self, calls: Iterable[Call]) -> str:
         return self.enclose(self.spell_call(call.name, call.arguments) for call in calls)

@@ -123,7 +123,7 @@ def _read_call(call: object, where: str) -> ToolCall:
 
 def _spell_arguments(arguments: object, where: str) -> str:
     if arguments is None or isinstance(arguments, str):
-        return _optional_text(arguments, where).strip() or "{}"
+        return _text(arguments, where) if arguments and arguments.strip() else "{}"
     try:
         spelled = json.dumps(dict(arguments) if isinstance(arguments, Mapping) else arguments, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError) as error:

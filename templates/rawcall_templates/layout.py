@@ -4,10 +4,29 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rawcall_templates.defusing import BREAK
 from rawcall_templates.sandbox import ChatTemplate
 
 # Where a system turn may stand. System text that has no place joins the user's turn.
 SystemPlace = Literal["anywhere", "first", "nowhere"]
+
+_REASONING_SLOT = f"\0{BREAK}\0"  # defused text cannot hold this, because it has every such break doubled
+
+
+@dataclass(frozen=True)
+class ReasoningFrame:
+    """What a template writes between the user's text and the answer."""
+
+    without: str
+    before: str
+    after: str
+
+    def fill(self, text: str, reasoning: str) -> str:
+        """Put reasoning into a text that ends where an answer begins."""
+        for ending in (self.before + self.after, self.without):
+            if text.endswith(ending):
+                return text.removesuffix(ending) + self.before + reasoning.strip() + self.after
+        return text
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +40,24 @@ class Layout:
     dialect: str = "python"
     bos: str = ""  # starts the prompt, whether the template writes it or not
     reasoning_open: bool = False  # the prompt ends inside a reasoning block
-    # Some templates drop reasoning that a user's turn follows, and keep it before a result in a turn of its own.
-    reasoning_needs_tool_role: bool = False
+    reasoning_frame: ReasoningFrame | None = None
 
-    def render(self, messages: Sequence[Mapping[str, object]]) -> str:
-        text = self.template.render(messages)
+    def render(self, messages: Sequence[Mapping[str, str]]) -> str:
+        if self.reasoning_frame is None:
+            text = self.template.render(messages)
+        else:
+            text = self._render_with_reasoning(messages, self.reasoning_frame)
         return text if text.startswith(self.bos) else self.bos + text
+
+    def _render_with_reasoning(self, messages: Sequence[Mapping[str, str]], frame: ReasoningFrame) -> str:
+        """Templates drop the reasoning before a user's turn, and results are such turns. So it is put in afterwards."""
+        reasonings = [message["reasoning_content"] for message in messages if message.get("reasoning_content")]
+        slotted = [
+            {**message, "reasoning_content": "", "content": _REASONING_SLOT + message["content"]}
+            if message.get("reasoning_content")
+            else message
+            for message in messages
+        ]
+        pieces = self.template.render(slotted).split(_REASONING_SLOT)
+        filled = [frame.fill(piece, reasoning) for piece, reasoning in zip(pieces[:-1], reasonings, strict=False)]
+        return "".join([*filled, *pieces[len(filled) :]])

@@ -10,7 +10,7 @@ from rawcall_templates.dialects import DIALECTS, spell_value
 from rawcall_templates.messages import Message
 from rawcall_templates.phrasing import phrase
 from rawcall_templates.scribe import Scribe
-from rawcall_templates.turns import Turn, join, merge
+from rawcall_templates.turns import Turn, join, merge, with_user_first
 
 _ACCEPTED_ID = re.compile("[A-Za-z0-9]{9}")
 
@@ -20,7 +20,7 @@ def mistral_messages(
 ) -> list[dict[str, str]]:
     """The system text and the tools go with the last user turn, as the model was trained."""
     spoken = [_turn(scribe, message) for message in messages if message.role != "system"]
-    turns = merge([Turn("user", ""), *(turn for turn in spoken if turn.text or turn.role == "user")])
+    turns = merge(with_user_first([turn for turn in spoken if turn.text or turn.role == "user"]))
     if turns[-1].role == "assistant":
         turns.append(Turn("user", phrase("continue")))
     rendered = [turn.to_message() for turn in turns]

@@ -4,23 +4,23 @@ import re
 from collections.abc import Mapping, Sequence
 
 from rawcall_parsers.errors import RequestError
-from rawcall_templates.layout import Layout, SystemPlace
+from rawcall_templates.layout import Layout, ReasoningFrame, SystemPlace
 from rawcall_templates.sandbox import ChatTemplate
 from rawcall_templates.traits import ModelTraits
 
 _SYSTEM = {"role": "system", "content": "Probe1system"}
 _QUESTION = {"role": "user", "content": "Probe2question"}
-_ANSWER = {"role": "assistant", "content": "Probe3answer"}
+_ANSWER = {"role": "assistant", "content": "Probe3answer", "reasoning_content": ""}
 _REMINDER = {"role": "system", "content": "Probe4reminder"}
 _FOLLOW_UP = {"role": "user", "content": "Probe5followup"}
-_RESULT = {"role": "tool", "content": "Probe6result"}
-_REASONING = "Probe7reasoning"
-_REASONED_ANSWER = {**_ANSWER, "reasoning_content": _REASONING}
+_REASONING = "Probe6reasoning"
+_REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
 _EXCHANGES = (_QUESTION, _ANSWER, _FOLLOW_UP)
 
 _ANY_PROBE = re.compile(r"Probe\d[a-z]+")
 _TAG = re.compile(r"<<?[^<>\s]{1,60}>>?|\[/?[A-Za-z_]{2,60}\]")
-_OPEN_REASONING = re.compile(r"(<(\w+:)?think(ing)?>|\[THINK\])\s*\Z")
+_SYSTEM_LABEL = re.compile(rf"(\w{{1,40}}:)\s*{_SYSTEM['content']}")
+_OPEN_REASONING = re.compile(r"(<(\w+[:|])?think(ing)?>|\[THINK\]|<\|START_THINKING\|>)\s*\Z")
 _MAX_MARKER_LENGTH = 40
 
 Conversation = Sequence[Mapping[str, str]]
@@ -32,32 +32,34 @@ def probed_layout(name: str, template: ChatTemplate, traits: ModelTraits, dialec
         raise RequestError(f"{template.origin} leaves out messages: it must write the content of each of `messages`")
     _, before_answer, after_answer, generation_prompt = _ANY_PROBE.split(text)[-4:]
     reply_lead = before_answer.removeprefix(generation_prompt)
-    frames = _ANY_PROBE.split(_attempt(template, (_SYSTEM, *_EXCHANGES)))
-    tags = _TAG.findall("\n".join([text, *frames]))
-    labels = _labels("\n".join([before_answer, after_answer, *frames[:1]]))
+    reasoning_frame = _reasoning_frame(template, before_answer)
+    # What closes the reasoning does not end the reply, even if it also closes a turn.
+    within_reply = reasoning_frame.after if reasoning_frame else ""
+    stops = [stop for stop in _stops(before_answer, after_answer) if stop not in within_reply]
+
+    with_system = _attempt(template, (_SYSTEM, *_EXCHANGES))
+    system_label = _SYSTEM_LABEL.findall(with_system)
+    tags = _TAG.findall("\n".join([text, with_system, within_reply]))
+    labels = [*_labels(before_answer), *_labels(after_answer), *system_label]
     return Layout(
         name,
         template,
         _system_place(template),
-        stops=_stops(after_answer, before_answer, traits),
+        stops=tuple(dict.fromkeys(filter(None, [*stops, traits.eos]))),
         markers=(*tags, *labels, traits.bos, traits.eos, *traits.special_tokens),
         reply_lead=reply_lead if reply_lead.isspace() else "",
         dialect=dialect,
         bos=traits.bos if traits.wants_bos else "",
         reasoning_open=bool(_OPEN_REASONING.search(generation_prompt)),
-        reasoning_needs_tool_role=not _keeps_reasoning(template, _FOLLOW_UP) and _keeps_reasoning(template, _RESULT),
+        reasoning_frame=reasoning_frame,
     )
 
 
 def renders_alike(own: Layout, known: Layout) -> bool:
     """Whether a model's template offers nothing over a known layout, except perhaps a default system text."""
-    system = () if known.system_place == "nowhere" else (_SYSTEM,)
-    conversations = [(*system, *_EXCHANGES), (*system, _QUESTION, _REASONED_ANSWER, _FOLLOW_UP)]
-    return not own.reasoning_needs_tool_role and all(
-        _attempt(own.template, conversation).removeprefix(own.bos)
-        == known.template.render(conversation).removeprefix(known.bos)
-        for conversation in conversations
-    )
+    conversation = _EXCHANGES if known.system_place == "nowhere" else (_SYSTEM, *_EXCHANGES)
+    own_text = _attempt(own.template, conversation).removeprefix(own.bos)
+    return own.reasoning_frame is None and own_text == known.template.render(conversation).removeprefix(known.bos)
 
 
 def _system_place(template: ChatTemplate) -> SystemPlace:
@@ -67,21 +69,23 @@ def _system_place(template: ChatTemplate) -> SystemPlace:
     return "anywhere" if _shows(_attempt(template, reminded), reminded) else "first"
 
 
-def _keeps_reasoning(template: ChatTemplate, following: Mapping[str, str]) -> bool:
-    text = _attempt(template, (_QUESTION, _REASONED_ANSWER, following))
-    return _REASONING in text and following["content"] in text
+def _reasoning_frame(template: ChatTemplate, without: str) -> ReasoningFrame | None:
+    """Read from a conversation that ends with the answer, which is where every reasoning template shows it."""
+    for key in _REASONING_KEYS:
+        text = _attempt(template, (_QUESTION, {**_ANSWER, key: _REASONING}), add_generation_prompt=False)
+        if _ANY_PROBE.findall(text) == [_QUESTION["content"], _REASONING, _ANSWER["content"]]:
+            _, before, after, _ = _ANY_PROBE.split(text)
+            return ReasoningFrame(without, before, after)
+    return None
 
 
-def _stops(after_answer: str, before_answer: str, traits: ModelTraits) -> tuple[str, ...]:
+def _stops(before_answer: str, after_answer: str) -> list[str]:
     """What ends the assistant's turn, and what opens the user's."""
     tags = _TAG.findall(after_answer)
-    if tags:
-        # A tag that also leads into an answer may be part of a reply, unless it is the one that ends it.
-        stops = [tags[0], *(tag for tag in tags if tag not in before_answer)]
-        stops += [label for label in _labels(after_answer) if label.endswith(":")]
-    else:
-        stops = [f"\n{label}" if f"\n{label}" in after_answer else label for label in _labels(after_answer)]
-    return tuple(dict.fromkeys(stop for stop in (*stops, traits.eos) if stop))
+    labels = [label for label in _labels(after_answer) if not tags or label.endswith(":")]
+    # A tag that also leads into an answer may be part of a reply, unless it is the one that ends it.
+    own_tags = [tag for tag in tags if tag == tags[0] or tag not in before_answer]
+    return [*own_tags, *(f"\n{label}" if f"\n{label}" in after_answer else label for label in labels)]
 
 
 def _labels(frame: str) -> list[str]:
@@ -101,8 +105,8 @@ def _shows(text: str, conversation: Conversation) -> bool:
     return all(message["content"] in found for message in conversation)
 
 
-def _attempt(template: ChatTemplate, conversation: Conversation) -> str:
+def _attempt(template: ChatTemplate, conversation: Conversation, add_generation_prompt: bool = True) -> str:
     try:
-        return template.render(conversation)
+        return template.render(conversation, add_generation_prompt)
     except RequestError:
         return ""

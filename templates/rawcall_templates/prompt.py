@@ -1,7 +1,7 @@
 """Builds the prompt for a turn. It depends on the request alone, and extends the prompt of the turn before."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -12,7 +12,7 @@ from rawcall_templates.messages import Message
 from rawcall_templates.mistral_tools import mistral_messages
 from rawcall_templates.phrasing import phrase
 from rawcall_templates.scribe import Scribe, ToolPlaces
-from rawcall_templates.turns import Turn, arrange, join
+from rawcall_templates.turns import Turn, arrange
 
 _scribe_for = lru_cache(maxsize=32)(Scribe)
 
@@ -44,7 +44,7 @@ def build_prompt(
     try:
         answer_format = "" if answer_schema is None else scribe.answer_format(answer_schema)
         conversation = _close(_with_system_text(scribe.turns(messages, tools), answer_format), closing)
-        if layout.name == "mistral-v3" and (dialect.name == "mistral" or not tools):
+        if layout.dialect == "mistral" and (dialect.name == "mistral" or not tools):
             offered = {tool.name: tool for index in sorted(tools) for tool in tools[index]}
             framed = mistral_messages(scribe, messages, list(offered.values()), answer_format, closing)
         else:
@@ -52,8 +52,7 @@ def build_prompt(
     except RecursionError:
         raise RequestError("a schema or a past call's arguments are nested too deeply") from None
     text = layout.render(framed)
-    plain = [replace(turn, role="user") if turn.role == "tool" else turn for turn in conversation]
-    chat = tuple((turn.role, turn.text) for turn in arrange(preamble, plain, "first"))
+    chat = tuple((turn.role, turn.text) for turn in arrange(preamble, conversation, "first"))
     return Prompt(text, chat, layout.reasoning_open)
 
 
@@ -67,6 +66,4 @@ def _close(turns: list[Turn], note: str) -> list[Turn]:
     """End on the user's side, so that the assistant speaks next."""
     if turns and turns[-1].role == "assistant":
         return [*turns, Turn("user", note or phrase("continue"))]
-    if turns and turns[-1].role == "tool":
-        return [*turns[:-1], Turn("tool", join([turns[-1].text, note]))]
     return [*turns, Turn("user", note)] if note else turns

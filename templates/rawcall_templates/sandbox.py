@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, NoReturn
 
-from jinja2 import TemplateError, TemplateSyntaxError, nodes
+from jinja2 import TemplateError, TemplateSyntaxError, Undefined, nodes
 from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.runtime import Context
@@ -26,7 +26,7 @@ class ChatTemplate:
 
     def __init__(self, source: str, origin: str, bos: str, eos: str) -> None:
         self.origin = origin
-        self._values = {"bos_token": bos, "eos_token": eos, "add_generation_prompt": True}
+        self._values = {"bos_token": bos, "eos_token": eos}
         try:
             tree = _ENVIRONMENT.parse(source)
             for loop in list(tree.find_all(nodes.For)):
@@ -37,10 +37,10 @@ class ChatTemplate:
         except (SyntaxError, RecursionError):
             raise RequestError(f"{origin} is nested too deeply to compile") from None
 
-    def render(self, messages: Sequence[Mapping[str, object]]) -> str:
+    def render(self, messages: Sequence[Mapping[str, str]], add_generation_prompt: bool = True) -> str:
         _deadline.set(time.thread_time() + MAX_CPU_SECONDS)
         try:
-            return self._template.render(self._values, messages=messages)
+            return self._template.render(self._values, messages=messages, add_generation_prompt=add_generation_prompt)
         except Exception as error:  # a template can raise whatever Python can
             raise RequestError(f"{self.origin} failed: {_summary(error)}") from None
 
@@ -53,6 +53,15 @@ class _GenerationTag(Extension):
     def parse(self, parser: Parser) -> list[nodes.Node]:
         next(parser.stream)
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
+
+
+class _Blank(Undefined):
+    """Some templates add variables of their own to a string, such as a list of functions. Those are empty."""
+
+    def __add__(self, other: object) -> Any:  # type: ignore[override]
+        return other
+
+    __radd__ = __add__  # type: ignore[assignment]
 
 
 class _MeteredEnvironment(ImmutableSandboxedEnvironment):
@@ -104,7 +113,7 @@ def _summary(error: Exception) -> str:
 
 
 _ENVIRONMENT = _MeteredEnvironment(
-    trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
+    trim_blocks=True, lstrip_blocks=True, undefined=_Blank, extensions=["jinja2.ext.loopcontrols", _GenerationTag]
 )
 _ENVIRONMENT.filters.update(metered=_metered, tojson=_to_json)
 _ENVIRONMENT.globals.update(raise_exception=_raise_exception, strftime_now=lambda form: datetime.now().strftime(form))

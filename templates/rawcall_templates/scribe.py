@@ -20,7 +20,6 @@ ToolPlaces = Mapping[int, Sequence[Tool]]
 
 class Scribe:
     def __init__(self, layout: Layout, dialect: Dialect) -> None:
-        self._layout = layout
         self._dialect = dialect
         self.defuse = Defuser(layout.markers)
         # Results and descriptions come from third parties, which may not imitate a call or a result either.
@@ -48,24 +47,21 @@ class Scribe:
         )
 
     def turns(self, messages: Sequence[Message], tools: ToolPlaces) -> list[Turn]:
-        """A turn for each message, in the roles system, user and assistant wherever that loses nothing."""
+        """A turn for each message, with results on the user's side, and reasoning only since the user last spoke."""
         calls = {call.id: call for message in messages for call in message.tool_calls}
         round_start = max((index for index, message in enumerate(messages) if message.role == "user"), default=-1)
         turns: list[Turn] = []
-        in_tool_role = False
         for index, message in _with_results_in_call_order(messages, list(calls)):
             described = self._descriptions(tools.get(index, ()))
             if message.role == "assistant":
                 reasoning = self.defuse(message.reasoning) if index > round_start else ""
-                in_tool_role |= bool(reasoning) and self._layout.reasoning_needs_tool_role
                 turns += [Turn("user", _offer(described, ""))] if described else []
                 if text := self._reply(message):
                     turns.append(Turn("assistant", text, reasoning))
             elif message.role != "tool":
-                if text := _offer(described, self.defuse(message.text)):
+                text = _offer(described, self.defuse(message.text))
+                if text or message.role == "user":
                     turns.append(Turn(message.role, text))
-            elif in_tool_role:
-                turns.append(Turn("tool", join([_offer(described, ""), self.defuse_foreign(message.text)])))
             else:
                 result = self._result(message, calls.get(message.tool_call_id or ""))
                 turns.append(Turn("user", join([_offer(described, ""), result])))

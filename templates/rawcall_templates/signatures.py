@@ -99,7 +99,10 @@ class _Writer:
         spelled = " & ".join(parts) or "any"
         if schema.get("nullable") is True:
             spelled += "|null"
-        limits = ", ".join(_limit(key, value) for key, value in schema.items() if key not in _UNDERSTOOD)
+        others = {key: value for key, value in schema.items() if key not in _UNDERSTOOD}
+        for reference in _references(others):
+            self._name(reference)
+        limits = ", ".join(_limit(key, value) for key, value in others.items())
         return f"{spelled}({limits})" if limits else spelled
 
     def _own_type(self, schema: Schema) -> list[str]:
@@ -113,7 +116,7 @@ class _Writer:
             kinds.append("object")
         if "array" not in kinds and schema.keys() & {"items", "prefixItems"}:
             kinds.append("array")
-        return ["|".join(self._kind(kind, schema) for kind in kinds)] if kinds else []
+        return ["|".join(self._kind(kind, schema) for kind in dict.fromkeys(kinds))] if kinds else []
 
     def _kind(self, kind: str, schema: Schema) -> str:
         if kind == "object":
@@ -145,6 +148,9 @@ class _Writer:
             spelled = self.annotated(self._resolve(reference))
             self._inlining.pop()
             return spelled
+        return self._name(reference)
+
+    def _name(self, reference: str) -> str:
         if reference not in self._names:
             name = spell_name(unquote(reference.rpartition("/")[2]).strip("#") or "Root")
             self._names[reference] = f"{name}{len(self._names)}" if name in self._names.values() else name
@@ -176,7 +182,9 @@ def _notes(schema: object) -> tuple[str, str]:
     """The default and the description."""
     if not isinstance(schema, Mapping):
         return "", ""
-    return spell_value(schema["default"]) if "default" in schema else "", one_line(schema.get("description"))
+    # A title only repeats a field's name, but it is what tells one constant from the next.
+    description = schema.get("description") or ("const" in schema and schema.get("title"))
+    return spell_value(schema["default"]) if "default" in schema else "", one_line(description)
 
 
 def _described(spelled: str, description: str) -> str:

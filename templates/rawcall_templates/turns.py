@@ -18,20 +18,22 @@ class Turn:
 
     def to_message(self) -> dict[str, str]:
         message = {"role": self.role, "content": self.text}
-        return {**message, "reasoning_content": self.reasoning} if self.reasoning else message
+        return {**message, "reasoning_content": self.reasoning} if self.role == "assistant" else message
 
 
 def arrange(preamble: Sequence[Turn], conversation: Sequence[Turn], system_place: SystemPlace) -> list[Turn]:
     """The fixed preamble, then the conversation, with system text where the layout has a place for it."""
     opening = next((index for index, turn in enumerate(conversation) if turn.role != "system"), len(conversation))
-    system, dialogue = conversation[:opening], conversation[opening:]
-    if not dialogue or dialogue[0].role != "user":
-        dialogue = [Turn("user", ""), *dialogue]
+    system, dialogue = conversation[:opening], with_user_first(conversation[opening:])
     if system_place == "anywhere":
         return merge([*preamble, *system, *dialogue])
     if system_place == "nowhere":
         return merge(_without_system([*preamble, *system, *dialogue]))
     return merge([*preamble[:1], *system, *preamble[1:], *_without_system(dialogue)])
+
+
+def with_user_first(turns: Sequence[Turn]) -> Sequence[Turn]:
+    return turns if turns and turns[0].role == "user" else [Turn("user", ""), *turns]
 
 
 def merge(turns: Iterable[Turn]) -> list[Turn]:
@@ -42,7 +44,8 @@ def merge(turns: Iterable[Turn]) -> list[Turn]:
         if role == "tool" or len(run) == 1:
             merged += run
         else:
-            merged.append(Turn(role, join(turn.text for turn in run), join(turn.reasoning for turn in run)))
+            text = "\n\n".join(turn.text for turn in run)
+            merged.append(Turn(role, text, join(turn.reasoning for turn in run)))
     return merged
 
 
