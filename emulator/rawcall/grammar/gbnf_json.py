@@ -129,6 +129,8 @@ class _Translation:
             case "number":
                 signed = _bound(schema, "minimum", -1) < 0 and _bound(schema, "exclusiveMinimum", -1) < 0
                 return '"-"? json-unsigned' if signed else "json-unsigned"
+            case "string" if schema.get("maxLength") == 0:
+                return quoted('""')
             case "string":
                 length = _times(schema.get("minLength", 0), schema.get("maxLength"))
                 return rf'"\"" {_FORMATS.get(schema.get("format", ""), "json-character" + length)} "\""'

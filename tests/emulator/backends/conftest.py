@@ -84,7 +84,8 @@ def engine_threads():
 def llama_server_url(serving, instruct_model_path, engine_threads):
     if not shutil.which("llama-server"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not on PATH")
-    options = ["--model", instruct_model_path, "--ctx-size", 2048, "--threads", engine_threads]
+    # By default four slots share one context, and all of them fail when it is full.
+    options = ["--model", instruct_model_path, "--ctx-size", 4096, "--parallel", 2, "--threads", engine_threads]
     with serving(lambda port: ["llama-server", "--host", "127.0.0.1", "--port", port, *options], "/health") as url:
         yield url
 

@@ -50,7 +50,7 @@ def content_failure(name: str, address: Address, content: bytes) -> RawcallError
         return EngineError(f"{name} sent something outside its protocol: {quote(address, content)}")
     if _OVERFLOW.search(content.decode(errors="replace")):
         return _overflow(address, content)
-    return EngineError(f"{name} failed: {quote(address, content)}")
+    return Unavailable(f"{name} failed: {quote(address, content)}")
 
 
 def quote(address: Address, content: bytes) -> str:

@@ -118,6 +118,12 @@ def test_an_error_in_the_stream_is_passed_on(mock, connect, job):
         text_of(backend, job)
 
 
+def test_an_error_in_the_stream_before_any_text_is_retried(mock, connect, job):
+    backend = connect(mock)
+    mock.faults = [lambda handler, _: handler.stream([{"error": {"message": "Context size has been exceeded."}}])]
+    assert text_of(backend, job) == "Hello there."
+
+
 def test_an_engine_that_is_down_is_named(monkeypatch):
     monkeypatch.setattr(client, "_BACKOFF_SECONDS", (0,))
     with socket.socket() as reserved:
