@@ -123,6 +123,8 @@ def _signature_of(tool: object) -> _Signature:
     else:
         function = type(target).__call__
         docstring = function.__doc__ or type(target).__doc__
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise ToolDefinitionError(f"{name} cannot be a tool: it yields, and a tool has to return its result")
     try:
         offered = tuple(parameter for parameter in inspect.signature(tool).parameters if parameter not in fixed)
     except ValueError:

@@ -158,6 +158,10 @@ def test_the_cache_cannot_be_spoiled_and_keeps_no_instance_alive():
 def takes_a_thread(thread: threading.Thread): ...
 
 
+def yields():
+    yield 1
+
+
 def takes_an_unknown(thing: "Missing"): ...  # noqa: F821
 
 
@@ -169,6 +173,7 @@ def takes_an_unknown(thing: "Missing"): ...  # noqa: F821
         (lambda: 1, "name="),
         (takes_a_thread, "Thread"),
         (takes_an_unknown, "Missing"),
+        (yields, "return its result"),
         (RootModel[int], "JSON object"),
     ],
 )

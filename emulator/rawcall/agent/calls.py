@@ -89,6 +89,10 @@ class CallRunner:
                 value = work() if inspect.iscoroutinefunction(work) else await in_thread(work)
                 if inspect.isawaitable(value):
                     value = await value
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            return _crashed(call, error)  # what the tool waited for was cancelled; the round was not
         except (Exception, SystemExit) as error:  # a tool built on argparse exits when it dislikes its input
             if deadline.expired():
                 return ToolResult(call, say("timeout", call.name, seconds), "timeout", error)

@@ -41,7 +41,7 @@ class ToolResult:
         """The value as the model reads it: a string as it is, anything else as JSON."""
         try:
             plain = self.value if isinstance(self.value, str) else to_jsonable_python(self.value, fallback=str)
-        except (TypeError, ValueError):  # it contains itself, or bytes that are not text
+        except Exception:  # it contains itself or bytes that are not text, or its own code fails
             plain = repr(self.value)
         text = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
         # File names can hold lone surrogates, which no tokenizer takes.

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter
+from pydantic_core import SchemaError
 
 from rawcall.errors import RequestError
 from rawcall.tools import without_titles
@@ -13,10 +14,15 @@ class OutputType:
         try:
             self._adapter: TypeAdapter[Any] = TypeAdapter(annotation)
             schema = without_titles(self._adapter.json_schema())
-        except (PydanticUserError, TypeError):
+        except (PydanticUserError, SchemaError, TypeError):
             raise RequestError(
                 f"output must be a pydantic model, or a union such as A | B, with a JSON schema; not {annotation!r:.80}"
             ) from None
+        schema.pop("discriminator", None)  # it only repeats the members' tags
+        for member in schema.get("anyOf") or schema.get("oneOf") or ():
+            if name := member.get("$ref", "").rpartition("/")[2]:
+                # Without a docstring, its name is all that says when to choose this member.
+                schema["$defs"][name].setdefault("description", name)
         self.response_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
 
     def read(self, text: str) -> Any:

@@ -18,6 +18,7 @@ from rawcall.agent.wording import faults, say
 from rawcall.errors import ContextOverflowError
 from rawcall.reply import ReasoningDelta, Reply, TextDelta, Usage
 from rawcall_templates.messages import Message
+from rawcall_templates.phrasing import phrase
 
 
 class Round:
@@ -32,6 +33,7 @@ class Round:
         self._usage = Usage()
         self._output: Any = None
         self._verdict: Verdict | None = None
+        self._retrying_calls = False
         self._stopping: StopReason | None = None  # once set, tools are off
         # A reply that may yet be rejected is not streamed, because text that was sent cannot be taken back.
         self._streams = not (settings.output or settings.judge)
@@ -47,15 +49,13 @@ class Round:
             for told in reply.trace.retries:
                 yield Correction(told, "emulator")
             message = reply.message
-            if not (message.text or message.tool_calls or self._stopping) and _gave_up_on_a_call(reply):
-                self._stopping = "tool_error"
-                continue
 
             if correction := await self._check(message):
                 yield message
                 yield correction
                 self._spend_retry(message, correction)
                 self._transcript.reject(message, correction.text)
+                self._retrying_calls = bool(message.tool_calls)
                 continue
             self._transcript.accept(message)
             if message.text and not self._streams:
@@ -77,7 +77,7 @@ class Round:
 
     async def _turn(self) -> AsyncGenerator[TextDelta | ReasoningDelta | Reply, None]:
         settings, emulator = self._settings, self._settings.emulator
-        if self._progress.failures or self._attempts:
+        if self._retrying_calls:
             emulator = emulator.with_options(repeat_limit=0)  # the same call again may be just what is needed
         while True:
             turn = emulator.astream(
@@ -153,6 +153,7 @@ class Round:
         self._progress.add(results)
         failures = self._progress.failures
         retried = [await self._runner.may_retry(each, failures[each.call.name]) for each in results if each.failed]
+        self._retrying_calls = bool(retried)
         if not all(retried):
             return "tool_error"
         if self._progress.is_cycling(self._settings.repeat_limit):
@@ -165,11 +166,9 @@ class Round:
         )
 
 
-def _gave_up_on_a_call(reply: Reply) -> bool:
-    return bool(reply.trace.problems) and reply.finish_reason != "length"
-
-
 def _why_it_answered(reply: Reply) -> StopReason:
     if reply.finish_reason == "length":
         return "length"
+    if reply.trace.problems and reply.text == phrase("no_reply", problem=reply.trace.problems[-1]):
+        return "tool_error"
     return "repeat" if any(decision.action == "repeat" for decision in reply.trace.decisions) else "answer"
