@@ -8,10 +8,11 @@ from datetime import datetime
 from typing import Any, NoReturn
 
 from jinja2 import TemplateError, TemplateSyntaxError, Undefined, nodes
+from jinja2.exceptions import SecurityError
 from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.runtime import Context
-from jinja2.sandbox import ImmutableSandboxedEnvironment, SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from rawcall_parsers.errors import RequestError
 
@@ -31,7 +32,8 @@ class ChatTemplate:
             tree = _ENVIRONMENT.parse(source)
             for loop in list(tree.find_all(nodes.For)):
                 loop.iter = nodes.Filter(loop.iter, "metered", [], [], None, None, lineno=loop.lineno)
-            self._template = _ENVIRONMENT.from_string(tree.set_environment(_ENVIRONMENT))
+            tree.set_environment(_ENVIRONMENT)
+            self._template = _ENVIRONMENT.from_string(tree)
         except TemplateSyntaxError as error:
             raise RequestError(f"{origin} is not valid Jinja: line {error.lineno}: {_summary(error)}") from None
         except (SyntaxError, RecursionError):
@@ -58,16 +60,16 @@ class _GenerationTag(Extension):
 class _Blank(Undefined):
     """Some templates add variables of their own to a string, such as a list of functions. Those are empty."""
 
-    def __add__(self, other: object) -> Any:  # type: ignore[override]
+    def __add__(self, other: object) -> Any:
         return other
 
-    __radd__ = __add__  # type: ignore[assignment]
+    __radd__ = __add__
 
 
 class _MeteredEnvironment(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"*", "**"})
 
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         _check_deadline()
         return super().call(context, function, *args, **kwargs)
 

@@ -8,6 +8,7 @@ from rawcall.cli.chat import chat
 from rawcall.cli.demo import demo
 from rawcall.cli.eval import evaluate_model
 from rawcall.cli.parse import parse
+from rawcall.cli.render import render
 from rawcall.cli.serve import serve
 from rawcall.cli.terminal import printable
 from rawcall.errors import RawcallError
@@ -21,6 +22,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(serve)
 app.command()(parse)
+app.command()(render)
 app.command()(chat)
 app.command("eval")(evaluate_model)
 
