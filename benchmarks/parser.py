@@ -23,7 +23,13 @@ PROPERTIES = {
     "fields": {"type": "array", "items": {"type": "string"}},
 }
 TOOLS = Toolset([{"name": "get_weather", "parameters": {"properties": PROPERTIES, "required": ["city"]}}])
-ARGUMENTS = {"city": "San Francisco, CA", "days": 3, "unit": "celsius", "hourly": True, "fields": ["wind", "rain"]}
+ARGUMENTS = {
+    "city": "San Francisco, California",
+    "days": 10,
+    "unit": "celsius",
+    "hourly": True,
+    "fields": ["wind", "rain"],
+}
 CLEAN = json.dumps({"name": "get_weather", "arguments": ARGUMENTS})
 PYTHON = f"[get_weather({', '.join(f'{key}={value!r}' for key, value in ARGUMENTS.items())})]"
 REPAIRED = repr({"name": "get_weather", "arguments": ARGUMENTS})[:-2] + ",}}"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 FENCE = "```"
 END_OF_TURN = ("<|eot_id|>", "<|eom_id|>", "<|im_end|>", "<|endoftext|>", "<end_of_turn>", "<turn|>", "</s>")
+_NEXT_CALL = r"\s{0,200}+(?:[{\[<]|[\w.\-]{1,256}+(?:\(|\Z)|\Z)"
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Repertoire:
         closers = Markers([*END_OF_TURN, *(closer for format in formats for closer in format.closers)])
         self.closers = closers | Markers({FENCE: r"(?!\w)"})
         self.boundaries = self.marked_openers | closers | Markers(["</think>", "[/THINK]"])
-        self.leftovers = closers | Markers(dict.fromkeys(",;", r"\s{0,200}+(?:[{\[<]|\Z)"))
+        self.leftovers = closers | Markers(dict.fromkeys(",;", _NEXT_CALL))
 
     def format_at(self, opener: str, source: Source) -> Format:
         """The format of an opener that has just been passed. Two that share one differ in what follows it."""

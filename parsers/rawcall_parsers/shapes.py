@@ -7,13 +7,23 @@ the tools on offer are all the evidence there is.
 from typing import Any
 
 from rawcall_parsers.attempts import Attempt
-from rawcall_parsers.syntax.reader import Value
-from rawcall_parsers.syntax.trees import Invocation, Unfinished
+from rawcall_parsers.syntax.trees import Invocation, Unfinished, Value
 from rawcall_parsers.toolset import Toolset
 
 NAME_KEYS = ("action", "name", "tool", "tool_name", "function", "function_name", "recipient_name")
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input", "tool_input", "tool_args", "action_input")
-WRAPPER_KEYS = ("tool_calls", "function", "function_call", "tool_call", "functionCall", "function_calls", "tool_uses")
+WRAPPER_KEYS = (
+    "tool_calls",
+    "function",
+    "function_call",
+    "tool_call",
+    "functionCall",
+    "function_calls",
+    "tool_uses",
+    "calls",
+    "tool",
+    "action",
+)
 _BOOKKEEPING = frozenset({"id", "call_id", "tool_call_id", "type", "index", "thought", "thoughts", "reasoning"})
 _MESSAGE_KEYS = _BOOKKEEPING | {"role", "content", "refusal", "reasoning_content"}
 _RECORD_KEYS = frozenset({"result", "output", "response", "returns", "error", "timestamp"})
@@ -106,9 +116,13 @@ def _from_object(data: dict[str, Any], name_key: str, tools: Toolset | None, mar
         attempt.is_tentative = bool(foreign)
         is_call = (is_object or not arguments or key in ("arguments", "action_input")) and not foreign & _RECORD_KEYS
     else:
-        attempt.is_tentative = tools is None
+        # LLaMA 3 writes "parameters" for arguments, but so does a configuration file.
+        is_doubtful = key == "parameters" and tools is not None
+        attempt.is_tentative = tools is None or (is_doubtful and "type" not in data)
         is_explicit = key in ("arguments", "action_input", "tool_input") or data.get("type") in ("function", "tool_use")
-        is_call = is_explicit and not foreign and (is_object or not arguments) and name.split() == [name]
+        is_call = (
+            (is_explicit or is_doubtful) and not foreign and (is_object or not arguments) and name.split() == [name]
+        )
     return attempt if is_call else None
 
 

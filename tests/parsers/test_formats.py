@@ -52,6 +52,9 @@ SPELLINGS = {
         f"<|tool_call_start|>[{PYTHON}]<|tool_call_end|>",
         f"<function>{PYTHON}</function>",
         f"<tool>{CALL}</tool>",
+        f"<tool_call>{{{CALL}}}</tool_call>",
+        f'<tool_call name="weather">{ARGUMENTS}</tool_call>',
+        f"""<functioncall> {{"name": "weather", "arguments": '{ARGUMENTS}'}} <|endoftext|>""",
         f'<|START_ACTION|>[{{"tool_call_id": "0", "tool_name": "weather", "parameters": {ARGUMENTS}}}]<|END_ACTION|>',
     ],
     "fence": [

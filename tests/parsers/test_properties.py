@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from rawcall_parsers import Call, Problem, Reasoning, Text, Toolset, parse
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.source import Source
-from rawcall_parsers.syntax.reader import GrammarReader, read_plain_json
+from rawcall_parsers.syntax.reader import read_plain_json
+from rawcall_parsers.syntax.tokens import GrammarReader
 from rawcall_parsers.testing import cuttings, json_values, noise, prose, samples
 
 

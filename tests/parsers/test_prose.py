@@ -42,7 +42,7 @@ SCHEMA = '{"type": "object", "properties": {"city": {"type": "string"}}}'
         f'<function>{{"name": "weather", "description": "x", "parameters": {SCHEMA}}}</function>',
         '[{"name": "weather"}, {"name": "search"}]',
         'My tools:\n{"name": "clock"}',
-        '{"name": "resnet", "parameters": {"rate": 0.1}}',
+        'The settings:\n{"name": "resnet", "parameters": {"rate": 0.1}}',
         '{"name": "job", "arguments": ["--fast"]}',
         '{"action": "login", "user": "ada"}',
         '{"name": "Ada", "born": 18',

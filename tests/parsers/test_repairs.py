@@ -19,6 +19,7 @@ import pytest
         ('{"query": "a\n\tb"}', "a\n\tb", "raw newline or tab"),
         (r'{"query": "\bword\d+\b"}', r"\bword\d+\b", "bad escape"),
         (r'{"query": "C:\Users\new\temp"}', r"C:\Users\new\temp", "bad escape"),
+        (r'{"query": "\\host\share\new"}', r"\\host\share\new", "bad escape"),
         (r'{"query": "src\main\run.py"}', r"src\main\run.py", "bad escape"),
         (r'{"query": "match \d\nthen stop"}', "match \\d\nthen stop", "bad escape"),
         (r'{"query": "it\'s"}', "it's", "bad escape"),

@@ -6,9 +6,11 @@ from rawcall_parsers.attempts import Attempt
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.shapes import attempts_in
 from rawcall_parsers.source import SPACE, Reading
-from rawcall_parsers.syntax.reader import Value, read_value
+from rawcall_parsers.syntax.reader import read_value
+from rawcall_parsers.syntax.trees import Value
 
 _EXTRA_BRACES = re.compile(r"\}*")
+_REST_OF_LINE = re.compile(r"[^\n<]*")
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 
@@ -20,7 +22,9 @@ def read_one(scan: Scan, *, marked: bool) -> Reading[list[Attempt]]:
     if not attempts:
         if marked:
             return [_unreadable(value)]
-        if value.resume is not None:
+        if value.failure == "too_large":
+            yield from source.run(_REST_OF_LINE)
+        elif value.resume is not None:
             source.retry(value.resume)
     elif not value.failure and not source.exhausted and (yield from source.word(_EXTRA_BRACES)):
         attempts[-1].repairs.append("extra brace")

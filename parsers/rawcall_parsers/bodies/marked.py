@@ -17,6 +17,7 @@ _SEPARATORS = re.compile(r"[\s,;]*")
 _NEXT_WORD = re.compile(r"[ \t]{0,8}+[\w.\-]{0,256}+")
 _COMMENTS = Markers(["//", "# "])
 _COMMENT = re.compile(r"[^\n<]*")
+_DOUBLED_BRACE = Markers(["{{"])
 _FENCE = Markers([FENCE])
 _FENCE_LABEL = re.compile(r"`{0,8}+\w{0,20}+")
 _LEFTOVER_BRACKETS = re.compile(r"[\s})\]]*")
@@ -106,6 +107,8 @@ def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[Attempt]]:
     source, start = scan.source, scan.source.position
     character = yield from source.run(SPACE)
     if character == "{":
+        # Some chat templates show the format with its outer braces doubled, and models copy that.
+        source.at += bool((yield from source.peek(_DOUBLED_BRACE)))
         return (yield from read_one(scan, marked=True))
     if character == "[":
         source.at += 1
@@ -151,7 +154,9 @@ def _read_stray_text(scan: Scan, attempts: list[Attempt], closers: Markers, end:
     source, start = scan.source, scan.source.position
     boundary = yield from source.find(closers if FENCE in closers else scan.repertoire.boundaries)
     stray = source.text(start, source.position)
-    if boundary not in closers and (attempts or source.text(end, start) == " "):
+    if boundary not in closers and (
+        attempts or (not scan.depth and scan.line_before() and source.text(end, start) == " ")
+    ):
         source.retry(end)
         return attempts
     source.at += len(boundary) * (boundary in closers)
@@ -175,4 +180,4 @@ def _is_mention(scan: Scan) -> Reading[bool]:
         return following != "" and following in ",;)'\"”’"
     if following in ("(", "{", "[") or (scan.tools and scan.tools.resolve(word)):
         return False
-    return word[0] == "." or (text != word and before[-1] not in SENTENCE_ENDS)
+    return word[0] == "." or word in ("and", "or") or (text != word and before[-1] not in SENTENCE_ENDS)

@@ -71,7 +71,7 @@ def _stands(scan: Scan, attempts: list[Attempt], before: str) -> bool:
 
 
 def _is_in_sentence(before: str, separator: str, following: str) -> bool:
-    if before[-1] in "=(":
+    if before[-1] in "=(" or before == ">":
         return True
     if following in "\r\n{[<":
         return False

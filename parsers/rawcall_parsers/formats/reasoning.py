@@ -7,6 +7,7 @@ from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import SPACE, Reading
 
 _BLOCKS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "seed:think", "mm:think", "ifm|think")} | {
+    "◁think▷": "◁/think▷",
     "[THINK]": "[/THINK]",
     "<|channel>thought": "<channel|>",
     "<|START_THINKING|>": "<|END_THINKING|>",

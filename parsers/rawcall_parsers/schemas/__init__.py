@@ -9,6 +9,7 @@ import jsonschema_rs
 
 from rawcall_parsers.errors import ToolDefinitionError
 from rawcall_parsers.limits import (
+    MAX_EXPLANATION_STEPS,
     MAX_PATTERN_BACKTRACKS,
     MAX_SCHEMA_CHARACTERS,
     MAX_SCHEMA_DEPTH,
@@ -16,11 +17,13 @@ from rawcall_parsers.limits import (
 )
 from rawcall_parsers.schemas.graph import SchemaGraph
 from rawcall_parsers.schemas.tidying import tidy
+from rawcall_parsers.schemas.work import Work, backtracks, estimate
 from rawcall_parsers.values import field_name, flaw, one_line
 
 __all__ = ["Schema"]
 
 _MOST_ERRORS = 10
+_LITTLE = Work()
 
 
 class Schema:
@@ -37,29 +40,39 @@ class Schema:
             raise ToolDefinitionError(f"the schema is not JSON: {error}") from None
         if len(source) > MAX_SCHEMA_CHARACTERS:
             raise ToolDefinitionError(f"the schema is longer than {MAX_SCHEMA_CHARACTERS} characters")
-        self.graph, self._validator = _compile(source)
+        self.graph, self._validator, self._backtracks = _compile(source)
         self.tidied: dict[str, Any] = self.graph.root
 
     def errors(self, value: Any) -> list[str]:
         """One line for each field that breaks the schema, ten at most. Empty if the value fits."""
         if reason := flaw(value):
             return [f"the value {reason}"]
-        if self.graph.has_references and self.graph.steps(value) > MAX_VALIDATION_STEPS:
+        work = _LITTLE
+        if self.graph.has_references or self._backtracks:
+            work = estimate(self.graph, value, with_patterns=self._backtracks)
+        if work.structure > MAX_VALIDATION_STEPS:
             return ["the value is too intricate to check against this schema: nest it less deeply"]
+        if work.patterns > MAX_VALIDATION_STEPS:
+            return ["the value's strings are too long to check against this schema's patterns"]
         try:
             if self._validator.is_valid(value):
                 return []
+            if work.structure > MAX_EXPLANATION_STEPS:
+                return ["the value does not fit the schema, and is too intricate to say where"]
             return [_describe(error) for error in islice(self._validator.iter_errors(value), _MOST_ERRORS)]
         except ValueError as error:
             return [f"the value cannot be checked: {one_line(str(error))}"]
 
 
 @lru_cache(maxsize=512)
-def _compile(source: str) -> tuple[SchemaGraph, jsonschema_rs.Draft202012Validator]:
+def _compile(source: str) -> tuple[SchemaGraph, jsonschema_rs.Draft202012Validator, bool]:
     graph = SchemaGraph(tidy(json.loads(source)))
-    patterns = jsonschema_rs.FancyRegexOptions(backtrack_limit=MAX_PATTERN_BACKTRACKS)
+    must_backtrack = any(map(backtracks, graph.nodes))
+    backtracking = jsonschema_rs.FancyRegexOptions(backtrack_limit=MAX_PATTERN_BACKTRACKS)
+    patterns = backtracking if must_backtrack else jsonschema_rs.RegexOptions()
     try:
-        return graph, jsonschema_rs.Draft202012Validator(graph.root, pattern_options=patterns, offline=True)
+        validator = jsonschema_rs.Draft202012Validator(graph.root, pattern_options=patterns, offline=True)
+        return graph, validator, must_backtrack
     except jsonschema_rs.ValidationError as error:
         raise ToolDefinitionError(f"the schema is not valid: {_describe(error)}") from None
     except (ValueError, jsonschema_rs.ReferencingError) as error:

@@ -5,7 +5,8 @@ import re
 from typing import Any
 
 from rawcall_parsers.schemas.graph import ANY_TYPE, TYPE_NAMES, Node, SchemaGraph
-from rawcall_parsers.values import NOT_JSON, Untyped, field_name, read_json
+from rawcall_parsers.syntax.reader import read_text
+from rawcall_parsers.values import NOT_JSON, Untyped, field_name, flaw, read_json
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 _EXACT_WHOLE_FLOATS = 2**53
@@ -69,6 +70,9 @@ def _convert(value: Any, types: frozenset[str]) -> Any:
 
 def _read_string(text: str) -> Any:
     word = text.strip().lower()
+    if word.startswith(("[", "{")):
+        value = read_text(text)  # Chat templates print lists and dicts as Python does.
+        return value.data if value and not flaw(value.data) else NOT_JSON
     return _WORDS[word] if word in _WORDS else read_json(text)
 
 

@@ -1,4 +1,4 @@
-"""A schema as a graph: which parts apply to a value, and how much work they can cause."""
+"""A schema as a graph: which parts apply to a value, and which types they allow."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
@@ -20,13 +20,13 @@ TYPE_NAMES: dict[type, str] = {
 }
 ANY_TYPE = frozenset(TYPE_NAMES.values())
 
-_FOR_MEMBERS = ("additionalProperties", "unevaluatedProperties", "propertyNames", "patternProperties")
-_FOR_ITEMS = ("items", "prefixItems", "unevaluatedItems", "contains")
+FOR_MEMBERS = ("additionalProperties", "unevaluatedProperties", "patternProperties")
+FOR_ITEMS = ("items", "prefixItems", "unevaluatedItems", "contains")
 _FOR_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies")
 _MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"})
 
 
-def _under(node: Node, keywords: Iterable[str]) -> Iterator[Node]:
+def under(node: Node, keywords: Iterable[str]) -> Iterator[Node]:
     for keyword in keywords:
         held = node.get(keyword)
         if keyword in _MAPS and isinstance(held, dict):
@@ -42,15 +42,14 @@ class SchemaGraph:
         self.has_references = False
         self._alternatives: dict[int, int] = {}
         self._types: dict[int, frozenset[str]] = {}
-        seen, waiting = {id(root)}, [root]
-        while waiting:
-            node = waiting.pop()
+        self.nodes, seen = [root], {id(root)}
+        for node in self.nodes:
             self._count_alternatives(node, ())
-            inner = _under(node, ("properties", "$defs", "definitions", *_FOR_MEMBERS, *_FOR_ITEMS))
-            for other in (*self._beside(node), *inner):
+            inner = under(node, ("properties", "propertyNames", "$defs", "definitions", *FOR_MEMBERS, *FOR_ITEMS))
+            for other in (*self.beside(node), *inner):
                 if id(other) not in seen:
                     seen.add(id(other))
-                    waiting.append(other)
+                    self.nodes.append(other)
 
     def types(self, node: Any) -> frozenset[str]:
         """The JSON types that a value may have."""
@@ -68,43 +67,17 @@ class SchemaGraph:
             node = waiting.pop()
             if isinstance(node, dict) and id(node) not in found:
                 found[id(node)] = node
-                waiting += [self._target(node), *_under(node, ("allOf", "anyOf", "oneOf"))]
+                waiting += [self._target(node), *under(node, ("allOf", "anyOf", "oneOf"))]
         return list(found.values())
 
-    def steps(self, value: Any) -> int:
-        """An upper bound on the validator's work, which a recursive `anyOf` can make exponential."""
-        total = 0
-        waiting = [(value, [(self.root, 1)])]
-        while waiting:
-            value, entries = waiting.pop()
-            total += sum(self._alternatives[id(node)] * visits for node, visits in entries)
-            if not isinstance(value, dict | list):
-                continue
-            applied = self._spread(entries)
-            keywords = _FOR_MEMBERS if isinstance(value, dict) else _FOR_ITEMS
-            shared = [(inner, visits) for node, visits in applied for inner in _under(node, keywords)]
-            if isinstance(value, list):
-                waiting += [(item, shared) for item in value if shared]
-                continue
-            for key, member in value.items():
-                named = [(node.get("properties", {}).get(key), visits) for node, visits in applied]
-                waiting.append((member, shared + [entry for entry in named if isinstance(entry[0], dict)]))
-        return total
+    def alternatives(self, node: Node) -> int:
+        """How many nodes a value meets when it meets this one."""
+        return self._alternatives[id(node)]
 
-    def _spread(self, entries: list[tuple[Node, int]]) -> list[tuple[Node, int]]:
-        """Every node that meets the same value as `entries` do, and how many times."""
-        applied: dict[int, tuple[Node, int]] = {}
-        while entries:
-            level: dict[int, tuple[Node, int]] = {}
-            for node, visits in entries:
-                for tally in (applied, level):
-                    tally[id(node)] = (node, tally.get(id(node), (node, 0))[1] + visits)
-            entries = [(other, visits) for node, visits in level.values() for other in self._beside(node)]
-        return list(applied.values())
-
-    def _beside(self, node: Node) -> list[Node]:
+    def beside(self, node: Node) -> list[Node]:
+        """The nodes that this one applies to its own value."""
         target = self._target(node)
-        return [*_under(node, _FOR_THE_SAME_VALUE), *([target] if isinstance(target, dict) else [])]
+        return [*under(node, _FOR_THE_SAME_VALUE), *([target] if isinstance(target, dict) else [])]
 
     def _count_alternatives(self, node: Node, path: tuple[int, ...]) -> int:
         if id(node) not in self._alternatives:
@@ -112,7 +85,7 @@ class SchemaGraph:
                 raise ToolDefinitionError("the schema has a $ref cycle that never reaches a value")
             if len(path) > MAX_SCHEMA_DEPTH:
                 raise ToolDefinitionError(f"the schema chains more than {MAX_SCHEMA_DEPTH} references")
-            count = 1 + sum(self._count_alternatives(other, (*path, id(node))) for other in self._beside(node))
+            count = 1 + sum(self._count_alternatives(other, (*path, id(node))) for other in self.beside(node))
             if count > MAX_SCHEMA_ALTERNATIVES:
                 raise ToolDefinitionError(f"the schema has over {MAX_SCHEMA_ALTERNATIVES} alternatives for one value")
             self._alternatives[id(node)] = count
@@ -145,7 +118,7 @@ class SchemaGraph:
         if isinstance(choices := [node["const"]] if "const" in node else node.get("enum"), list):
             names = {TYPE_NAMES[type(choice)] for choice in choices}
             allowed &= (names | {"integer"}) if "number" in names else names
-        for part in _under(node, ["allOf"]):
+        for part in under(node, ["allOf"]):
             allowed &= self.types(part)
         for keyword in ("anyOf", "oneOf"):
             if isinstance(node.get(keyword), list):

@@ -85,7 +85,9 @@ def _upgrade_old_drafts(schema: dict[str, Any]) -> None:
 
 def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
     if schema.keys() & {"$ref", "allOf", "anyOf", "oneOf", "const"}:
-        notes = {key: schema.pop(key) for key in ("description", "default", "$defs", "definitions") if key in schema}
+        notes: dict[str, Any] = {
+            key: schema.pop(key) for key in ("description", "default", "$defs", "definitions") if key in schema
+        }
         return {"anyOf": [schema, {"type": "null"}], **notes}
     if "type" in schema:
         types = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]

@@ -8,8 +8,11 @@ _ESCAPE = re.compile(
     re.DOTALL,
 )
 _SIMPLE = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", '"': '"', "\\": "\\", "/": "/"}
-_LATEX = re.compile(r"\\(?:times|text|textbf|theta|tau|tan|right|rightarrow|rho|neq|nabla)\b")
-_WINDOWS_PATH = re.compile(r"(?<!\w)[A-Za-z]:\\[\w$.][^\\]|\A\\\\\w|\A[\w.%~\-]+(?:\\[\w\-][\w.\-]+)+\Z")
+# The start of a network path, and the LaTeX commands that begin like an escape.
+_LITERAL_ANYWAY = re.compile(
+    r"\A\\\\[\w.\-]++\\[^\\]|\\(?:times|text|textbf|theta|tau|tan|right|rightarrow|rho|neq|nabla)\b"
+)
+_WINDOWS_PATH = re.compile(r"(?<!\w)[A-Za-z]:\\[\w$.][^\\]")
 
 
 def unescape(body: str, repairs: list[str], *, python: bool) -> str:
@@ -25,11 +28,12 @@ def unescape(body: str, repairs: list[str], *, python: bool) -> str:
     if unknown:
         repairs.append("bad escape")
     if unknown - {"'", "_"} or (unknown == {"_"} and ":\\_" in body):
-        literal = "ntrbf_" if _WINDOWS_PATH.search(body) else "bf_"
+        is_path_or_pattern = " " not in body or _WINDOWS_PATH.search(body)
+        literal = "ntrbf_" if is_path_or_pattern else "bf_"
 
     def replace(match: re.Match[str]) -> str:
         escape = match[1]
-        if literal and _LATEX.match(body, match.start()):
+        if literal and _LITERAL_ANYWAY.match(body, match.start()):
             return match[0]
         if escape in literal or (escape in unknown and escape not in "'_"):
             return match[0]

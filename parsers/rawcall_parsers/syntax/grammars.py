@@ -25,7 +25,8 @@ class _Values(Transformer[Token, Any]):
     def member(self, children: list[Any]) -> tuple[str, Any]:
         return children[0].value, children[1]
 
-    keyword = member
+    def argument(self, children: list[Any]) -> tuple[str | None, Any]:
+        return children[0].value if len(children) == 2 else None, children[-1]
 
     def open_member(self, children: list[Token]) -> tuple[str, Any]:
         return children[0].value, Unfinished()
@@ -41,8 +42,8 @@ class _Values(Transformer[Token, Any]):
 
     def call(self, children: list[Any]) -> Invocation:
         name, *arguments = children
-        keywords = dict(argument for argument in arguments if type(argument) is tuple)
-        return Invocation(name.value, [argument for argument in arguments if type(argument) is not tuple], keywords)
+        keywords = {key: value for key, value in arguments if key is not None}
+        return Invocation(name.value, [value for key, value in arguments if key is None], keywords)
 
     def cut_call(self, children: list[Any]) -> Invocation:
         call = self.call([children[0], *(child for child in children[1:] if not isinstance(child, Token))])

@@ -84,6 +84,8 @@ def _ends_here(source: Source, bracket: str, closers: Markers, is_paired: bool) 
         return (yield from source.look(_NEXT_KEY))[1] in ":"
     if mark == ",":
         return following in "\"'“‘{[(}])/#<"
+    if is_paired and bracket == "}":
+        return False
     word = mark[1:].strip()
     return following in ":=" or (
         bracket != "}" and (following in ",])" or word[-1].isdigit() or word.lower() in _CONSTANTS)

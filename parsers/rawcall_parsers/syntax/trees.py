@@ -1,7 +1,9 @@
-"""What the value grammar can give besides plain JSON."""
+"""What reading a value gives."""
 
 from dataclasses import dataclass
 from typing import Any
+
+from rawcall_parsers.events import ProblemKind
 
 
 class Unfinished(dict[str, Any]):
@@ -15,3 +17,16 @@ class Invocation:
     name: str
     positional: list[Any]
     keywords: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Value:
+    """What was read. After a failure, `data` is the part before it, with open objects as `Unfinished`."""
+
+    data: Any
+    repairs: list[str]
+    start: int
+    end: int
+    failure: ProblemKind | None = None
+    reason: str = ""
+    resume: int | None = None  # Where to look for calls again, if a doubtful string may have swallowed one.
