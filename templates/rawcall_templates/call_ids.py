@@ -31,29 +31,36 @@ def _steps(messages: Sequence[Message]) -> Iterator[list[Message]]:
 
 
 def _pair_step(step: list[Message], calls: dict[str, ToolCall]) -> list[Message]:
-    open_calls: dict[str, ToolCall] = {}
     by_given_id: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
+    by_name: defaultdict[str | None, deque[ToolCall]] = defaultdict(deque)
+    in_order: deque[ToolCall] = deque()
     for index, message in enumerate(step):
         if message.tool_calls:
             step[index] = replace(message, tool_calls=tuple(_register(call, calls) for call in message.tool_calls))
             for given, call in zip(message.tool_calls, step[index].tool_calls, strict=True):
-                by_given_id[given.id].append(call)
-                open_calls[call.id] = call
+                for queue in (by_given_id[given.id], by_name[call.name], in_order):
+                    queue.append(call)
+
+    answered: set[str] = set()
+
+    def first_open(*queues: deque[ToolCall]) -> ToolCall | None:
+        for queue in queues:
+            while queue:
+                if (call := queue.popleft()).id not in answered:
+                    return call
+        return None
 
     # Results that say which call they answer choose first.
     results = [index for index, message in enumerate(step) if message.role == "tool"]
     for index in sorted(results, key=lambda index: step[index].tool_call_id is None):
         result = step[index]
         if result.tool_call_id is None:
-            answered = _first_open(open_calls, result.name)
-        elif waiting := by_given_id[result.tool_call_id]:
-            answered = waiting.popleft()
+            found = first_open(by_name[result.name], in_order)
         else:
-            without_id = by_given_id[""]
-            answered = without_id.popleft() if without_id else calls.get(result.tool_call_id)
-        if answered is not None:
-            open_calls.pop(answered.id, None)
-            step[index] = replace(result, tool_call_id=answered.id, name=answered.name)
+            found = first_open(by_given_id[result.tool_call_id], by_given_id[""]) or calls.get(result.tool_call_id)
+        if found is not None:
+            answered.add(found.id)
+            step[index] = replace(result, tool_call_id=found.id, name=found.name)
     return step
 
 
@@ -62,8 +69,3 @@ def _register(call: ToolCall, calls: dict[str, ToolCall]) -> ToolCall:
         call = replace(call, id=derive_id(f"{len(calls)} {call.id}"))
     calls[call.id] = call
     return call
-
-
-def _first_open(open_calls: dict[str, ToolCall], name: str | None) -> ToolCall | None:
-    first = next(iter(open_calls.values()), None)
-    return next((call for call in open_calls.values() if call.name == name), first) if name else first
