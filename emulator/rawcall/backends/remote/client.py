@@ -37,7 +37,8 @@ class Client:
         self._timeout = timeout
         self._connections = Connections(address.root, timeout)
         self._closed = False
-        self._headers = {"Content-Type": "application/json", "User-Agent": "rawcall"}
+        self._targets: dict[str, httpx.URL] = {}
+        self._headers = httpx.Headers({"Content-Type": "application/json", "User-Agent": "rawcall"})
         if address.authorization:
             self._headers["Authorization"] = address.authorization
 
@@ -118,9 +119,7 @@ class Client:
     def _response(self, url: str, body: Body | None, cancel: threading.Event) -> Iterator[httpx.Response]:
         self._check(cancel)
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
-        if self.address.query:
-            url += ("&" if "?" in url else "?") + self.address.query
-        request = httpx.Request(method, url, headers=self._headers, content=content)
+        request = httpx.Request(method, self._target(url), headers=self._headers, content=content)
         try:
             with self._connections.send(request, cancel) as response:
                 if not response.is_success:
@@ -137,6 +136,13 @@ class Client:
         except httpx.RequestError as error:
             what = "cannot be reached" if isinstance(error, httpx.ConnectError) else "broke off"
             raise Unavailable(f"{self.name} {what}: {quote(self.address, str(error).encode())}") from None
+
+    def _target(self, url: str) -> httpx.URL:
+        """An engine has only a few routes, so each is parsed once."""
+        if url not in self._targets:
+            query = self.address.query and ("&" if "?" in url else "?") + self.address.query
+            self._targets[url] = httpx.URL(url + query)
+        return self._targets[url]
 
     def _whole(self, response: httpx.Response) -> bytes:
         content = bytearray()

@@ -54,7 +54,7 @@ class _Odds(BaseModel):
     id: int = -1
     token: str = ""
     logprob: float | None = None
-    top_logprobs: list["_Odds"] = []
+    top_logprobs: tuple["_Odds", ...] = ()
 
 
 class _Timings(BaseModel):
@@ -65,7 +65,7 @@ class _Chunk(BaseModel):
     content: str
     stop: bool = False
     stop_type: str | None = None
-    completion_probabilities: list[_Odds] = []
+    completion_probabilities: tuple[_Odds, ...] = ()
     tokens_evaluated: int | None = None
     tokens_predicted: int | None = None
     timings: _Timings | None = None

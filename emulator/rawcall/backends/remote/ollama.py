@@ -60,7 +60,7 @@ class _Description(BaseModel):
 class _Odds(BaseModel):
     token: str
     logprob: float
-    top_logprobs: list["_Odds"] = []
+    top_logprobs: tuple["_Odds", ...] = ()
 
 
 class _Chunk(BaseModel):

@@ -1,0 +1,215 @@
+"""How fast a tool call is, as ratios against other stacks in one interleaved run on the same model and threads.
+
+python benchmarks/speed.py [MODEL] [--only ROW] [--cases N] [--json FILE] [--chart FILE.svg]
+"""
+
+import argparse
+import json
+import platform
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+
+from speed_cases import CASES, NOTE_TOOL, PASSAGES, QUESTIONS, TOOLS
+from speed_report import Measure, chart, table
+from speed_sides import CONTEXT, Run, Stacks, call, interleaved
+
+from rawcall.backends.local.cores import usable_cores
+from rawcall.backends.protocol import Backend, Job
+from rawcall.models import resolve_model
+from rawcall.reply import TextDelta
+
+MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
+HEAVY_MODULES = {"llama_cpp", "llguidance", "numpy", "fastapi", "starlette", "uvicorn", "httpx"}
+PROSE_TOKENS = 48
+ROUNDS = 5
+# The rows that are read off one shared pass over the cases, and the side that each sets against rawcall.
+PEERS = {
+    "llama-cpp-python": "llama-cpp-python",
+    "llama-server": "llama-server",
+    "tools": "sixty",
+    "drafts": "no-drafts",
+}
+
+
+class Benchmark:
+    def __init__(self, stacks: Stacks, rows: list[str], count: int) -> None:
+        self.stacks, self.rows, self.count = stacks, rows, count
+
+    @cached_property
+    def calls(self) -> dict[str, list[Run]]:
+        return self.stacks.time_calls(["rawcall", *(PEERS[row] for row in self.rows if row in PEERS)], self.count)
+
+    def compare(self, label: str, side: str, other: str, **target: float) -> Measure:
+        return time_ratio(label, self.calls[side], self.calls[other], **target)
+
+    def memory(self) -> Iterator[Measure]:
+        def peaks(side: str, requests: int) -> list[int]:
+            script = Path(__file__).with_name("speed_memory.py")
+            arguments = (sys.executable, script, side, self.stacks.path, CONTEXT, self.stacks.threads, requests)
+            return json.loads(subprocess.check_output(list(map(str, arguments))))
+
+        requests = min(200, 7 * self.count)
+        print(f"memory: {requests} requests", file=sys.stderr)
+        bare, ours = peaks("bare", 3), peaks("ours", requests)
+        yield Measure("Peak memory, over a bare Llama's", [ours[-1] / bare[-1]], at_most=1.3)
+        label = f"Peak memory after {requests} requests, over that after {requests // 4}"
+        yield Measure(label, [ours[-1] / ours[requests // 4 - 1]], at_most=1.02)
+
+    def llama_cpp_python(self) -> Iterator[Measure]:
+        yield self.compare("Speed-up over chatml-function-calling", "llama-cpp-python", "rawcall", at_least=2)
+
+    def llama_server(self) -> Iterator[Measure]:
+        label = "Speed-up over llama-server, same prompt and grammar"
+        if self.stacks.llama_server is None:
+            yield Measure(label, [], at_least=1.2, note="llama-server is not on PATH")
+            return
+        yield self.compare(label, "llama-server", "rawcall", at_least=1.2)
+        backends = {"ours": self.stacks.ours().backend, "theirs": self.stacks.llama_server.backend}
+        sides = {side: partial(raw_rates, backend) for side, backend in backends.items()}
+        rates = interleaved(sides, PASSAGES[: self.count])
+        for index, work in enumerate(("reading", "writing")):
+            ours, theirs = ([pair[index] for pair in rates[side]] for side in backends)
+            yield rate_ratio(f"Due to the build: {work} speed, over llama-server's", ours, theirs)
+
+    def prose(self) -> Iterator[Measure]:
+        emulator, plain = self.stacks.ours(), self.stacks.llama()
+        ours, theirs = [], []
+        for question in QUESTIONS[: self.count]:
+            *events, (_, reply) = stamped(emulator.stream(question, tools=TOOLS[:3], max_tokens=PROSE_TOKENS))
+            prompt = plain.tokenize(reply.trace.prompt.encode(), add_bos=False, special=True)
+            chunks = stamped(plain.create_completion(prompt, max_tokens=PROSE_TOKENS, temperature=0, stream=True))
+            pair = (
+                [(moment, event.text) for moment, event in events if isinstance(event, TextDelta)],
+                [(moment, text) for moment, chunk in chunks if (text := chunk["choices"][0]["text"])],
+            )
+            if min(map(len, pair)) > PROSE_TOKENS // 4:
+                ours.append(writing_rate(pair[0], emulator.backend))
+                theirs.append(writing_rate(pair[1], emulator.backend))
+        yield rate_ratio("Prose speed with tools on offer, over llama-cpp-python's", ours, theirs, at_least=0.95)
+
+    def rounds(self) -> Iterator[Measure]:
+        """An agent with every tool: each result goes back to the model, and each answer brings a new request."""
+        emulator, ratios = self.stacks.ours(), []
+        for start in range(0, min(self.count, 3 * ROUNDS), ROUNDS):
+            requests = (case.request for case in CASES[start:])
+            messages, lengths, evaluated = [{"role": "user", "content": next(requests)}], [], []
+            for _ in range(ROUNDS):
+                reply = emulator.complete(messages, tools=TOOLS, max_tokens=64)
+                lengths.append(reply.usage.prompt_tokens)
+                evaluated.append(reply.trace.evaluated_tokens)
+                result = {"role": "tool", "content": '{"status": "done", "value": 17}'}
+                results = [{**result, "tool_call_id": made.id} for made in reply.tool_calls]
+                messages += [reply.message, *(results or [{"role": "user", "content": next(requests)}])]
+            ratios.append(sum(evaluated[1:]) / (lengths[-1] - lengths[0]))
+        yield Measure("Tokens read in rounds 2 to 5, over the prompt's growth", ratios, at_most=1.1)
+
+    def tools(self) -> Iterator[Measure]:
+        yield self.compare("Time with 60 tools, over that with 3", "sixty", "rawcall", at_most=1.5)
+
+    def drafts(self) -> Iterator[Measure]:
+        def copy(emulator, passage):
+            request = f"Save this note, word for word: {passage}"
+            run, reply = call(emulator, request, [NOTE_TOOL], tool_choice="required", max_tokens=400)
+            copied = run.called and len(reply.tool_calls[0].arguments["text"]) > 0.9 * len(passage)
+            return Run(run.seconds, copied)
+
+        sides = {"drafts": self.stacks.ours(), "no-drafts": self.stacks.ours(drafts=False)}
+        for emulator in sides.values():
+            copy(emulator, "Buy milk.")
+        runs = interleaved({side: partial(copy, emulator) for side, emulator in sides.items()}, PASSAGES[: self.count])
+        yield time_ratio("Speed-up from drafts, copying 200 tokens", runs["no-drafts"], runs["drafts"], at_least=1.5)
+        yield self.compare("Time with drafts on other calls, over that without", "rawcall", "no-drafts", at_most=1.05)
+
+    def outside(self) -> Iterator[Measure]:
+        shares = [1 - run.native_seconds / run.seconds for run in self.calls["rawcall"]]
+        yield Measure("Share of the time outside llama.cpp", shares, at_most=0.05)
+
+    def imports(self) -> Iterator[Measure]:
+        heavy = set()
+        for arguments in (["-c", "import rawcall"], ["-m", "rawcall", "--help"]):
+            log = subprocess.run([sys.executable, "-X", "importtime", *arguments], capture_output=True, check=True)
+            heavy |= HEAVY_MODULES & {line.rpartition("|")[2].strip() for line in log.stderr.decode().splitlines()}
+        label = "Heavy modules loaded by `import rawcall` and `rawcall --help`"
+        yield Measure(label, [len(heavy)], at_most=0, note=", ".join(sorted(heavy)))
+
+
+ROWS: dict[str, Callable[[Benchmark], Iterator[Measure]]] = {
+    "memory": Benchmark.memory,  # first, because a child process starts out with its parent's peak
+    "llama-cpp-python": Benchmark.llama_cpp_python,
+    "llama-server": Benchmark.llama_server,
+    "prose": Benchmark.prose,
+    "rounds": Benchmark.rounds,
+    "tools": Benchmark.tools,
+    "drafts": Benchmark.drafts,
+    "outside": Benchmark.outside,
+    "imports": Benchmark.imports,
+}
+
+
+def time_ratio(label: str, runs: list[Run], others: list[Run], **target: float) -> Measure:
+    """Only the cases in which both sides make a call count."""
+    pairs = [
+        (run.seconds, other.seconds) for run, other in zip(runs, others, strict=True) if run.called and other.called
+    ]
+    return paired(label, pairs, "s", **target)
+
+
+def rate_ratio(label: str, ours: list[float], theirs: list[float], **target: float) -> Measure:
+    return paired(label, list(zip(ours, theirs, strict=True)), "tokens/s", **target)
+
+
+def paired(label: str, pairs: list[tuple[float, float]], unit: str, **target: float) -> Measure:
+    note = " against ".join(f"{statistics.median(side):.3g} {unit}" for side in zip(*pairs, strict=True))
+    return Measure(label, [one / other for one, other in pairs], note=note, **target)
+
+
+def stamped(items: Iterable) -> list[tuple[float, object]]:
+    return [(time.perf_counter(), item) for item in items]
+
+
+def writing_rate(pieces: list[tuple[float, str]], backend: Backend) -> float:
+    """Tokens a second from the first piece of text to the last."""
+    return backend.count_tokens("".join(text for _, text in pieces[1:])) / (pieces[-1][0] - pieces[0][0])
+
+
+def raw_rates(backend: Backend, passage: str) -> tuple[float, float]:
+    """Tokens read and tokens written a second, with no grammar and nothing cached."""
+    prompt = f"{passage}\n\nOnce more:\n\n{passage[:80]}"
+    began = time.perf_counter()
+    *pieces, (_, finish) = stamped(backend.generate(Job(prompt, max_tokens=32)))
+    texts = [(moment, piece.text) for moment, piece in pieces]
+    return finish.evaluated_tokens / (texts[0][0] - began), writing_rate(texts, backend)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model", nargs="?", default=MODEL)
+    parser.add_argument("--only", action="append", choices=ROWS, metavar="ROW", help=f"any of {', '.join(ROWS)}")
+    parser.add_argument("--cases", type=int, default=len(CASES) - 1, help="the most cases in a row")
+    parser.add_argument("--threads", type=int, default=usable_cores())
+    parser.add_argument("--json", type=Path, help="write every value to this file")
+    parser.add_argument("--chart", type=Path, help="draw the speed-ups in this SVG file")
+    options = parser.parse_args()
+    if options.cases < 1:
+        parser.error("--cases must be at least 1")
+
+    path = resolve_model(options.model)
+    rows = [row for row in ROWS if row in (options.only or ROWS)]
+    with Stacks(path, options.threads) as stacks:
+        benchmark = Benchmark(stacks, rows, options.cases)
+        measures = [measure for row in rows for measure in ROWS[row](benchmark)]
+    title = f"{path.stem}, {options.threads} threads, {platform.machine()}"
+    print(f"{title}\n\n{table(measures)}")
+    if options.json:
+        options.json.write_text(json.dumps({"run": title, "measures": [measure.as_json() for measure in measures]}))
+    if options.chart:
+        options.chart.write_text(chart(measures, title), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+"""The stacks that the speed benchmark compares. All load the same file with the same threads and context."""
+
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from llama_cpp import Llama
+from processes import serving
+from speed_cases import CASES, TOOLS, Case
+
+from rawcall import Emulator
+from rawcall.backends.local import LocalBackend
+
+CONTEXT = 4096
+LONGEST_CALL = 96  # tokens
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    called: bool
+    native_seconds: float = 0.0
+
+
+class Stacks(ExitStack):
+    """Each side has a model of its own, so that none profits from another's cache."""
+
+    def __init__(self, path: Path, threads: int) -> None:
+        super().__init__()
+        self.path, self.threads = path, threads
+
+    def ours(self, **switches: bool) -> Emulator:
+        backend = LocalBackend(self.path, context_size=CONTEXT, threads=self.threads, **switches)
+        self.callback(backend.close)
+        return Emulator(backend)
+
+    def llama(self, **options: Any) -> Llama:
+        threads = {"n_threads": self.threads, "n_threads_batch": self.threads}
+        model = Llama(str(self.path), n_ctx=CONTEXT, n_gpu_layers=-1, verbose=False, **threads, **options)
+        self.callback(model.close)
+        return model
+
+    @cached_property
+    def llama_server(self) -> Emulator | None:
+        if not shutil.which("llama-server"):
+            return None
+        options = ["--model", self.path, "--ctx-size", CONTEXT, "--threads", self.threads, "--host", "127.0.0.1"]
+        url = self.enter_context(serving("llama-server", *options))
+        return self.enter_context(Emulator(url, engine="llama-server"))
+
+    def caller(self, side: str) -> Callable[[Case], Run] | None:
+        if side == "llama-cpp-python":
+            model = self.llama(chat_format="chatml-function-calling")
+            return lambda case: call_by_name(model, case)
+        emulator = self.llama_server if side == "llama-server" else self.ours(drafts=side != "no-drafts")
+        return emulator and (lambda case: call(emulator, case.request, TOOLS if side == "sixty" else case.tools)[0])
+
+    def time_calls(self, sides: Iterable[str], count: int) -> dict[str, list[Run]]:
+        callers = {side: caller for side in sides if (caller := self.caller(side))}
+        for caller in callers.values():
+            caller(CASES[-1])  # kept aside for warming up
+        return interleaved(callers, CASES[:-1][:count])
+
+
+def interleaved(sides: Mapping[str, Callable[[Any], Any]], cases: Sequence[Any]) -> dict[str, list[Any]]:
+    """Every side takes each case, and they take turns at going first."""
+    results: dict[str, list[Any]] = {side: [] for side in sides}
+    names = list(sides)
+    for index, case in enumerate(cases):
+        print(f"{', '.join(names)}: {index + 1} of {len(cases)}", file=sys.stderr)
+        first = index % len(names)
+        for side in names[first:] + names[:first]:
+            results[side].append(sides[side](case))
+    return results
+
+
+def call(emulator: Emulator, request: str, tools: list[dict[str, Any]], **options: Any) -> tuple[Run, Any]:
+    def native() -> float:
+        return getattr(emulator.backend, "native_seconds", 0.0)
+
+    native_before, began = native(), time.perf_counter()
+    reply = emulator.complete(request, tools=tools, **{"max_tokens": LONGEST_CALL, **options})
+    return Run(time.perf_counter() - began, bool(reply.tool_calls), native() - native_before), reply
+
+
+def call_by_name(model: Llama, case: Case) -> Run:
+    """Left to choose, this handler seldom calls. It lists the tools only if there is a system message."""
+    messages = [{"role": "system", "content": "You can call functions."}, {"role": "user", "content": case.request}]
+    choice = {"type": "function", "function": {"name": case.tool}}
+    began = time.perf_counter()
+    reply = model.create_chat_completion(
+        messages, tools=case.tools, tool_choice=choice, temperature=0, max_tokens=LONGEST_CALL
+    )
+    seconds = time.perf_counter() - began
+    finished = reply["usage"]["completion_tokens"] < LONGEST_CALL
+    return Run(seconds, finished and bool(reply["choices"][0]["message"].get("tool_calls")))
