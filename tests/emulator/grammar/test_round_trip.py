@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from llguidance import LLMatcher, LLTokenizer, TokenizerWrapper
 
-from rawcall.grammar.calls import calls_grammar
+from rawcall.grammar.calls import step_grammar
 from rawcall.grammar.guidance import to_guidance
 from rawcall_parsers import Toolset, parse
 from rawcall_templates.dialects import DIALECTS
@@ -86,8 +86,9 @@ def toolset_of(shapes):
     return Toolset([{"name": name, "parameters": schema} for name, (schema, _) in shapes.items()])
 
 
-def matcher_for(dialect, tools):
-    return LLMatcher(TOKENIZER, to_guidance(calls_grammar(dialect, tools), {}), log_level=0)
+def step_matcher(dialect, tools, lead, endings):
+    """A reply is decoded one call at a time, each between a lead and an ending."""
+    return LLMatcher(TOKENIZER, to_guidance(step_grammar(dialect, tools, lead, endings), {}), log_level=0)
 
 
 def spelled_in_a_prompt(dialect, calls):
@@ -120,8 +121,14 @@ def test_what_the_prompt_spells_the_grammar_allows_and_the_parser_reads_back(dia
     tools, text = toolset_of(shapes), dialect.spell_calls(calls)
     assert spelled_in_a_prompt(dialect, calls) == text
 
-    matcher = matcher_for(dialect, tools)
-    assert matcher.consume_tokens(list(text.encode())) and matcher.is_accepting(), (text, matcher.get_error())
+    steps = []
+    for number, call in enumerate(calls, start=1):
+        lead = dialect.opener if number == 1 else ""
+        ending = dialect.closer if number == len(calls) else dialect.separator
+        steps.append(lead + dialect.spell_call(call.name, call.arguments) + ending)
+        matcher = step_matcher(dialect, tools, lead, (dialect.closer, dialect.separator))
+        assert matcher.consume_tokens(list(steps[-1].encode())) and matcher.is_accepting(), steps[-1]
+    assert "".join(steps) == text
 
     result = parse(text, tools, reasoning_open=False, formats=[dialect.format])
     assert (result.problems, result.content) == ([], ""), text
@@ -132,7 +139,9 @@ def test_what_the_prompt_spells_the_grammar_allows_and_the_parser_reads_back(dia
 @given(shapes=TOOLS, random=st.randoms(use_true_random=True))
 def test_whatever_the_grammar_allows_parses_to_valid_calls(dialect, shapes, random):
     tools = toolset_of(shapes)
-    text = walk(matcher_for(dialect, tools), random)
+    text = walk(step_matcher(dialect, tools, dialect.opener, (dialect.closer, dialect.separator)), random)
+    if text.endswith(dialect.separator):
+        text += walk(step_matcher(dialect, tools, "", (dialect.closer,)), random)
     result = parse(text, tools, reasoning_open=False, formats=[dialect.format])
     assert result.calls and (result.problems, result.content.strip()) == ([], ""), text
     for call in result.calls:
