@@ -1,11 +1,12 @@
 """Why a request gets no reply, and how OpenAI and Anthropic spell that."""
 
+import json
 import logging
 from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from starlette.responses import JSONResponse
+from starlette.responses import Response
 from starlette.types import Scope
 
 from rawcall.errors import ContextOverflowError, EngineError, EngineTimeoutError, RawcallError, RequestError
@@ -109,8 +110,8 @@ def note_failure(scope: Scope, failure: Failure) -> None:
         note(scope, cause=failure.message)
 
 
-def failure_response(scope: Scope, failure: Failure) -> JSONResponse:
+def failure_response(scope: Scope, failure: Failure) -> Response:
     """The error in the shape that callers of this path expect."""
     note_failure(scope, failure)
     shape = anthropic_error if scope["path"].startswith(ANTHROPIC_PATH) else openai_error
-    return JSONResponse(shape(failure), failure.status, failure.headers)
+    return Response(json.dumps(shape(failure)), failure.status, failure.headers, "application/json")

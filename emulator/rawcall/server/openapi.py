@@ -30,7 +30,7 @@ _JSON_OBJECT = {"application/json": {"schema": {"type": "object"}}}
 
 
 def describe_api(wire_formats: Mapping[str, type[BaseModel]], *, keyed: bool) -> dict[str, Any]:
-    models = [*wire_formats.values(), OpenAIError, AnthropicError]
+    models: list[type[BaseModel]] = [*wire_formats.values(), OpenAIError, AnthropicError]
     _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=_SCHEMAS)
     model_name = {"name": "model", "in": "path", "required": True, "schema": {"type": "string"}}
     return {

@@ -26,7 +26,7 @@ class MessagesWriter:
         return {**self._identity, "content": content, **_ending(reply), "usage": _usage(reply.usage)}
 
     def opening(self) -> str:
-        empty = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": _usage(Usage())}
+        empty: Json = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": _usage(Usage())}
         return named_frame("message_start", {"message": {**self._identity, **empty}})
 
     def frames(self, item: Event | Failure) -> str:

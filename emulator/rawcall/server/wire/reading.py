@@ -125,7 +125,8 @@ def _invalid(error: ValidationError, data: Json) -> Failure:
     param = ""
     node: Any = data
     for step in deepest["loc"]:
-        if isinstance(step, int) or (isinstance(node, dict) and step in node):  # the others name branches
+        children = range(len(node)) if isinstance(node, list) else node if isinstance(node, dict) else ()
+        if step in children:  # the other steps name branches
             param += f"[{step}]" if isinstance(step, int) else f".{step}"
             node = node[step]
     if deepest["type"] == "missing":
