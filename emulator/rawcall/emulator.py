@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import copy
 import threading
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Self, TypedDict, Unpack
@@ -95,7 +95,7 @@ class Emulator:
         assert isinstance(events[-1], Reply)
         return events[-1]
 
-    async def astream(self, messages: Messages, **options: Unpack[Options]) -> AsyncIterator[Event]:
+    async def astream(self, messages: Messages, **options: Unpack[Options]) -> AsyncGenerator[Event, None]:
         with await asyncio.to_thread(lambda: self.stream(messages, **options)) as stream:
             async for event in stream:
                 yield event

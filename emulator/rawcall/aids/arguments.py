@@ -103,6 +103,8 @@ def _with_its_region(value: str, request: str) -> str:
     """ "Paris, Texas" is not "Paris". A third name after the second makes it a list instead."""
     if not value[:1].isupper() or len(value) > 40:
         return value
-    place = rf"\b(?:in|near|at|to|from) ({re.escape(value)}, [A-Z]\w+(?: [A-Z]\w+)?)\b(?! [A-Z]|,? (?:and |or )?[A-Z])"
+    place = (
+        rf"\b(?:in|near|at|to|from|for) ({re.escape(value)}, [A-Z]\w+(?: [A-Z]\w+)?)\b(?! [A-Z]|,? (?:and |or )?[A-Z])"
+    )
     found = re.search(place, request)
     return found[1] if found else value

@@ -14,9 +14,7 @@ _QUOTED = re.compile(r"""(?<!\w)(['"‘“])(?P<it>[^'"’”\n]{1,60})['"’”
 _CODE = re.compile(r"\b[\w.+-]{1,64}@[\w.-]{1,64}\w|\b[A-Za-z]{1,8}-?\d{2,}\w*")
 _NAME = re.compile(r"(?<![.?!:\n\"] )(?<=[^\n][ (])[A-ZÀ-Ý][\w&-]+(?:(?: (?:of|the|de|van))* [A-ZÀ-Ý][\w&-]+)*")
 _QUANTITY = re.compile(rf"(?<![\w^.])(?<!\n)(?:{NUMBER.pattern})")
-_NEXT_IN_LIST = re.compile(
-    r"(?:(?:, (?:and |or )?| and | or )(?:(?:the|an?|for|in|of|\d+) ){0,2}(?P<it>[^\W\d]\w+))(?=[,.?!]| and | or |$| \w)"
-)
+_NEXT_IN_LIST = re.compile(r"(?:, (?:and |or )?| and | or )(?:(?:the|an?|for|in|of|\d+) ){0,2}(?P<it>[^\W\d]\w+)")
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,69 @@
 """Whether a drafted call should be made: the evidence, and what it adds up to."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from rawcall.aids.grounding import Source, leaves
+from rawcall.aids.grounding import Source
+from rawcall.aids.mentions import mentions_in
 from rawcall.aids.relevance import profile_of, request_stems, telling
-from rawcall.aids.words import looks_english
+from rawcall.aids.topic import courtesy_of
+from rawcall.aids.which import is_identifier
+from rawcall.aids.words import clipped, looks_foreign
 from rawcall.grammar.subschemas import choices_of, resolved
-from rawcall_parsers import Tool
+from rawcall_parsers import Call, Tool
+
+# "Tell me" introduces any question. "My" or "right now" ties one to facts that no model has.
+_SITUATED = re.compile(
+    r"\b(?:i|my|we|our|now|today|tonight|tomorrow|current(?:ly)?|latest|still|yet)\b|(?<!tell )(?<!give )\bme\b",
+    re.IGNORECASE,
+)
+_GENERAL_QUESTION = re.compile(r"\W*(?:who|why|which|what|when|how (?:to|do|many)|explain|write)\b", re.IGNORECASE)
+# Shown a tool, a weak model leans to a call this much whatever the request: only what lies outside is an opinion.
+_HABIT = (-1.0, 3.0)
+_SUREST = 6.0
 
 
 @dataclass(frozen=True)
 class Evidence:
-    inclination: float  # the model's own log-odds of opening a call
-    match: float  # how much of the request's wording the tool shares, from 0 to 1
-    named: float  # how much of the tool's name the request has, from 0 to 1
-    unexplained: float  # how much of the request is in neither the tool nor the arguments, from 0 to 1
-    invented: float  # how badly the worst required value lacks a source, from 0 to 1
-    copied: float  # how many values come from the conversation, from 0 to 1
-    doubt: float  # how unsure the model was of its least sure required value
+    """All but the first and the last run from 0 to 1."""
+
+    inclination: float  # the model's own log-odds of opening a call, beyond its habit
+    match: float  # how much of the request's wording the tool shares
+    named: float  # how much of the tool's name the request has
+    situated: float  # it is about the speaker or the present
+    general: float  # it has the form of a question of general knowledge
+    courtesy: float  # how much of it is greetings and thanks
+    invented: float  # how badly the worst required value lacks a source
+    copied: float  # how many values come from the request
+    specific: float  # one of those is a name, a number or a code
+    doubt: float  # minus the log-probability of the least sure token of a required value
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value:.2f}" for name, value in vars(self).items() if value) or "no evidence"
 
     @property
     def confidence(self) -> float:
-        score = _BIAS + sum(weight * value for weight, value in zip(_WEIGHTS, astuple(self), strict=True))
+        score = _BIAS + sum(weight * value for weight, value in zip(astuple(_WEIGHTS), astuple(self), strict=True))
         return 1 / (1 + math.exp(-score))
 
 
-_BIAS = 0.0
-_WEIGHTS = (1.0, 2.0, 2.0, -2.0, -3.0, 2.0, -1.0)
-_SUREST = 6.0
+# Fitted as docs/accuracy.md describes, but for the first weight: small models seldom leave their habit.
+_BIAS = 0.2
+_WEIGHTS = Evidence(
+    inclination=0.6,
+    match=1.1,
+    named=2.5,
+    situated=0.9,
+    general=-2.2,
+    courtesy=-2.6,
+    invented=-4.0,
+    copied=0.4,
+    specific=1.2,
+    doubt=-0.8,
+)
 
 
 def weigh(
@@ -41,27 +74,52 @@ def weigh(
     request: str,
     conversation: Source,
 ) -> Evidence:
-    profile, stems = profile_of(tool), request_stems(request)
-    values = Source(" ".join(str(leaf) for leaf in leaves(dict(arguments))))
-    open_words = telling(stems) - values.stems
+    request = clipped(request)
+    profile, stems, asked = profile_of(tool), request_stems(request), Source(request)
     match = min(profile.strength(stems) / 3, 1.0)
     named = len(profile.name & stems) / len(profile.name) if profile.name else match
-    unexplained = len(open_words - profile.weights.keys()) / max(len(telling(stems)), 1)
-    if not looks_english(request):
-        match, named, unexplained = max(match, 0.5), max(named, 0.5), min(unexplained, 0.3)
     required = [key for key in tool.parameters.get("required", ()) if key in arguments]
+    invented = max((_lack_of_source(tool, key, arguments[key], conversation) for key in required), default=0.0)
+    mentions = mentions_in(request, [tool], ())
+    if looks_foreign(request):
+        match, named = max(match, 0.5), max(named, 0.5)
+        invented *= 0.3 if mentions else 1  # the model may have translated a name
+    copied = [value for value in arguments.values() if asked.support(value) >= 0.75]
     return Evidence(
-        inclination=max(-_SUREST, min(inclination, _SUREST)),
+        inclination=_conviction(inclination),
         match=match,
         named=named,
-        unexplained=unexplained,
-        invented=max((lack_of_source(tool, key, arguments[key], conversation) for key in required), default=0.0),
-        copied=min(sum(conversation.support(value) >= 0.75 for value in arguments.values()) / 3, 1.0),
+        situated=float(bool(_SITUATED.search(request))),
+        general=float(bool(_GENERAL_QUESTION.match(request))),
+        courtesy=courtesy_of(request),
+        invented=invented,
+        copied=min(len(copied) / 3, 1.0),
+        specific=float(any(mention.is_in(copied) for mention in mentions)),
         doubt=min(max((doubts.get(key, 0.0) for key in required), default=0.0), 2.0),
     )
 
 
-def lack_of_source(tool: Tool, key: str, value: Any, conversation: Source) -> float:
+def keys_to_ask_for(tool: Tool, arguments: Mapping[str, Any], request: str, conversation: Source) -> list[str]:
+    """Where the request is about this tool and little else, the required values that it leaves open."""
+    profile, words = profile_of(tool), telling(request_stems(request))
+    if not profile.name & words or len(words - profile.weights.keys()) > len(words) / 2:
+        return []
+    required = tool.parameters.get("required", ())
+    return [key for key in required if _lack_of_source(tool, key, arguments.get(key), conversation) >= 0.5]
+
+
+def lacks_identifier(call: Call, conversation: Source) -> bool:
+    """A small model puts a made-up number, or the name or address of the thing, where its identifier belongs."""
+    values = [value for key, value in call.arguments.items() if is_identifier(key)]
+    return any(not any(map(str.isdigit, str(value))) or conversation.support(value) < 1 for value in values)
+
+
+def _conviction(inclination: float) -> float:
+    beyond = inclination - max(_HABIT[0], min(inclination, _HABIT[1]))
+    return max(-_SUREST, min(beyond, _SUREST))
+
+
+def _lack_of_source(tool: Tool, key: str, value: Any, conversation: Source) -> float:
     """0 for a value from the conversation, 1 for one from nowhere, and between for one that the tool itself offers."""
     schema = resolved(tool.parameters["properties"].get(key), tool.parameters)
     if isinstance(value, bool) or ("default" in schema and value == schema["default"]):
@@ -69,4 +127,4 @@ def lack_of_source(tool: Tool, key: str, value: Any, conversation: Source) -> fl
     lack = max(0.0, 1 - 1.5 * conversation.support(value))
     if value is None or choices_of(schema.get("items", schema), tool.parameters):
         return lack * 0.3
-    return lack * (0.7 if Source(str(schema.get("description", ""))).support(value) == 1 else 1.0)
+    return lack * (0.5 if Source(str(schema.get("description", ""))).support(value) == 1 else 1.0)

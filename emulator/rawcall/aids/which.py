@@ -10,21 +10,23 @@ from rawcall_parsers import Tool, Toolset
 
 _MOST_SHOWN = 8
 _MOST_GUESSES = 5  # shown to a small model when no tool stands out
+_MOST_CLAUSES = 64
 _CLEAR_MATCH = 0.6
 _CLOSE_SECOND = 0.9
 _CLAUSE_END = re.compile(
-    r"(?<![A-Z])(?<!\b[A-Z][a-z])[.?!;]+[\"']?\s+|\n+|,?\s+(?:and|then|also|as well as|followed by)\b\s*"
+    r"(?<![A-Z])(?<!\b[A-Z][a-z])[.?!;]+[\"']?\s+|\n+|,?\s+(?:and|then|also|as well as|followed by)\b\s*|,\s+(?=[a-z])"
 )
 _ENDS_A_RUN = {"final", "finish", "done", "submit", "exit", "terminate", "answer", "respond"}
 _FETCHES = {"get", "fetch", "find", "search", "list", "lookup", "read", "check"}
 
 
 @dataclass(frozen=True)
-class Clause:
+class Part:
+    """A stretch of the request that asks for one tool."""
+
     start: int
-    end: int
+    text: str
     tool: Tool
-    claims: bool  # it asks for this tool in words of its own, and does not just go on from the clause before
 
 
 class Shortlists:
@@ -33,6 +35,7 @@ class Shortlists:
         self._required = required
         self._narrow = narrow
         self._small = small
+        self._parts: dict[str, list[Part]] = {}
 
     @cached_property
     def finishers(self) -> list[Tool]:
@@ -56,7 +59,8 @@ class Shortlists:
     def to_show(self, request: str, earlier_request: str) -> list[Tool]:
         if not self._narrow or len(self._tools) <= (1 if self._small else _MOST_SHOWN):
             return list(self._tools)
-        wanted = [*self.best(request, earlier_request), *(clause.tool for clause in self.clauses(request))]
+        wanted = [*self.best(request, earlier_request), *(part.tool for part in self.parts(request))]
+        wanted += self.awaiting_identifiers(request)
         wanted += [provider for tool in wanted for provider in self.providers(tool)]
         if not self._small:
             wanted += self._ranked(f"{request}\n{earlier_request}")[:_MOST_SHOWN]
@@ -74,21 +78,23 @@ class Shortlists:
                 return [tool for tool in self.workers if scores[tool.name] >= _CLOSE_SECOND * top]
         return self._ranked(request)[: _MOST_SHOWN if len(self.workers) <= _MOST_SHOWN else _MOST_GUESSES]
 
-    def clauses(self, request: str) -> list[Clause]:
-        """The request in parts, each with its tool. Empty where no tool stands out."""
-        request = clipped(request)
-        overall = self._ranking.scores(request)
-        if max(overall.values(), default=0.0) < _CLEAR_MATCH:
-            return []
-        main = max(self.workers, key=lambda tool: overall[tool.name])
-        ends = [match.end() for match in _CLAUSE_END.finditer(request)]
-        spans = list(zip([0, *ends], [*ends, len(request)], strict=True))
-        claims = [self._claim(request[start:end], main) for start, end in spans]
-        clauses, current = [], next(filter(None, claims), main)
-        for (start, end), claim in zip(spans, claims, strict=True):
-            current = claim or current
-            clauses.append(Clause(start, end, current, claim is not None))
-        return clauses
+    def parts(self, request: str) -> list[Part]:
+        """A new part starts at each clause that asks for another tool. Empty where no tool stands out."""
+        if request not in self._parts:
+            self._parts[request] = self._split(clipped(request))
+        return self._parts[request]
+
+    def awaiting_identifiers(self, request: str) -> list[Tool]:
+        """Tools that the request speaks of, and that may need another tool's result first."""
+        scores, stems = self._ranking.scores(request), request_stems(request)
+        top = max(scores.values(), default=0.0)
+        return [
+            tool
+            for tool in self.workers
+            if scores[tool.name] >= max(_CLEAR_MATCH, top / 2)
+            and profile_of(tool).name & stems
+            and any(map(is_identifier, tool.parameters.get("required", ())))
+        ][:2]
 
     def providers(self, tool: Tool) -> list[Tool]:
         """Tools that look up an identifier which this one needs."""
@@ -105,12 +111,28 @@ class Shortlists:
             )
         ][:2]
 
+    def _split(self, request: str) -> list[Part]:
+        overall = self._ranking.scores(request)
+        if max(overall.values(), default=0.0) < _CLEAR_MATCH:
+            return []
+        main = max(self.workers, key=lambda tool: overall[tool.name])
+        ends = [match.end() for match in _CLAUSE_END.finditer(request)][:_MOST_CLAUSES]
+        starts: list[tuple[int, Tool]] = []
+        for start, end in zip([0, *ends], [*ends, len(request)], strict=True):
+            claim = self._claim(request[start:end], main)
+            if claim is not None and (not starts or claim is not starts[-1][1]):
+                starts.append((start if starts else 0, claim))
+        starts = starts or [(0, main)]
+        ends = [*(start for start, _ in starts[1:]), len(request)]
+        return [Part(start, request[start:end], tool) for (start, tool), end in zip(starts, ends, strict=True)]
+
     def _claim(self, clause: str, main: Tool) -> Tool | None:
         """Another tool than the main one must be asked for by a word of its name that the main one's name lacks."""
         scores, stems = self._ranking.scores(clause), request_stems(clause)
         best = max(self.workers, key=lambda tool: (scores[tool.name], tool is main))
         own_words = profile_of(best).name - (frozenset() if best is main else profile_of(main).name)
-        return best if scores[best.name] >= _CLEAR_MATCH and own_words & stems else None
+        leads = scores[best.name] * _CLOSE_SECOND > scores[main.name] and profile_of(best).name & stems
+        return best if scores[best.name] >= _CLEAR_MATCH and (own_words & stems or leads) else None
 
     def _ranked(self, text: str) -> list[Tool]:
         scores, runs = self._ranking.scores(text), _letter_runs(clipped(text))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 LONGEST_TEXT = 4000  # characters; a request is at the start or the end of a long message
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+(?![^\W\d_])|[^\W\d_]+")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]++(?![^\x00-\x7f])|[^\W\d_]+")
 _ENDING = re.compile(r"(?<=...)(ies|ied|ing|ed|es|ly|(?<![su])s|e|y)$")
 _STEM_LENGTH = 6
 NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30})(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2}\b)?|\.\d{1,30}")
@@ -19,18 +19,27 @@ _FUNCTION_WORDS = frozenset(
     up us ve very was we were what when where which while who whose why will with within would you your
     """.split()  # noqa: SIM905
 )
+# The commonest words of German, French, Spanish, Italian, Portuguese and Dutch.
+_FOREIGN_WORDS = frozenset(
+    """
+    ist das der die ein eine ich mein meine wie wo und bitte mit von auf le la les est il je un une des du et quel
+    quelle pour sur dans el los las es una que en por para con mi del che di da ora sono qual como uma em het een van
+    """.split()  # noqa: SIM905
+)
 _SMALL_NUMBERS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen"
 )
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 _MONTHS = "january february march april may june july august september october november december"
 _NUMBER_WORDS = {
     **{word: value for value, word in enumerate(_SMALL_NUMBERS.split())},
     **{word: value for words in (_ORDINALS, _MONTHS) for value, word in enumerate(words.split(), 1)},
-    **dict(twenty=20, thirty=30, forty=40, fifty=50, sixty=60, seventy=70, eighty=80, ninety=90, hundred=100),
-    **dict(thousand=1000, million=10**6, half=0.5, quarter=0.25, single=1, once=1, twice=2, double=2, couple=2),
-    **dict(pair=2, dozen=12, rest=0, annually=1, yearly=1, quarterly=4, monthly=12, week=7, month=30, decade=10),
+    **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
+    **{"thousand": 1000, "million": 10**6, "half": 0.5, "quarter": 0.25, "single": 1, "once": 1, "twice": 2},
+    **{"double": 2, "couple": 2, "pair": 2, "dozen": 12, "rest": 0, "annually": 1, "yearly": 1, "quarterly": 4},
+    **{"monthly": 12, "week": 7, "month": 30, "decade": 10},
 }
 
 
@@ -53,11 +62,11 @@ def stems_of(text: str) -> list[str]:
     return [stem(word[:32]) for word in words_of(text) if word not in _FUNCTION_WORDS]
 
 
-def looks_english(text: str) -> bool:
+def looks_foreign(text: str) -> bool:
     """Tools are described in English, so shared words say nothing about a request that is not."""
     words = words_of(text)
-    common = sum(word in _FUNCTION_WORDS and len(word) > 1 for word in words)
-    return common * 6 > len(words) or (len(words) < 4 and text.isascii())
+    english = sum(word in _FUNCTION_WORDS and len(word) > 1 for word in words)
+    return sum(word in _FOREIGN_WORDS or not word.isascii() for word in words) > english
 
 
 def number_of(digits: str) -> float:

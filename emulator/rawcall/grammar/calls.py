@@ -18,13 +18,6 @@ _MARKER = re.compile(r"(</?\w+>|\[[A-Z_]+\])")
 _LEADING_SPACE = choice(NOTHING, " ", "\n")
 
 
-def calls_grammar(dialect: Dialect, tools: Iterable[Tool], parallel: bool = True) -> Node:
-    """A whole reply of one call or more."""
-    call = choice(*(_call(dialect.name, dialect.spell_key, *_identity(tool)) for tool in tools))
-    more = Repeat(series(_marked(dialect.separator), call)) if parallel else NOTHING
-    return series(_LEADING_SPACE, _marked(dialect.opener), call, more, _marked(dialect.closer))
-
-
 def step_grammar(dialect: Dialect, tools: Iterable[Tool], lead: str, endings: Sequence[str]) -> Node:
     """One call between `lead` and one of `endings`, so that the turn can look at it before the next is written."""
     calls = tuple(_call(dialect.name, dialect.spell_key, *_identity(tool)) for tool in tools)

@@ -1,22 +1,24 @@
 """Brings the aids to bear on one turn, and writes each decision into the trace."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from rawcall.aids.arguments import amend, with_numbers_from
 from rawcall.aids.grounding import Source
-from rawcall.aids.how_many import Need, Progress
-from rawcall.aids.relevance import profile_of, request_stems, telling
-from rawcall.aids.whether import lack_of_source, weigh
-from rawcall.aids.which import is_identifier
+from rawcall.aids.how_many import Need, Progress, needs_met_by, takes_its_values_from
+from rawcall.aids.mentions import mentions_in
+from rawcall.aids.topic import Topic, courtesy_of, names_a_tool
+from rawcall.aids.whether import Evidence, keys_to_ask_for, lacks_identifier, weigh
+from rawcall.aids.words import clipped
 from rawcall.reply import Decision, Trace
 from rawcall.turn.drafting import Draft
 from rawcall.turn.plan import Plan
 from rawcall_parsers import Call, Tool
-from rawcall_templates.dialects import Call as AnyCall
 
-_DISINCLINED = -2.5  # log-odds below which a request that matches no tool is not worth a draft
+_MOST_RIVALS = 4
+_DISINCLINED = -2.5  # log-odds below which a larger model is left to start its reply in its own way
+_INSISTENT = 0.85  # how sure a small model must be of another call that the request does not visibly need
 
 
 class Adviser:
@@ -26,25 +28,132 @@ class Adviser:
         self._aids = plan.settings.aids
         self._small = plan.settings.small
         self._round = plan.rounds[-1]
-        self._earlier = plan.rounds[-2].request if len(plan.rounds) > 1 else ""
+        self._leads_the_count = self._small and self._aids.how_many
         self.shown = [tool for tool in plan.shown if tool.name in plan.request.allowed]
         self.finishers = plan.shortlists.finishers if self._aids.which else []
-        self.leads_the_count = self._small and self._aids.how_many
         self.missing_keys: list[str] = []  # of a call that was withheld for want of their values
-
-    @cached_property
-    def _conversation(self) -> Source:
-        return Source.of(self._plan.request.messages)
-
-    @cached_property
-    def _topic(self) -> str:
-        """The request, and the one before where it only goes on from that: "And in Madrid?"."""
-        words = telling(request_stems(self._round.request))
-        matches = any(profile_of(tool).name & words for tool in self.shown)
-        return self._round.request if matches or len(words) > 3 else f"{self._earlier}\n{self._round.request}"
+        earlier = plan.rounds[-2].request if len(plan.rounds) > 1 else ""
+        earlier_reply = plan.request.messages[self._round.start - 1].text if earlier else ""
+        self._topic = Topic(self._round.request, earlier, earlier_reply, self.shown)
 
     def note(self, action: str, reason: str, tool: str | None = None, confidence: float | None = None) -> None:
         self._trace.decisions.append(Decision(action, reason, tool, confidence))
+
+    # Whether
+
+    @cached_property
+    def request_names_a_tool(self) -> bool:
+        return names_a_tool(self._topic.text(), self.shown)
+
+    @property
+    def is_primed_to_call(self) -> bool:
+        """A small model opens a call whenever it has just been shown a tool, and seldom otherwise."""
+        return self._small and not self._round.steps and self._round.start in self._plan.places
+
+    def worth_a_draft(self, inclination: float) -> bool:
+        if self._round.steps:
+            worth, reason = inclination > 0 or bool(self.needs(())), "the results serve the request"
+        elif self._small:
+            worth = self.request_names_a_tool or courtesy_of(self._topic.text()) <= 0.5
+            reason = "the message is a greeting or thanks"
+        else:
+            worth, reason = inclination > _DISINCLINED, "the model is not inclined to start with a call"
+        if not worth:
+            self.note("answer", reason)
+        return worth
+
+    def evidence(self, draft: Draft, inclination: float | None) -> Evidence:
+        call = draft.call
+        if inclination is None or (self._small and not self.is_primed_to_call):
+            inclination = 0.0
+        topic = self._topic.text(call.arguments)
+        return weigh(self._tool(call), call.arguments, draft.doubts, inclination, topic, self._conversation)
+
+    def accepts_first(self, draft: Draft, inclination: float | None) -> bool:
+        """`inclination` is None where a call is required, and only another call could replace this one."""
+        call, tool = draft.call, self._tool(draft.call)
+        trusted = not self._small and (inclination is None or bool(self._round.steps))
+        if trusted or not self._aids.whether or tool in self.finishers:
+            return self._decide(call, True, "the model wrote it")
+        if self._round.steps:
+            return self._accepts_after_results(call)
+        if self._small and self._plan.shortlists.providers(tool) and lacks_identifier(call, self._conversation):
+            return self._decide(call, False, "another tool has to look up its identifier first")
+        evidence = self.evidence(draft, inclination)
+        if evidence.confidence < 0.5 and not self.missing_keys:
+            self.missing_keys = keys_to_ask_for(tool, call.arguments, self._topic.text(), self._conversation)
+        return self._decide(call, evidence.confidence >= 0.5, str(evidence), evidence.confidence)
+
+    def is_baseless(self, call: Call) -> bool:
+        """The veto for a call that a model chose to write: nothing at all ties it to the conversation."""
+        if not self._aids.whether or self._round.steps:
+            return False
+        evidence = self.evidence(Draft(call), None)
+        if evidence.match == evidence.copied == 0 and evidence.invented > 0.5:
+            return not self._decide(call, False, "it shares no word with the request, and its values have no source")
+        return False
+
+    def _accepts_after_results(self, call: Call) -> bool:
+        if attempts := self._round.attempts(call.name, call.arguments):
+            changing = attempts[-1].may_pass or len(attempts) > 1 or not self._plan.settings.repeat_limit
+            return self._decide(call, changing, f"its result {'may' if changing else 'is not likely to'} change")
+        return self._decide_by_use(
+            call, self._progress(()).is_advanced_by(call) or takes_its_values_from(self._round.steps, call)
+        )
+
+    # Which
+
+    def first_choices(self) -> Iterator[Sequence[Tool]]:
+        """The sets of tools to draft from, one after another until a draft is accepted."""
+        shortlists, request = self._plan.shortlists, self._round.request
+        if not (self._small and self._aids.which):
+            yield self.shown
+        elif self._round.steps:
+            needs = self.needs(())[:2]
+            yield from ([need.tool] for need in needs)
+            if len(self.shown) > 1 or not needs:
+                yield self.shown
+        else:
+            parts = shortlists.parts(request)
+            best = [parts[0].tool] if parts else shortlists.best(request, self._topic.earlier_request)
+            yield best
+            if providers := shortlists.providers(best[0]):
+                yield providers
+
+    def is_a_toss_up(self, tools: Sequence[Tool]) -> bool:
+        """With no word to go by a small model picks a tool by its place, so each of a few is drafted and weighed."""
+        few = self._small and self._aids.which and not self._round.steps and 1 < len(tools) <= _MOST_RIVALS
+        return few and bool(mentions_in(clipped(self._round.request), (), ()))
+
+    # How many
+
+    def needs(self, drafted: Sequence[Call]) -> list[Need]:
+        if not self._leads_the_count or any(self._tool(call) in self.finishers for call in drafted):
+            return []
+        needs = self._progress(drafted).needs()
+        if self._round.steps and not drafted:
+            waiting = self._plan.shortlists.awaiting_identifiers(self._round.request)
+            needs += needs_met_by(self._round.steps, [tool for tool in waiting if all(it.tool != tool for it in needs)])
+        return needs
+
+    def may_go_on(self, draft: Draft) -> bool:
+        """Whether the model's own wish for another call is enough to draft one."""
+        return draft.goes_on > (_INSISTENT if self._leads_the_count else 0)
+
+    def accepts_next(self, call: Call, drafted: Sequence[Call], volunteered: bool) -> bool:
+        if not self._leads_the_count:
+            return self._decide(call, True, "the model wrote it")
+        if self.is_duplicate(call, drafted):
+            return False
+        progress = self._progress(drafted)
+        useful = progress.is_advanced_by(call) or (volunteered and progress.is_varied_by(call))
+        return self._decide_by_use(call, useful and self._tool(call) not in self.finishers)
+
+    def is_duplicate(self, call: Call, drafted: Sequence[Call]) -> bool:
+        """Only a small model's: a larger one may mean it, as in "roll two dice"."""
+        if self._leads_the_count and any((call.name, call.arguments) == (it.name, it.arguments) for it in drafted):
+            return not self._decide(call, False, "the reply has this call already")
+        return False
 
     def is_repeat(self, call: Call) -> bool:
         repeat = self._round.forbids(call.name, call.arguments, self._plan.settings.repeat_limit)
@@ -52,133 +161,40 @@ class Adviser:
             self.note("repeat", "its result is already in this round", call.name)
         return repeat
 
-    def plainly_wants_a_call(self) -> bool:
-        words = telling(request_stems(self._topic))
-        return any(profile_of(tool).name & words for tool in self.shown)
-
-    def worth_a_draft(self, inclination: float) -> bool:
-        if self._round.steps:
-            return inclination > 0 or bool(self.needs(()))
-        if inclination > _DISINCLINED or (self._small and self.plainly_wants_a_call()):
-            return True
-        self.note("answer", "the model is not inclined to call, and no tool's name matches the request")
-        return False
-
-    def first_choices(self) -> list[Sequence[Tool]]:
-        """The sets of tools to draft from, one after another until a draft is accepted."""
-        workers = [tool for tool in self.shown if tool not in self.finishers]
-        if not (self._small and self._aids.which) or not workers:
-            return [self.shown]
-        if self._round.steps:
-            choices: list[Sequence[Tool]] = [[need.tool] for need in self.needs(())][:2]
-            return [*choices, self.shown] if len(self.shown) > 1 or not choices else choices
-        shortlists = self._plan.shortlists
-        clauses = shortlists.clauses(self._round.request)
-        best = [clauses[0].tool] if clauses else shortlists.best(self._round.request, self._earlier)
-        providers = [provider for tool in best[:1] for provider in shortlists.providers(tool)]
-        return [best, providers] if providers else [best]
-
-    def needs(self, drafted: Sequence[AnyCall]) -> list[Need]:
-        return self._progress(drafted).needs() if self.leads_the_count else []
-
-    def accepts_first(self, draft: Draft, inclination: float | None) -> bool:
-        """`inclination` is None where a call is required, and only another call could replace this one."""
-        call, tool = draft.call, self._plan.request.allowed[draft.call.name]
-        if not self._aids.whether or tool in self.finishers or (inclination is None and not self._small):
-            return self._accept(call, "the model wrote it")
-        if self._round.steps:
-            return self._accepts_after_results(call)
-        borrowed = self._plan.shortlists.providers(tool) and self._lacks_identifier(tool, call)
-        odds = 2.0 if inclination is None else inclination
-        evidence = weigh(tool, call.arguments, draft.doubts, odds, self._topic, self._conversation)
-        confidence = evidence.confidence
-        reason = ", ".join(f"{name} {value:.2f}" for name, value in vars(evidence).items())
-        if confidence >= 0.5 and not borrowed:
-            return self._accept(call, reason, confidence)
-        self.note("withhold", reason, call.name, 1 - confidence)
-        if evidence.named >= 0.5 and evidence.unexplained < 0.5:
-            self.missing_keys = [
-                key
-                for key in tool.parameters.get("required", ())
-                if lack_of_source(tool, key, call.arguments.get(key), self._conversation) > 0.5
-            ]
-        return False
-
-    def is_duplicate(self, call: Call, drafted: Sequence[Call]) -> bool:
-        """A larger model may mean it: "roll two dice"."""
-        same = sum((call.name, call.arguments) == (other.name, other.arguments) for other in drafted)
-        duplicate = self.leads_the_count and same > 0
-        if duplicate:
-            self.note("withhold", "the reply has this call already", call.name)
-        return duplicate
-
-    def accepts_next(self, call: Call, drafted: Sequence[Call]) -> bool:
-        if not self.leads_the_count:
-            return self._accept(call, "the model wrote it")
-        if self.is_duplicate(call, drafted):
-            return False
-        if self._progress(drafted).is_advanced_by(call, self._conversation):
-            return self._accept(call, "it serves a part of the request that was unserved")
-        self.note("withhold", "it serves nothing that is unserved", call.name)
-        return False
-
-    def is_baseless(self, call: Call) -> bool:
-        """The veto for backends that give no probabilities: nothing at all ties the call to the conversation."""
-        tool = self._plan.request.allowed[call.name]
-        if not self._aids.whether or self._round.steps:
-            return False
-        evidence = weigh(tool, call.arguments, {}, 0.0, self._topic, self._conversation)
-        baseless = evidence.match == evidence.copied == 0 and evidence.invented > 0.5
-        if baseless:
-            self.note("withhold", "the request shares no word with the tool, and its values have no source", call.name)
-        return baseless
+    # Arguments
 
     def narrowed(self, call: Call) -> Tool | None:
         """The call's tool with tighter limits, where drafting again under them would cure a miscopied value."""
         if not (self._small and self._aids.arguments):
             return None
-        tool = self._plan.request.allowed[call.name]
-        return with_numbers_from(self._round.request, tool, call.arguments, self._conversation)
+        return with_numbers_from(self._round.request, self._tool(call), call.arguments, self._conversation)
 
-    def amended(self, draft: Draft) -> Draft:
-        call, allowed = draft.call, self._plan.request.allowed
-        if not (self._aids.arguments and self._small):
-            return draft
-        arguments = amend(allowed[call.name], call.arguments, self._round.request, self._conversation)
-        checked = allowed.check(call.name, arguments)
-        if arguments == call.arguments or not isinstance(checked, Call):
-            return draft
-        changed = [key for key in {**call.arguments, **arguments} if call.arguments.get(key) != arguments.get(key)]
+    def amended(self, call: Call) -> Call:
+        if not (self._small and self._aids.arguments):
+            return call
+        before = call.arguments
+        after = amend(self._tool(call), before, self._round.request, self._conversation)
+        if after == before or not isinstance(self._plan.request.allowed.check(call.name, after), Call):
+            return call
+        changed = [key for key in before | after if before.get(key) != after.get(key)]
         self.note("amend", f"the conversation does not bear out the draft's {', '.join(changed)}", call.name)
-        return replace(draft, call=replace(call, arguments=checked.arguments))
+        return replace(call, arguments=after)
 
-    def _accept(self, call: Call, reason: str, confidence: float | None = None) -> bool:
-        self.note("call", reason, call.name, confidence)
-        return True
+    @cached_property
+    def _conversation(self) -> Source:
+        return Source.of(self._plan.request.messages)
 
-    def _accepts_after_results(self, call: Call) -> bool:
-        if not self._small:
-            return self._accept(call, "the model wrote it")
-        if attempts := self._round.attempts(call.name, call.arguments):
-            if attempts[-1].may_pass or len(attempts) > 1:
-                return self._accept(call, "its result may have changed")
-        elif self._progress(()).is_advanced_by(call, self._conversation) or self._follows_a_result(call):
-            return self._accept(call, "it serves a part of the request that was unserved")
-        self.note("withhold", "it serves nothing that is unserved", call.name)
-        return False
+    def _tool(self, call: Call) -> Tool:
+        return self._plan.request.allowed[call.name]
 
-    def _follows_a_result(self, call: Call) -> bool:
-        """Its new values are taken from what an earlier call returned."""
-        results = Source("\n".join(step.result for step in self._round.steps[-8:]))
-        used = [value for step in self._round.steps for value in step.call.arguments.values()]
-        fresh = [value for value in call.arguments.values() if value not in used]
-        return bool(fresh) and all(results.support(value) == 1 for value in fresh)
+    def _progress(self, drafted: Sequence[Call]) -> Progress:
+        request, calls = self._round.request, [*(step.call for step in self._round.steps), *drafted]
+        return Progress(request, self._plan.shortlists.parts(request), self.shown, calls, self._conversation)
 
-    def _lacks_identifier(self, tool: Tool, call: Call) -> bool:
-        values = [value for key, value in call.arguments.items() if is_identifier(key)]
-        return any(not any(map(str.isdigit, str(value))) or self._conversation.support(value) < 1 for value in values)
+    def _decide_by_use(self, call: Call, useful: bool) -> bool:
+        return self._decide(call, useful, f"it serves {'something' if useful else 'nothing'} that is unserved")
 
-    def _progress(self, drafted: Sequence[AnyCall]) -> Progress:
-        calls = [*(step.call for step in self._round.steps), *drafted]
-        request = self._round.request
-        return Progress(request, self._plan.shortlists.clauses(request), self.shown, calls)
+    def _decide(self, call: Call, accepted: bool, reason: str, chance: float | None = None) -> bool:
+        confidence = chance if accepted or chance is None else 1 - chance
+        self.note("call" if accepted else "withhold", reason, call.name, confidence)
+        return accepted

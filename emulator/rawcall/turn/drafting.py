@@ -9,7 +9,6 @@ from typing import Any
 
 from rawcall.backends.protocol import Piece
 from rawcall.grammar.calls import step_grammar
-from rawcall.reply import Trace
 from rawcall.turn.generation import Generation
 from rawcall.turn.plan import Plan
 from rawcall_parsers import Call, Problem, Tool, parse
@@ -21,17 +20,16 @@ _ALTERNATIVES = 40
 @dataclass(frozen=True)
 class Draft:
     call: Call
-    tokens: int
-    goes_on: bool  # the model began another call
+    tokens: int = 0
+    goes_on: float = 0.0  # how sure the model was of beginning another call; 0 if it did not
     doubts: Mapping[str, float] = field(default_factory=dict)  # by key: minus the log-probability of its worst token
 
 
 class Drafter:
-    def __init__(self, plan: Plan, generation: Generation, trace: Trace) -> None:
+    def __init__(self, plan: Plan, generation: Generation) -> None:
         self._plan = plan
         self._dialect = plan.settings.dialect
         self._generation = generation
-        self._trace = trace
         self.ran_out = False  # the last draft was cut off
 
     def inclination(self, openings: Mapping[str, float]) -> float:
@@ -56,18 +54,19 @@ class Drafter:
             prefill, lead = "", self._lead() + dialect.opener.replace("][", "] [")
         grammar = step_grammar(dialect, tools, lead, (dialect.closer, link))
         output = generation.complete(prefill=prefill, grammar=grammar, limit=limit, logprobs=True)
-        text = output.text.strip()
+        text, allowed = output.text.strip(), self._plan.request.allowed
         goes_on = text.endswith(link)
         body = text.removeprefix(lead.strip()).removesuffix(link if goes_on else dialect.closer)
-        written = parse(dialect.enclose([body.strip()]), self._plan.request.allowed, reasoning_open=False)
-        if not written.calls and not output.cut:  # an engine that ignored the grammar may have written a whole reply
-            written = parse(text, self._plan.request.allowed) if not written.problems or not before else written
+        written = parse(dialect.enclose([body.strip()]), allowed, reasoning_open=False)
+        if not written.calls and not output.cut and (whole := parse(text, allowed)).calls:
+            written = whole  # an engine that ignores the grammar writes what it likes
         self.ran_out = output.cut and not written.calls
         if not written.calls:
             return next(iter(written.problems), Problem("malformed", "That was not a call."))
         call = written.calls[0]
-        goes_on = goes_on or len(written.calls) > 1
-        return Draft(call, output.tokens, goes_on, _doubts(dialect, call.arguments, output.pieces))
+        last_choice = next((piece.logprob for piece in reversed(output.pieces) if piece.logprob is not None), 0.0)
+        sureness = 1.0 if len(written.calls) > 1 else math.exp(last_choice) if goes_on else 0.0
+        return Draft(call, output.tokens, sureness, _doubts(dialect, call.arguments, output.pieces))
 
     def _lead(self) -> str:
         written = self._generation.written

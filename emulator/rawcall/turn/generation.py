@@ -60,15 +60,17 @@ class Generation:
         self.written += text
         self.kept_tokens += tokens
 
-    def tell(self, note: str | None) -> None:
-        """End the prompt with a note to the model, if there is room for one."""
-        prompt = self._plan.prompt_with(note)
+    def use_up(self) -> None:
+        """A call that was wanted did not fit."""
+        self.kept_tokens += max(self.room, 0)
+        self.cut = True
+
+    def tell(self, note: str | None, tools: bool = True) -> None:
+        """Go on from a prompt that ends with a note to the model, or has no tools, if there is room for it."""
+        prompt = self._plan.prompt_with(note, tools)
         tokens, context = self._plan.measure(prompt.text), self._backend.context_size
         if context is None or tokens + self.kept_tokens < context:
             self._prompt, self._noted_tokens = prompt, tokens
-
-    def hide_tools(self) -> None:
-        self._prompt = self._plan.prompt_with(None, tools=False)
 
     def likeliest_openings(self, count: int) -> Mapping[str, float]:
         """The tokens that the model would write next, and their log-probabilities."""

@@ -29,6 +29,10 @@ class Outbox:
     def has_answered(self) -> bool:
         return bool(self._text or self.calls or self.stop_sequence)
 
+    @property
+    def has_reasoned(self) -> bool:
+        return bool(self._reasoning)
+
     def write(self, text: str) -> bool:
         """Send prose, but for what may yet prove to be a stop string or trailing space. False once a stop is met."""
         held = self._held + text if self._text or self._held else text.lstrip()

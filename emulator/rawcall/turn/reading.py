@@ -26,6 +26,10 @@ class Reading:
     tokens: int = 0
     raw: str = ""  # up to the call that began, if one did
 
+    @property
+    def before_calls(self) -> str:
+        return self.raw[: self.problems[0].start] if self.problems else self.raw
+
 
 class Reader:
     """Reads one job. Under a grammar a call's opener ends it, and other formats count only as a whole reply."""

@@ -13,7 +13,8 @@ _MOST_POLLS = 20  # of one call whose result keeps changing
 _LONGEST_PREFACE = 40
 _OPENING = 200  # a result says at its start that it is no answer; further on, these words are data
 _FAILED = re.compile(
-    r"""(?<!no )(error|exception|traceback)\b(?!["']?\s*[:=]\s*(null|none|false|0\b|""|''))|\b(fail(ed|ure)|invalid)\b""",
+    r"""(?<!no )(error|exception|traceback)\b(?!["']?\s*[:=]\s*(null|none|false|0\b|""|''))"""
+    r"|\b(fail(ed|ure)|invalid)\b",
     re.IGNORECASE,
 )
 _PASSING = re.compile(

@@ -1,88 +1,117 @@
 """A turn on a backend with no grammar: parse what it writes, validate it, and ask again if that fails."""
 
-from rawcall.turn.reading import Reader, Reading
-from rawcall.turn.strategy import Strategy
+from rawcall.turn.drafting import Draft
+from rawcall.turn.reading import Reading
+from rawcall.turn.turn import Turn
 from rawcall_parsers import Call
 
 
-class UnguidedTurn(Strategy):
-    def run(self) -> None:
-        request = self.plan.request
-        if request.mode == "none":
-            self.answerer.answer()
-            return
+class UnguidedTurn:
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._request = turn.plan.request
         self._overruled = False
         self._repeats: list[Call] = []
-        retries_left = self.plan.settings.max_retries
-        insist = request.mode == "required"
-        first = True
+
+    def run(self) -> None:
+        turn = self._turn
+        leads = turn.plan.settings.small and turn.plan.settings.aids.whether and turn.generation.abilities.prefill
+        if self._request.mode == "none":
+            turn.answer()
+        elif self._request.mode == "auto" and leads and not turn.plan.rounds[-1].steps:
+            self._lead()
+        else:
+            self._follow()
+
+    def _lead(self) -> None:
+        """Start a call for a small model, and weigh how it ends it."""
+        turn, adviser = self._turn, self._turn.adviser
+        reading = self._read(insist=True, hold=True) if adviser.worth_a_draft(0.0) else Reading()
+        if reading.calls and adviser.accepts_first(Draft(reading.calls[0]), 0.0):
+            turn.send_all(reading.calls)
+            turn.generation.keep("", reading.tokens)
+        elif not reading.calls and reading.raw and adviser.request_names_a_tool and not reading.cut:
+            self._follow()
+        else:
+            turn.answer()
+
+    def _follow(self) -> None:
+        insist = self._request.mode == "required"
+        # Prose cannot be taken back, so only a first attempt's goes out as it comes.
+        hold = insist or self._request.answer is not None
+        retries_left = self._turn.plan.settings.max_retries
         while True:
-            # Prose cannot be taken back, so only the first attempt's goes out as it comes.
-            hold = not first or request.mode == "required" or request.answer is not None
-            reading = Reader(self.plan, self.generation, self.outbox, hold=hold).read(self._opener() if insist else "")
-            self.generation.cut = reading.cut
-            self.trace.problems += [problem.message for problem in reading.problems]
-            first = False
+            reading = self._read(insist, hold)
+            hold = True
             if not reading.cut and retries_left and self._asks_again(reading):
                 retries_left -= 1
                 insist = insist or bool(reading.problems)
             elif self._settles(reading):
-                self.generation.keep("", reading.tokens)
                 return
 
-    def _opener(self) -> str:
-        if not self.generation.abilities.prefill or self.plan.prompt.reasoning_open:
-            return ""
-        return self.plan.settings.layout.reply_lead + self.plan.settings.dialect.opener
+    def _read(self, insist: bool, hold: bool) -> Reading:
+        turn, settings = self._turn, self._turn.plan.settings
+        can_start = turn.generation.abilities.prefill and not turn.plan.prompt.reasoning_open
+        prefill = settings.layout.reply_lead + settings.dialect.opener if insist and can_start else ""
+        reading = turn.reader(hold=hold).read(prefill)
+        turn.generation.cut = reading.cut
+        turn.trace.problems += [problem.message for problem in reading.problems]
+        return reading
 
     def _asks_again(self, reading: Reading) -> bool:
+        answerer = self._turn.answerer
         if reading.problems:
-            self.answerer.retry("bad_call", errors=[problem.message for problem in reading.problems])
-        elif not reading.calls and self.plan.request.mode == "required":
-            self.answerer.retry("no_call")
-        elif not (reading.calls or reading.held_text.strip() or self.outbox.has_answered):
-            self.answerer.retry("empty")
+            answerer.retry("bad_call", errors=[problem.message for problem in reading.problems])
+        elif not reading.calls and self._request.mode == "required":
+            answerer.retry("no_call")
+        elif not (reading.calls or reading.held_text.strip() or self._turn.outbox.has_answered):
+            answerer.retry("empty")
         else:
             return False
         return True
 
     def _settles(self, reading: Reading) -> bool:
-        """Send what the reading holds. False where the model is to be asked once more."""
-        request, calls = self.plan.request, reading.calls
-        may_overrule = not self._overruled and not reading.cut
-        if calls and request.mode == "auto" and all(map(self.adviser.is_baseless, calls)) and may_overrule:
-            self._overruled = True
-            self.answerer.retry("no_fit")
+        """Send what the reading holds. False where the model is overruled, and asked once more."""
+        turn, request, calls = self._turn, self._request, reading.calls
+        may_overrule, self._overruled = not self._overruled and not reading.cut, True
+        if may_overrule and calls and request.mode == "auto" and all(map(turn.adviser.is_baseless, calls)):
+            turn.answerer.retry("no_fit")
             return False
-        self.send_all(calls)
-        if calls and not self.outbox.calls:
+        turn.send_all(calls)
+        if calls and not turn.outbox.calls:
             self._repeats = calls
-            if may_overrule and (request.mode == "auto" or len(request.allowed) > 1 or request.parallel):
-                self._overruled = True
-                self.tell_of_repeats(calls)
+            if may_overrule and (request.mode == "auto" or request.parallel or len(request.allowed) > 1):
+                turn.tell_of_repeats(calls)
                 return False
-        if self.outbox.calls:
-            return True
+        if not turn.outbox.calls:
+            self._make_do(reading)
+        if not turn.generation.kept_tokens:
+            turn.generation.keep("", reading.tokens)
+        return True
+
+    def _make_do(self, reading: Reading) -> None:
+        """The reply where no call is to be sent."""
+        turn, request = self._turn, self._request
         if request.mode == "required":
-            for call in self._repeats[:1]:
-                self.adviser.note("call", "a call is required", call.name)
-                self.send(self.restored(call))
-        elif calls and not reading.cut:
+            if self._repeats:
+                turn.adviser.note("call", "a call is required", self._repeats[0].name)
+                turn.send(turn.restored(self._repeats[0]))
+        elif reading.calls and not reading.cut:
             self._answer_from_results()
         elif request.answer is not None and not reading.problems:
-            self.answerer.answer_in_json(request.answer, reading.held_text)
-        elif not self.outbox.has_answered:
-            self.outbox.write(reading.held_text)
-            self.outbox.flush()
-        return True
+            turn.answerer.answer_in_json(request.answer, reading.held_text)
+        elif not turn.outbox.has_answered:
+            turn.outbox.write(reading.held_text)
+            turn.outbox.flush()
 
     def _answer_from_results(self) -> None:
         """The model has repeated itself twice. With no grammar to mask the call, the tools leave the prompt."""
-        self.generation.hide_tools()
-        if self.plan.request.answer is not None:
-            self.answerer.answer()
+        turn = self._turn
+        turn.generation.tell(None, tools=False)
+        if self._request.answer is not None:
+            turn.answerer.answer()
             return
-        reading = Reader(self.plan, self.generation, self.outbox).read()
-        self.generation.cut = reading.cut
-        if not self.outbox.has_answered and not reading.cut:
-            self.outbox.send_text("\n".join(step.result for step in self.plan.rounds[-1].steps))
+        reading = turn.reader().read()
+        turn.generation.cut = reading.cut
+        if not turn.outbox.has_answered and not reading.cut:
+            turn.trace.problems.append("It only repeats a call whose result it has.")

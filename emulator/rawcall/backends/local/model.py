@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import os
+import warnings
 from collections import deque
 from functools import cached_property
 from pathlib import Path
@@ -91,7 +92,8 @@ class Model:
 
     @cached_property
     def trie(self) -> LLTokenizer:
-        return lltokenizer_from_vocab(self._vocabulary, eos_token=sorted(self.end_tokens) or None)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # llguidance's, once a token
+            return lltokenizer_from_vocab(self._vocabulary, eos_token=sorted(self.end_tokens) or None)
 
     @cached_property
     def grammar_ids(self) -> dict[str, int]:

@@ -1,33 +1,36 @@
-"""What the two ways of running a turn have in common."""
+"""The parts of one turn, and the moves that it can make whatever its backend can do."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rawcall.reply import Trace
+from rawcall.backends.protocol import Backend
+from rawcall.reply import Event, Trace
 from rawcall.turn.adviser import Adviser
 from rawcall.turn.answering import Answerer
 from rawcall.turn.generation import Generation
 from rawcall.turn.outbox import Outbox
 from rawcall.turn.plan import Plan
+from rawcall.turn.reading import Reader
 from rawcall_parsers import Call
 from rawcall_templates.defusing import restore
 
 MOST_CALLS = 64
 
 
-class Strategy(ABC):
-    def __init__(self, plan: Plan, generation: Generation, outbox: Outbox, trace: Trace) -> None:
+class Turn:
+    def __init__(self, backend: Backend, plan: Plan, emit: Callable[[Event], None], cancel: threading.Event) -> None:
         self.plan = plan
-        self.generation = generation
-        self.outbox = outbox
-        self.trace = trace
-        self.adviser = Adviser(plan, trace)
-        self.answerer = Answerer(plan, generation, outbox, trace)
+        shown = tuple(tool.name for tool in plan.shown)
+        self.trace = Trace(prompt=plan.prompt.text, shown_tools=shown, dropped_messages=plan.dropped_messages)
+        self.generation = Generation(backend, plan, self.trace, cancel)
+        self.outbox = Outbox(emit, plan.settings.stops, plan.request.stop)
+        self.adviser = Adviser(plan, self.trace)
+        self.answerer = Answerer(plan, self.generation, self.outbox, self.trace)
 
-    @abstractmethod
-    def run(self) -> None: ...
+    def reader(self, *, calls: bool = True, hold: bool = False) -> Reader:
+        return Reader(self.plan, self.generation, self.outbox, calls=calls, hold=hold)
 
     def send(self, call: Call) -> None:
         self.trace.repairs += call.repairs
@@ -36,13 +39,26 @@ class Strategy(ABC):
     def send_all(self, calls: Sequence[Call]) -> None:
         """Send calls that the model wrote freely, but for repeats and what `parallel_tool_calls` rules out."""
         sent: list[Call] = []
-        for call in map(self.restored, calls[:MOST_CALLS]):
+        for written in calls[:MOST_CALLS]:
             if sent and not self.plan.request.parallel:
                 break
+            call = self.adviser.amended(self.restored(written))
             if not self.adviser.is_repeat(call) and not self.adviser.is_duplicate(call, sent):
                 self.adviser.note("call", "the model wrote it", call.name)
                 self.send(call)
                 sent.append(call)
+
+    def answer(self) -> None:
+        """Reply without calls, from the prompt that suits why there are none."""
+        adviser, request = self.adviser, self.plan.request
+        if adviser.missing_keys and request.answer is None:
+            self.answerer.retry("missing_value", keys=adviser.missing_keys)
+        elif adviser.is_primed_to_call and self.plan.settings.aids.whether:
+            self.generation.tell(None, tools=False)
+            adviser.note("answer", "the tools are left out of the prompt, so that the model thinks of the question")
+        elif self.trace.retries:
+            self.generation.tell(None)
+        self.answerer.answer()
 
     def restored(self, call: Call) -> Call:
         """A value copied from the prompt has its markers broken there; the caller wants the original."""
