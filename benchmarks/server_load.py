@@ -32,8 +32,10 @@ ALLOWED_GROWTH = 1.1  # over the second half of the run, when bounded caches are
 
 
 def model_output(job: Job) -> str:
+    if not (tickets := TICKET.findall(job.prompt)):  # a request from elsewhere, under --serve
+        return "Which ticket?"
     prose = "I am looking it up. " * (100 if "at length" in job.prompt else 1)
-    return f'{prose}\n[look_up(ticket="{TICKET.findall(job.prompt)[-1]}")]'
+    return f'{prose}\n[look_up(ticket="{tickets[-1]}")]'
 
 
 def request_for(number: int, *, leaves: bool) -> tuple[str, dict]:
