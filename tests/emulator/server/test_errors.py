@@ -32,6 +32,8 @@ def nested(depth):
         ({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}]}, "image"),
         ({"messages": [{"role": "user", "content": [{"type": "input_audio", "input_audio": {}}]}]}, "audio"),
         ({"messages": []}, "messages: "),
+        ({"messages": [{"role": "user", "content": "Hello"}] * 10_001}, "at most 10000"),
+        ({"function_call": {"name": "f"}}, "use tool_choice"),
         ({"messages": [{"content": "Hello"}]}, "messages[0].role: Field required"),
         ({"messages": [{"role": "user", "content": [{"type": "text", "text": 5}]}]}, "messages[0].content[0].text: "),
         ({"temperature": "hot"}, "temperature: "),

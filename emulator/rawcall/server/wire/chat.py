@@ -107,6 +107,8 @@ class ChatRequest(TurnRequest):
             raise unsupported("modalities", _UNSUPPORTED["audio"])
         if body.get("functions") and body.get("tools"):
             raise unsupported("functions", "send either tools or the legacy functions, not both")
+        if isinstance(body.get("function_call"), dict) and not body.get("functions"):
+            raise unsupported("function_call", "it needs the legacy functions; with tools, use tool_choice")
 
     def conversation(self) -> list[Json]:
         return [message.as_sent() for message in self.messages]

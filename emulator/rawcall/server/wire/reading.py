@@ -12,7 +12,8 @@ from rawcall.server.wire.writing import Writer
 _Item = TypeVar("_Item")
 
 Json = dict[str, Any]
-Items = Annotated[list[_Item], Field(fail_fast=True)]  # one error is reported, so a million need not be collected
+# Bounded, and checked only up to the first error, so that a body of a million tiny items is refused at once.
+Items = Annotated[list[_Item], Field(max_length=10_000, fail_fast=True)]
 TokenCount = Annotated[int, Field(ge=1, description="The default is 1024, or what the context has left.")]
 
 

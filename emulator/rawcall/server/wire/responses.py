@@ -137,7 +137,7 @@ class ResponsesRequest(TurnRequest):
     def writer(self, model: str) -> Writer:
         defaults = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True, "temperature": 0, "top_p": 1}
         echoed = {*defaults, "instructions", "text", "max_output_tokens", "metadata"}
-        given = self.model_dump(include=echoed, by_alias=True, exclude_unset=True, exclude_none=True)
+        given = self.model_dump(mode="json", include=echoed, by_alias=True, exclude_unset=True, exclude_none=True)
         return ResponsesWriter({"model": model, **defaults, **given})
 
 
