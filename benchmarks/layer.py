@@ -16,6 +16,7 @@ from contextlib import ExitStack, closing
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
+import psutil
 from layer_servers import HOLD
 from processes import serving
 from speed_cases import TOOLS
@@ -52,14 +53,19 @@ def added_milliseconds(urls: dict[str, str], requests: int) -> dict[str, list[fl
     return {side: statistics.quantiles(1000 * (times[side] - direct) for times in rounds) for side in urls}
 
 
-def requests_a_second(url: str, requests: int, clients: int) -> float:
+def under_load(url: str, requests: int, clients: int) -> tuple[float, float]:
+    """Requests a second, and the server's milliseconds of CPU for each, which a busy machine hardly moves."""
+    port = url.rpartition(":")[2]
+    server = next(child for child in psutil.Process().children() if child.cmdline()[-1] == port)
+
     def client(_: int) -> int:
         with connect(url) as connection:
             return len([ask(connection) for _ in range(max(1, requests // clients))])
 
-    began = time.perf_counter()
+    began, used = time.perf_counter(), sum(server.cpu_times()[:2])
     with ThreadPoolExecutor(clients) as pool:
-        return sum(pool.map(client, range(clients))) / (time.perf_counter() - began)
+        served = sum(pool.map(client, range(clients)))
+    return served / (time.perf_counter() - began), 1000 * (sum(server.cpu_times()[:2]) - used) / served
 
 
 def failed_streams(url: str, streams: int) -> list[BaseException]:
@@ -89,12 +95,13 @@ def main() -> None:
     ):
         urls = {"bare proxy": proxy, "rawcall": rawcall}
         added = added_milliseconds({"engine": engine, **urls}, options.requests)
-        rates = {side: requests_a_second(url, options.requests, options.clients) for side, url in urls.items()}
+        loads = {side: under_load(url, options.requests, options.clients) for side, url in urls.items()}
         failures = failed_streams(rawcall, options.streams)
 
     for side in urls:
         low, median, high = added[side]
-        print(f"{side:10}  adds {median:.2f} ms (quartiles {low:.2f} to {high:.2f}), {rates[side]:.0f} requests/s")
+        rate, cpu = loads[side]
+        print(f"{side:10}  adds {median:.1f} ms ({low:.1f} to {high:.1f}), {rate:.0f} requests/s, {cpu:.1f} ms of CPU")
     print(f"ratio of added time: {added['rawcall'][1] / added['bare proxy'][1]:.1f}")
     print(f"{options.streams} streams open at once: {len(failures)} errors")
     if failures:
