@@ -3,6 +3,8 @@
 import re
 from importlib.resources import files
 
+from rawcall_templates.traits import ModelTraits
+
 # Where a vocabulary is unknown, these are kept out of untrusted text along with the layout's own markers.
 COMMON_CONTROL_TOKENS = (
     *("<s>", "</s>", "<unk>", "<bos>", "<eos>", "<end_of_turn>", "<|endoftext|>", "<|im_end|>", "<|end|>"),
@@ -26,6 +28,7 @@ _LAYOUT_NAMES = {
     r"gemma.*-it\b": "gemma",
     r"mi[sx]tral.*instruct.*v0\.3": "mistral-v3",
 }
+_USUAL_BOS = ("<s>", "<bos>", "<|begin_of_text|>")
 _SIZE = re.compile(r"(?<![a-z0-9.])(\d+(?:\.\d+)?)([bm])(?![a-z0-9])")
 
 
@@ -35,6 +38,13 @@ def template_like(sample: str, name: str = "") -> str | None:
     by_name = (layout for pattern, layout in _LAYOUT_NAMES.items() if re.search(pattern, name.lower()))
     layout = next(by_marker, None) or next(by_name, None)
     return layout and files("rawcall_templates").joinpath("chat", f"{layout}.jinja").read_text("utf-8")
+
+
+def without_bos(prompt: str, traits: ModelTraits) -> str:
+    """For an engine that adds the BOS which a vocabulary asks for, whether the prompt has one or not."""
+    if traits.bos:
+        return prompt.removeprefix(traits.bos) if traits.wants_bos else prompt
+    return prompt.removeprefix(next((bos for bos in _USUAL_BOS if prompt.startswith(bos)), ""))
 
 
 def parameters_in(name: str) -> int | None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece
 from rawcall.backends.remote.client import Client, Output
-from rawcall.backends.remote.guessing import short_name
+from rawcall.backends.remote.guessing import short_name, without_bos
 from rawcall.grammar.gbnf import to_gbnf
 from rawcall_templates.traits import ModelTraits
 
@@ -103,7 +103,7 @@ class LlamaServerBackend:
         self._preserved = frozenset((*in_use, *_CALL_MARKERS))
 
     def count_tokens(self, text: str) -> int | None:
-        tokens = self._tokenize(content=self._without_bos(text), add_special=True) if self._counts else None
+        tokens = self._tokenize(content=without_bos(text, self.traits), add_special=True) if self._counts else None
         return None if tokens is None else len(tokens)
 
     def close(self) -> None:
@@ -112,7 +112,7 @@ class LlamaServerBackend:
     def generate(self, job: Job) -> Output:
         body = {
             **self._routing,
-            "prompt": self._without_bos(job.prompt),
+            "prompt": without_bos(job.prompt, self.traits),
             "n_predict": job.max_tokens,
             "stream": True,
             "cache_prompt": True,
@@ -160,10 +160,6 @@ class LlamaServerBackend:
             self._special.get(other.id, other.token): other.logprob for other in likeliest if other.logprob is not None
         }
         return Piece(chunk.content, odds.logprob if job.logprobs else None, alternatives)
-
-    def _without_bos(self, prompt: str) -> str:
-        """The server adds the BOS that a vocabulary asks for, whether the prompt has one or not."""
-        return prompt.removeprefix(self.traits.bos) if self.traits.wants_bos else prompt
 
     def _tokenize(self, **fields: Any) -> list[Any] | None:
         reply = self._client.fetch_if_offered(f"{self._root}/tokenize", _Tokens, {**self._routing, **fields})

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece
 from rawcall.backends.remote.client import Client, Output
-from rawcall.backends.remote.guessing import COMMON_CONTROL_TOKENS, short_name, template_like
+from rawcall.backends.remote.guessing import COMMON_CONTROL_TOKENS, short_name, template_like, without_bos
 from rawcall.backends.remote.openai_wire import only_model
 from rawcall.errors import ContextOverflowError
 from rawcall_templates.traits import ModelTraits
@@ -100,8 +100,7 @@ class OllamaBackend:
             raise self._overflow()
         body: dict[str, Any] = {
             "model": self._model,
-            # Ollama adds the BOS that a vocabulary asks for, whether the prompt has one or not.
-            "prompt": job.prompt.removeprefix(self.traits.bos or "<s>") if self.traits.wants_bos else job.prompt,
+            "prompt": without_bos(job.prompt, self.traits),
             "raw": True,
             "stream": True,
             # Otherwise the start of a long prompt, where the tools are, is dropped without a word.

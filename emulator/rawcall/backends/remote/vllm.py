@@ -11,7 +11,13 @@ from pydantic import BaseModel
 from rawcall.backends.protocol import Abilities, Job, Piece
 from rawcall.backends.remote.client import Body, Client, Output
 from rawcall.backends.remote.failures import Refused
-from rawcall.backends.remote.guessing import COMMON_CONTROL_TOKENS, parameters_in, short_name, template_like
+from rawcall.backends.remote.guessing import (
+    COMMON_CONTROL_TOKENS,
+    parameters_in,
+    short_name,
+    template_like,
+    without_bos,
+)
 from rawcall.backends.remote.openai_wire import (
     Chunk,
     Model,
@@ -29,7 +35,6 @@ _MOST_ALTERNATIVES = 20  # vLLM's default for --max-logprobs
 _TRIAL_TEXT = "7 owls"
 _TRIAL = Job("A", max_tokens=8, grammar=Exact(_TRIAL_TEXT), logprobs=True)
 _TRIAL_SECONDS = 10.0
-_USUAL_BOS = ("<s>", "<bos>", "<|begin_of_text|>")
 _VLLM_FIELDS = {
     "add_special_tokens": False,  # the prompt spells out its own BOS
     "skip_special_tokens": False,  # a call's marker may be a control token
@@ -90,9 +95,7 @@ class VllmBackend:
 
     def _bodies(self, job: Job) -> Iterator[Body]:
         """Each asks for less than the one before."""
-        bos = next((bos for bos in _USUAL_BOS if job.prompt.startswith(bos)), "")
-        # A plain endpoint adds a BOS of its own.
-        bare = {**required_fields(job, self._model), "prompt": job.prompt.removeprefix(bos)}
+        bare = {**required_fields(job, self._model), "prompt": without_bos(job.prompt, self.traits)}
         if self._is_vllm:
             usual = {**bare, **optional_fields(job), **_VLLM_FIELDS, "prompt": job.prompt}
         else:
