@@ -69,7 +69,8 @@ GROWING: dict[str, Callable[[int], str]] = {
 
 def seconds(*jobs: Callable[[], object], rounds: int = 15) -> list[float]:
     """The least CPU time of each job. They take turns, so that noise falls on all alike."""
-    repeats = [max(1, int(0.01 / _time(job, 1))) for job in jobs for _ in [job()]]
+    once = [min(_time(job, 1), _time(job, 1)) for job in jobs]
+    repeats = [round(max(0.01, *once) / one) for one in once]  # A short timing would dodge more noise than a long one.
     times = [[_time(job, count) for job, count in zip(jobs, repeats, strict=True)] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
 
@@ -114,7 +115,7 @@ def against_size() -> bool:
     for label, make in GROWING.items():
         cells = []
         for read, size in ((parse, 1_000_000), (by_character, 200_000)):
-            small, large = seconds(partial(read, make(size // 10), TOOLS), partial(read, make(size), TOOLS), rounds=3)
+            small, large = seconds(partial(read, make(size // 10), TOOLS), partial(read, make(size), TOOLS), rounds=5)
             is_met &= large / small <= 12
             cells.append(f"{large * 1e3:.1f} ms, {large / small:4.1f}x")
         print(f"{label:34}{cells[0]:>20}{cells[1]:>26}")

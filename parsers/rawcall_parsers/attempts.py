@@ -1,15 +1,19 @@
 """What a format's reader finds, before the tools have their say."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from rawcall_parsers.events import Call, Problem, ProblemKind
 from rawcall_parsers.limits import MAX_NAME_CHARACTERS
 from rawcall_parsers.schemas.coercion import member_types, read_untyped
+from rawcall_parsers.source import Source
 from rawcall_parsers.syntax.reader import read_text
 from rawcall_parsers.toolset import Toolset, invalid_arguments
 from rawcall_parsers.values import Untyped, flaw, one_line
 
+_FLOAT = re.compile(r"(?<![\w.])(?:[0-9]*+\.[0-9]++(?:[eE][-+]?[0-9]++)?|[0-9]++\.?[eE][-+]?[0-9]++)")
+_FLOAT_AS_STRING = ": number read as string"
 _MESSAGES = {
     "truncated": "The {call} is cut off before its end. Write it again in full.",
     "malformed": "The {call} cannot be read: {reason}. Write it again, with a tool's name and well-formed arguments.",
@@ -32,14 +36,26 @@ class Attempt:
     is_whole: bool = False  # It failed, but was read to its end.
     resume: int | None = None  # Where a broken string may have swallowed the end of the call.
     is_untyped: bool = False  # Some arguments are `Untyped`.
+    needs_precedent: bool = False  # It counts only straight after another call.
     is_tentative: bool = False  # It could as well be data, and counts only in a text that has no prose.
 
 
-def judge(attempt: Attempt, tools: Toolset | None, format: str) -> Call | Problem:
-    outcome = _fit(attempt, tools)
-    if isinstance(outcome, Problem):
-        return Problem(outcome.kind, outcome.message, format, attempt.start, attempt.end, outcome.name)
-    return Call(outcome[0], outcome[1], tuple(dict.fromkeys(attempt.repairs)), format, attempt.start, attempt.end)
+def judge(attempts: list[Attempt], tools: Toolset | None, format: str, source: Source) -> list[Call | Problem]:
+    outcomes: list[Call | Problem] = []
+    loses_digits = None
+    for attempt in attempts:
+        outcome, repairs = _fit(attempt, tools), tuple(dict.fromkeys(attempt.repairs))
+        if repairs and not isinstance(outcome, Problem) and (errors := _floats_made_strings(repairs)):
+            # A bare 3.10 is 3.1 by the time it is coerced: only the text shows that the string "3.1" would be wrong.
+            if loses_digits is None:
+                floats = _FLOAT.findall(source.text(attempts[0].start, attempts[-1].end))
+                loses_digits = any(repr(float(text)) != text for text in floats)
+            outcome = invalid_arguments(outcome[0], errors) if loses_digits else outcome
+        if isinstance(outcome, Problem):
+            outcomes.append(Problem(outcome.kind, outcome.message, format, attempt.start, attempt.end, outcome.name))
+        else:
+            outcomes.append(Call(*outcome, repairs, format, attempt.start, attempt.end))
+    return outcomes
 
 
 def _fit(attempt: Attempt, tools: Toolset | None) -> tuple[str, dict[str, Any]] | Problem:
@@ -60,6 +76,11 @@ def _fit(attempt: Attempt, tools: Toolset | None) -> tuple[str, dict[str, Any]] 
         return tools.fit(name, arguments, attempt.repairs)
     reason = flaw(arguments) if type(arguments) is dict else "must be an object, with a name for each value"
     return invalid_arguments(name, [f"the value {reason}"]) if reason else (name, arguments)
+
+
+def _floats_made_strings(repairs: tuple[str, ...]) -> list[str]:
+    fields = [repair.removesuffix(_FLOAT_AS_STRING) for repair in repairs if repair.endswith(_FLOAT_AS_STRING)]
+    return [f"{one_line(field)}: must be a string, in quotes" for field in fields]
 
 
 def _decode(arguments: Any, repairs: list[str]) -> Any:

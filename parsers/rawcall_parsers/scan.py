@@ -87,7 +87,11 @@ class Scan:
             yield
 
     def drop(self) -> None:
-        """Leaves out of the prose all that has been read since the last of it."""
+        """Leaves out of the prose all that has been read since the last of it. Tentative calls in it now count."""
+        self.outcomes += self._tentative
+        if self.reasoning_open is not None:
+            self.events += self._tentative
+        self._tentative = []
         self._unsent = self._blank = self._prose_start = self.source.position
 
     def reread_as_reasoning(self, end: int) -> None:
@@ -144,19 +148,11 @@ class Scan:
     def _report(self, attempts: list[Attempt], format: str) -> None:
         position = self.source.position
         attempts[0].start, attempts[-1].end = self.start, position
-        outcomes = [judge(attempt, self.tools, format) for attempt in attempts]
-        self._tentative += outcomes
+        self._tentative += judge(attempts, self.tools, format, self.source)
         if all(attempt.is_tentative for attempt in attempts):
             self._blank = position
         else:
-            self._confirm()
-
-    def _confirm(self) -> None:
-        self.outcomes += self._tentative
-        if self.reasoning_open is not None:
-            self.events += self._tentative
-        self._tentative = []
-        self.drop()
+            self.drop()
 
     def _drop_leftovers(self) -> Reading[None]:
         """Separators, closers that had no opener, and the token that ends the turn."""
@@ -172,7 +168,7 @@ class Scan:
     def _finish(self) -> None:
         self.in_call = False
         if self._tentative:
-            self._confirm()
+            self.drop()
         elif not self.has_prose and not self._prose_start and (text := self.source.text(0, self.source.position)):
             self.content.append(text)
             self.events.append(Text(text))

@@ -26,7 +26,7 @@ WRAPPER_KEYS = (
 )
 _BOOKKEEPING = frozenset({"id", "call_id", "tool_call_id", "type", "index", "thought", "thoughts", "reasoning"})
 _MESSAGE_KEYS = _BOOKKEEPING | {"role", "content", "refusal", "reasoning_content"}
-_RECORD_KEYS = frozenset({"result", "output", "response", "returns", "error", "timestamp"})
+_RECORD_KEYS = frozenset({"description", "result", "output", "response", "returns", "error", "timestamp"})
 
 
 def attempts_in(value: Value, tools: Toolset | None, *, marked: bool) -> list[Attempt]:
@@ -118,8 +118,9 @@ def _from_object(data: dict[str, Any], name_key: str, tools: Toolset | None, mar
     else:
         # LLaMA 3 writes "parameters" for arguments, but so does a configuration file.
         is_doubtful = key == "parameters" and tools is not None
-        attempt.is_tentative = tools is None or (is_doubtful and "type" not in data)
+        attempt.is_tentative = tools is None
         is_explicit = key in ("arguments", "action_input", "tool_input") or data.get("type") in ("function", "tool_use")
+        attempt.needs_precedent = not is_explicit
         is_call = (
             (is_explicit or is_doubtful) and not foreign and (is_object or not arguments) and name.split() == [name]
         )
@@ -148,7 +149,8 @@ def _from_flat_object(
         return attempt if name_key == "action" and name.split() == [name] else None
     if known is None:
         is_begun = is_cut and name and not arguments and any(tool.name.startswith(name) for tool in tools)
-        return attempt if is_begun else None
+        attempt.needs_precedent = not is_begun
+        return attempt if is_begun or name_key == "action" else None
     if name_key == "action":
         attempt.is_tentative = bool(foreign)
         return None if foreign & _RECORD_KEYS else attempt

@@ -98,7 +98,7 @@ class Toolset:
             arguments = _unwrap(arguments, schema, repairs)
         errors = schema.errors(arguments)
         # A whole float passes for an integer in JSON Schema, but not in the function that receives it.
-        if (errors and not flaw(arguments)) or (not errors and float in map(type, arguments.values())):
+        if (errors and not flaw(arguments)) or (not errors and _has_whole_float(arguments.values())):
             known = len(repairs)
             arguments = coerce(schema.graph, arguments, repairs)
             if len(repairs) > known:
@@ -114,6 +114,16 @@ class Toolset:
 
 def invalid_arguments(name: str, errors: list[str]) -> Problem:
     return Problem("invalid_arguments", "\n".join([f"The arguments of {name} are not valid.", *errors]), name=name)
+
+
+def _has_whole_float(values: Iterable[Any]) -> bool:
+    for value in values:
+        kind = type(value)
+        if kind is float and value.is_integer():
+            return True
+        if (kind is list or kind is dict) and _has_whole_float(value if kind is list else value.values()):
+            return True
+    return False
 
 
 def _unwrap(arguments: dict[str, Any], schema: Schema, repairs: list[str]) -> dict[str, Any]:

@@ -82,6 +82,7 @@ SPELLINGS = {
         QWEN,
         QWEN.replace("\n", "\r\n"),
         QWEN.replace("\n", ""),
+        QWEN.replace(">\n", ">"),
         QWEN.replace("\n", "\n    "),
         f"<function=weather>{ARGUMENTS}",
         f"<function=weather {ARGUMENTS}</function>",
@@ -106,6 +107,7 @@ SPELLINGS = {
         "<|start|>functions.weather to=assistant<|channel|>commentary<|message|>Rain<|end|>",
     ],
     "react": [
+        f"Action: {PYTHON}\nObservation: Rain",
         f"Action: weather\r\nAction Input: {ARGUMENTS}\r\nObservation: Rain",
         f"**Action:** `weather`\n\n**Action Input:** {ARGUMENTS}",
         f"Action: weather\nAction Input: `{ARGUMENTS}`",

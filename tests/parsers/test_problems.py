@@ -69,6 +69,7 @@ def test_a_cut_off_call_is_never_completed(read, text):
         ('{"name": "weather", "arguments": {"city": "Oslo", "days": 2.5}}', "invalid_arguments"),
         ('{"name": "weather", "arguments": {"city": "\\ud83c"}}', "invalid_arguments"),
         ('{"name": "3d.render-scene", "arguments": {"scale": NaN}}', "invalid_arguments"),
+        ("search(query=3.10)", "invalid_arguments"),
         ("3d.render-scene(scale=1e999)", "invalid_arguments"),
         ('{"name": "3d.render-scene", "arguments": {"scale": "Infinity"}}', "invalid_arguments"),
         pytest.param(f"clock(a={'[' * MAX_NESTING}{']' * MAX_NESTING})", "too_large", id="deep Python"),
@@ -83,7 +84,14 @@ def test_a_bad_call_is_one_problem_with_its_position_and_spares_its_neighbours(r
     assert (result.problems[0].start, result.problems[0].end) == (len(TAGGED) + 1, len(TAGGED) + 1 + len(bad))
 
 
-@pytest.mark.parametrize("text", ['[weather(city="Oslo"), forecast(a=1)]', f'{CALL}{{"name": "x", "arguments": {{}}}}'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[weather(city="Oslo"), forecast(a=1)]',
+        '{"action": "clock"}{"action": "fly"}',
+        f'{CALL}{{"name": "x", "arguments": {{}}}}',
+    ],
+)
 def test_an_unmarked_call_to_an_unknown_tool_is_a_problem(read, text):
     result = read(text)
     assert (kinds(result), len(result.calls)) == (["unknown_tool"], 1)

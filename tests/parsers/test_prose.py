@@ -42,7 +42,7 @@ SCHEMA = '{"type": "object", "properties": {"city": {"type": "string"}}}'
         f'<function>{{"name": "weather", "description": "x", "parameters": {SCHEMA}}}</function>',
         '[{"name": "weather"}, {"name": "search"}]',
         'My tools:\n{"name": "clock"}',
-        'The settings:\n{"name": "resnet", "parameters": {"rate": 0.1}}',
+        '{"name": "resnet", "parameters": {"rate": 0.1}}',
         '{"name": "job", "arguments": ["--fast"]}',
         '{"action": "login", "user": "ada"}',
         '{"name": "Ada", "born": 18',
@@ -55,6 +55,7 @@ SCHEMA = '{"type": "object", "properties": {"city": {"type": "string"}}}'
         "It printed <function weather at 0x7f> instead.",
         "<tool>hammer</tool>",
         "Action: weather\nOwner: Ada",
+        "Action: review\nAction input: from Ada\nObservation: late",
         "1 < 2 and a <t",
     ],
 )

@@ -33,6 +33,8 @@ import pytest
         ('{"query": "echo "a" # note"}', 'echo "a" # note', "inner quotes"),
         ('{"query": "a"', "a", "missing brace"),
         ('{"query": "a"}}', "a", "extra brace"),
+        ('{"query": 1.5}', "1.5", "query: number read as string"),
+        ("""{'query': "it's \\xe9"}""", "it's é", "single quotes"),
         ('{"query": 5}', "5", "query: integer read as string"),
         ('{"query": "007", "tags": null}', "007", "tags: null left out"),
         ('{"arguments": {"query": "a"}}', "a", "extra 'arguments' wrapper removed"),

@@ -97,7 +97,7 @@ def test_a_name_resolves_only_where_one_tool_matches():
     ("parameter", "given", "wanted"),
     [
         ({"type": "integer"}, "5", 5),
-        ({"type": "integer"}, 5.0, 5),
+        ({"items": {"type": "integer"}}, [5.0], [5]),
         ({"type": "number"}, "-2.5", -2.5),
         ({"type": "boolean"}, "False", False),
         ({"type": "string"}, 42, "42"),
@@ -116,7 +116,7 @@ def test_coercion_follows_the_schema(parameter, given, wanted):
 
 @pytest.mark.parametrize(
     ("kind", "given"),
-    [("integer", "007"), ("integer", "2.5"), ("integer", True), ("boolean", 1), ("string", 3.1), ("string", None)],
+    [("integer", "007"), ("integer", "2.5"), ("integer", True), ("boolean", 1), ("string", None)],
 )
 def test_coercion_that_would_lose_something_is_not_made(kind, given):
     assert toolset({"type": kind}, required=["a"]).check("f", {"a": given}).kind == "invalid_arguments"

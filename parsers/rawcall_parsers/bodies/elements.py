@@ -9,13 +9,14 @@ from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import SPACE, Reading
 
 
-def elements_format(name: str, call_tags: list[str], parameter_tags: list[str]) -> Format:
+def elements_format(name: str, call_tags: list[str], parameter_tags: list[str], *, is_padded: bool = False) -> Format:
     """A format from the names of its tags."""
     elements = Elements(
         call_openers=tuple(f"<{tag}" for tag in call_tags),
         call_closers=tuple(f"</{tag}>" for tag in call_tags),
         parameter_openers=tuple(f"<{tag}" for tag in parameter_tags),
         parameter_closers=tuple(f"</{tag}>" for tag in parameter_tags),
+        is_padded=is_padded,
     )
     openers = dict.fromkeys(elements.call_openers, TAG_NAME_END)
     return Format(name, openers, lambda scan, _: _read_element(scan, elements), elements.call_closers)

@@ -30,6 +30,7 @@ class Elements:
     call_closers: tuple[str, ...]
     parameter_openers: tuple[str, ...]
     parameter_closers: tuple[str, ...]
+    is_padded: bool = False  # A line break before a closing tag is layout, even if none follows the opening tag.
 
     @cached_property
     def parameters(self) -> Markers:
@@ -94,15 +95,17 @@ def read_parameters(scan: Scan, name: str, elements: Elements) -> Reading[Attemp
         if text is None:
             attempt.failure = "truncated"
             return attempt
-        attempt.arguments[key] = text if attributes.get("string") == "true" else Untyped(_without_padding(text))
+        attempt.arguments[key] = (
+            text if attributes.get("string") == "true" else Untyped(_without_padding(text, elements))
+        )
 
 
-def _without_padding(text: str) -> str:
+def _without_padding(text: str, elements: Elements) -> str:
     if section := _CDATA.fullmatch(text):
         return section[1]
     if line := _INDENTED_WITH_ITS_TAGS.fullmatch(text):
         return line[1]
-    return _ON_ITS_OWN_LINES.sub("", text) if text.startswith(("\n", "\r\n")) else text
+    return _ON_ITS_OWN_LINES.sub("", text) if elements.is_padded or text.startswith(("\n", "\r\n")) else text
 
 
 def _read_key(source: Source) -> Reading[dict[str, str] | None]:

@@ -26,7 +26,7 @@ def read_in_prose(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     if not attempts:
         return []
     before = scan.line_before()
-    if (scan.has_prose or attempts[-1].failure) and not _stands(scan, attempts, before):
+    if not _stands(scan, attempts, before):
         return []
     if is_broken(attempts):
         if source.text(source.position - 1, source.position) != "\n":
@@ -63,6 +63,10 @@ def _stands(scan: Scan, attempts: list[Attempt], before: str) -> bool:
     first = attempts[0]
     if scan.has_prose and any(attempt.is_tentative for attempt in attempts):
         return False
+    if first.needs_precedent and (scan.has_prose or not scan.outcomes):
+        return False
+    if not (before or first.failure):
+        return True
     is_known = scan.tools and first.name and scan.tools.resolve(first.name)
     if first.failure == "malformed":
         # After prose, or without a single argument, it is more likely a sketch such as `[search(...)]`.

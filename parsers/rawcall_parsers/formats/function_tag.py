@@ -2,4 +2,4 @@
 
 from rawcall_parsers.bodies.elements import elements_format
 
-FORMATS = [elements_format("function_tag", ["function"], ["parameter", "param"])]
+FORMATS = [elements_format("function_tag", ["function"], ["parameter", "param"], is_padded=True)]

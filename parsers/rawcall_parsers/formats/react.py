@@ -3,6 +3,7 @@
 import re
 
 from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.bodies.lists import read_one
 from rawcall_parsers.bodies.named import NAME, read_arguments
 from rawcall_parsers.format import Format
 from rawcall_parsers.markers import Markers
@@ -19,6 +20,7 @@ def _labels(word: str) -> list[str]:
 _INPUT = re.compile(r"[*]{0,2}+(?i:action[ _]?input)[*]{0,2}:[*]{0,2}")
 _INPUT_LINE = re.compile(r"[*\w :]{0,17}+")
 _DECORATION = re.compile(r"[ \t`\"'\[\]()]*")
+_NAME_AHEAD = re.compile(r" {0,8}+[\w.\-]{0,256}+")
 _TICKS = re.compile(r"`{0,3}")
 _LINE = re.compile(r"[^\n]*")
 _OBSERVATION = Markers([*_labels("Observation"), *_labels("Final Answer")])
@@ -37,17 +39,28 @@ def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
             source.at += len(line)
             return [Attempt(name, failure="truncated")]
         source.seek(start)
-        return []
+        return (yield from _read_python_style(scan, name))
     source.at += label.end()
     attempt = yield from _read_input(scan, name)
-    end = source.position
-    yield from source.run(SPACE)
-    if attempt.failure or (yield from source.peek(_OBSERVATION)):
-        scan.in_call = False
+    if attempt.failure:
         yield from source.find(_REASONING_END)
-    else:
-        source.seek(end)
-    return [attempt]
+    is_note = attempt.positional and not (scan.tools and scan.tools.resolve(name))
+    return [] if is_note else [attempt]
+
+
+def _read_python_style(scan: Scan, name: str) -> Reading[list[Attempt]]:
+    """`Action: f(a=1)`, with no line of input."""
+    if scan.tools and name in scan.tools and (yield from scan.source.look(_NAME_AHEAD))[1] == "(":
+        return (yield from read_one(scan, marked=False))
+    return []
+
+
+def _read_observation(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+    if scan.outcomes and scan.outcomes[-1].format == "react":
+        scan.in_call = False
+        yield from scan.source.find(_REASONING_END)
+        scan.drop()
+    return []
 
 
 def _read_input(scan: Scan, name: str) -> Reading[Attempt]:
@@ -78,4 +91,7 @@ def _from_line(name: str, line: str) -> Attempt:
     return Attempt(name, line) if line.startswith("{") or not line else Attempt(name, {}, positional=[line])
 
 
-FORMATS = [Format("react", _labels("Action"), _read, is_marked=False)]
+FORMATS = [
+    Format("react", _labels("Action"), _read, is_marked=False),
+    Format("react", list(_OBSERVATION.followers), _read_observation, is_marked=False),
+]

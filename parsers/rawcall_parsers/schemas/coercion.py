@@ -56,9 +56,8 @@ def _coerce(graph: SchemaGraph, value: Any, nodes: list[Any], path: tuple[str | 
 
 
 def _convert(value: Any, types: frozenset[str]) -> Any:
-    if isinstance(value, int):
-        # Not floats: 3.10 has lost its last digit by now.
-        return json.dumps(value) if "string" in types else NOT_JSON
+    if isinstance(value, int | float) and "string" in types and not (isinstance(value, float) and "integer" in types):
+        return json.dumps(value)
     if isinstance(value, str):
         value = _read_string(value)
         if value is NOT_JSON or TYPE_NAMES[type(value)] in types:

@@ -45,6 +45,7 @@ class GrammarReader:
         self._last = ""  # The last token's kind.
         self._repairs: list[str] = []
         self._is_python = False
+        self._has_single_quotes = False
         self._last_string = 0
         self._doubtful_string: int | None = None
 
@@ -83,7 +84,7 @@ class GrammarReader:
             self._last_string = source.position + 1
             self._feed("STRING", string[1:-1])
             if string[0] == "'":
-                self._repairs.append("single quotes")
+                self._note_quote("'")
         else:
             return False
         source.at = match.end()
@@ -192,12 +193,16 @@ class GrammarReader:
                 raise _Unreadable("malformed", "a quote or a comma is missing, or a value is an expression")
         if quote not in VERBATIM_QUOTES:
             if quote != '"':
-                self._repairs.append(_QUOTE_REPAIRS.get(quote, "curly quotes"))
+                self._note_quote(quote)
             if len(quote) == 1 and _CONTROL.search(body):
                 self._repairs.append("raw newline or tab")
             if not is_raw:
-                body = unescape(body, self._repairs, python=self._is_python or quote != '"')
+                body = unescape(body, self._repairs, python=self._is_python or self._has_single_quotes)
         self._feed("STRING", body)
+
+    def _note_quote(self, quote: str) -> None:
+        self._has_single_quotes |= quote[0] == "'"
+        self._repairs.append(_QUOTE_REPAIRS.get(quote, "curly quotes"))
 
 
 def _out_of_place(text: str) -> _Unreadable:
