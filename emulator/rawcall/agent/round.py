@@ -18,7 +18,6 @@ from rawcall.agent.wording import faults, say
 from rawcall.errors import ContextOverflowError
 from rawcall.reply import ReasoningDelta, Reply, TextDelta, Usage
 from rawcall_templates.messages import Message
-from rawcall_templates.phrasing import phrase
 
 
 class Round:
@@ -62,7 +61,7 @@ class Round:
                 yield TextDelta(message.text)
             yield message
             if not message.tool_calls:
-                yield self._result(message.text, self._stopping or _why_it_answered(reply))
+                yield self._result(message.text, self._stopping or _why_it_answered(reply, self._tool_choice()))
                 return
 
             results = []
@@ -166,9 +165,11 @@ class Round:
         )
 
 
-def _why_it_answered(reply: Reply) -> StopReason:
+def _why_it_answered(reply: Reply, tool_choice: str | None) -> StopReason:
     if reply.finish_reason == "length":
         return "length"
-    if reply.trace.problems and reply.text == phrase("no_reply", problem=reply.trace.problems[-1]):
-        return "tool_error"
-    return "repeat" if any(decision.action == "repeat" for decision in reply.trace.decisions) else "answer"
+    if any(decision.action == "repeat" for decision in reply.trace.decisions):
+        return "repeat"
+    # Where the emulator gives up on a call, it says what was wrong in place of an answer.
+    gave_up = any(problem in reply.text for problem in reply.trace.problems)
+    return "tool_error" if gave_up or tool_choice not in (None, "auto", "none") else "answer"

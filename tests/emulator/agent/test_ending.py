@@ -54,6 +54,11 @@ def test_a_model_that_never_gives_a_valid_call_is_stopped(scripted, get_weather)
     assert (result.stop_reason, get_weather.cities) == ("tool_error", [])
 
 
+def test_prose_where_a_call_is_required_is_not_an_answer(scripted, get_weather):
+    agent = Agent(scripted(lambda job: "I would rather not."), [get_weather], tool_choice="required")
+    assert agent.run("Weather?").stop_reason == "tool_error"
+
+
 def test_a_cut_reply_says_so(scripted):
     assert Agent(scripted("word " * 100), max_tokens=5).run("Talk").stop_reason == "length"
 
