@@ -12,6 +12,8 @@ Schema = Mapping[str, Any]
 
 _TYPE_NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "object": "dict"}
 _COMPARISONS = {"minimum": ">=", "maximum": "<=", "exclusiveMinimum": ">", "exclusiveMaximum": "<"}
+# A grammar forces these shapes, and a model that does not expect them puts the day where the year belongs.
+_FORMAT_PATTERNS = {"date": "YYYY-MM-DD", "time": "hh:mm:ssZ", "date-time": "YYYY-MM-DDThh:mm:ssZ"}
 _COMBINATIONS = {"anyOf": "|", "oneOf": "|", "allOf": " & "}
 _BOOKKEEPING = {"title", "$schema", "$id", "$anchor", "$comment", "$defs", "definitions"}
 # Any keyword outside this set is shown as it stands, so that a rare one is not lost.
@@ -194,6 +196,8 @@ def _described(spelled: str, description: str) -> str:
 def _limit(keyword: str, value: object) -> str:
     if keyword in _COMPARISONS and not isinstance(value, bool):
         return f"{_COMPARISONS[keyword]}{spell_value(value)}"
+    if keyword == "format" and isinstance(value, str) and value in _FORMAT_PATTERNS:
+        return f"{value} as {_FORMAT_PATTERNS[value]}"
     return f"{keyword}={spell_value(value)}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from rawcall.aids.grounding import Source
+from rawcall.aids.grounding import Source, leaves
 from rawcall.aids.mentions import mentions_in
 from rawcall.aids.relevance import profile_of, request_stems, telling
 from rawcall.aids.topic import courtesy_of
@@ -34,7 +34,7 @@ class Evidence:
     match: float  # how much of the request's wording the tool shares
     named: float  # how much of the tool's name the request has
     situated: float  # it is about the speaker or the present
-    general: float  # it has the form of a question of general knowledge
+    general: float  # it reads as a question of general knowledge, with words that the call leaves unexplained
     courtesy: float  # how much of it is greetings and thanks
     invented: float  # how badly the worst required value lacks a source
     copied: float  # how many values come from the request
@@ -50,19 +50,19 @@ class Evidence:
         return 1 / (1 + math.exp(-score))
 
 
-# Fitted as docs/accuracy.md describes, but for the first weight: small models seldom leave their habit.
-_BIAS = 0.2
+# From a logistic regression (docs/accuracy.md). Small models seldom leave their habit, so the first is set higher.
+_BIAS = 0.1
 _WEIGHTS = Evidence(
     inclination=0.6,
-    match=1.1,
-    named=2.5,
-    situated=0.9,
-    general=-2.2,
-    courtesy=-2.6,
+    match=0.9,
+    named=2.2,
+    situated=1.2,
+    general=-1.5,
+    courtesy=-1.4,
     invented=-4.0,
-    copied=0.4,
-    specific=1.2,
-    doubt=-0.8,
+    copied=0.1,
+    specific=0.9,
+    doubt=-0.9,
 )
 
 
@@ -78,6 +78,8 @@ def weigh(
     profile, stems, asked = profile_of(tool), request_stems(request), Source(request)
     match = min(profile.strength(stems) / 3, 1.0)
     named = len(profile.name & stems) / len(profile.name) if profile.name else match
+    values = Source(" ".join(map(str, leaves(dict(arguments)))))
+    unexplained = len(telling(stems) - values.stems - profile.weights.keys()) / max(len(telling(stems)), 1)
     required = [key for key in tool.parameters.get("required", ()) if key in arguments]
     invented = max((_lack_of_source(tool, key, arguments[key], conversation) for key in required), default=0.0)
     mentions = mentions_in(request, [tool], ())
@@ -85,12 +87,14 @@ def weigh(
         match, named = max(match, 0.5), max(named, 0.5)
         invented *= 0.3 if mentions else 1  # the model may have translated a name
     copied = [value for value in arguments.values() if asked.support(value) >= 0.75]
+    if required and not copied and not match:
+        invented = max(invented, 0.5)  # left over from an earlier exchange
     return Evidence(
         inclination=_conviction(inclination),
         match=match,
         named=named,
         situated=float(bool(_SITUATED.search(request))),
-        general=float(bool(_GENERAL_QUESTION.match(request))),
+        general=min(3 * unexplained, 1.0) if _GENERAL_QUESTION.match(request) else 0.0,
         courtesy=courtesy_of(request),
         invented=invented,
         copied=min(len(copied) / 3, 1.0),

@@ -75,7 +75,9 @@ class Shortlists:
         for text in (request, f"{earlier_request}\n{request}"):
             scores = self._ranking.scores(text)
             if (top := max(scores.values(), default=0.0)) >= _CLEAR_MATCH:
-                return [tool for tool in self.workers if scores[tool.name] >= _CLOSE_SECOND * top]
+                named = any(profile_of(tool).name & request_stems(text) for tool in self.workers if scores[tool.name] == top)
+                close = [tool for tool in self._ranked(text) if scores[tool.name] >= (_CLOSE_SECOND if named else 0.5) * top]
+                return close[:_MOST_GUESSES]
         return self._ranked(request)[: _MOST_SHOWN if len(self.workers) <= _MOST_SHOWN else _MOST_GUESSES]
 
     def parts(self, request: str) -> list[Part]:
@@ -116,6 +118,8 @@ class Shortlists:
         if max(overall.values(), default=0.0) < _CLEAR_MATCH:
             return []
         main = max(self.workers, key=lambda tool: overall[tool.name])
+        if not profile_of(main).name & request_stems(request):
+            return []
         ends = [match.end() for match in _CLAUSE_END.finditer(request)][:_MOST_CLAUSES]
         starts: list[tuple[int, Tool]] = []
         for start, end in zip([0, *ends], [*ends, len(request)], strict=True):

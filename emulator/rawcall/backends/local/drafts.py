@@ -2,8 +2,9 @@
 
 import numpy as np
 
-_SHORTEST_MATCH = 2
-_LONGEST_MATCH = 16
+# Tokens matched, and tokens guessed. A CPU reads four tokens in little more time than two, so batches come in fours.
+_GUESSES = ((12, 15), (6, 7), (3, 3))
+_LONGEST_MATCH = _GUESSES[0][0]
 
 
 class Drafter:
@@ -29,8 +30,7 @@ class Drafter:
             if not longer.size:
                 break
             places, matched = longer, matched + 1
-        if matched < _SHORTEST_MATCH:
-            return []
-        start = int(places[-1]) + 1
-        guessed: list[int] = tokens[start : start + matched - 1].tolist()
+        count = next((count for least, count in _GUESSES if matched >= least), 0)
+        start = int(places[-1]) + 1 if count else 0
+        guessed: list[int] = tokens[start : start + count].tolist()
         return guessed
