@@ -8,11 +8,12 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Self, TypedDict, Unpack
+from weakref import WeakValueDictionary
 
 from rawcall.aids import Aids
 from rawcall.backends.opening import open_backend
 from rawcall.backends.protocol import Backend
-from rawcall.errors import Cancelled
+from rawcall.errors import Cancelled, RequestError
 from rawcall.reply import Event, Reply
 from rawcall.request import Messages, Options, read_request
 from rawcall.turn.pipeline import run_turn
@@ -21,6 +22,8 @@ from rawcall.turn.settings import settings_for
 from rawcall.turn.stream import Stream
 
 _PATIENCE = 0.05  # seconds between two looks at whether a waiting turn has been cancelled
+# By the backend's id: emulators that were given the same backend must take turns at it too.
+_LOCKS: WeakValueDictionary[int, threading.Lock] = WeakValueDictionary()
 
 
 class Behaviour(TypedDict, total=False):
@@ -68,7 +71,7 @@ class Emulator:
             trim_history=trim_history,
         )
         self._settings = settings_for(self.backend.traits, **self._behaviour)
-        self._one_at_a_time = threading.Lock()
+        self._one_at_a_time = _LOCKS.setdefault(id(self.backend), threading.Lock())
 
     @property
     def name(self) -> str:
@@ -77,6 +80,8 @@ class Emulator:
 
     def with_options(self, **changes: Unpack[Behaviour]) -> Self:
         """An emulator that behaves differently and shares this one's loaded model."""
+        if unknown := sorted(changes.keys() - self._behaviour.keys()):
+            raise RequestError(f"with_options cannot change {unknown[0]!r}, only {', '.join(self._behaviour)}")
         other = copy.copy(self)
         other._behaviour = self._behaviour | changes
         other._settings = settings_for(self.backend.traits, **other._behaviour)
@@ -91,16 +96,19 @@ class Emulator:
         return Stream(partial(self._run, self._plan(messages, options)))
 
     async def acomplete(self, messages: Messages, **options: Unpack[Options]) -> Reply:
+        """`complete` without blocking the event loop. Cancelling the task cancels the turn."""
         events = [event async for event in self.astream(messages, **options)]
         assert isinstance(events[-1], Reply)
         return events[-1]
 
     async def astream(self, messages: Messages, **options: Unpack[Options]) -> AsyncGenerator[Event, None]:
+        """`stream` without blocking the event loop, so a wrong request raises at the first iteration."""
         with await asyncio.to_thread(lambda: self.stream(messages, **options)) as stream:
             async for event in stream:
                 yield event
 
     def close(self) -> None:
+        """Free the model, also for the emulators that share it."""
         self.backend.close()
 
     def __enter__(self) -> Self:

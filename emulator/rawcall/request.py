@@ -60,7 +60,7 @@ def read_request(messages: Messages, options: Options) -> Request:
         allowed=allowed,
         mode=mode,
         # A named tool is called once: clients that extract one object refuse a second call.
-        parallel=options.get("parallel_tool_calls") is not False and not named,
+        parallel=_flag(options, "parallel_tool_calls") and not named,
         answer=_read_format(options.get("response_format")),
         temperature=_number(options, "temperature", 0.0, 0, 2),
         top_p=_number(options, "top_p", 1.0, 0, 1),
@@ -132,6 +132,13 @@ def _read_stop(stop: Any) -> tuple[str, ...]:
     if len(stops) > MOST_STOPS or any(len(text) > LONGEST_STOP for text in stops):
         raise RequestError(f"stop may hold up to {MOST_STOPS} strings of up to {LONGEST_STOP} characters")
     return tuple(filter(None, stops))
+
+
+def _flag(options: Mapping[str, Any], name: str) -> bool:
+    value = options.get(name)
+    if value is not None and not isinstance(value, bool):
+        raise RequestError(f"{name} must be true or false, not {value!r:.40}")
+    return value is not False
 
 
 def _number(options: Mapping[str, Any], name: str, default: float, lowest: float, highest: float) -> float:

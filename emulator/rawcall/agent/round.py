@@ -48,6 +48,8 @@ class Round:
             for told in reply.trace.retries:
                 yield Correction(told, "emulator")
             message = reply.message
+            if self._settings.output and not message.tool_calls and _emulator_gave_up(reply):
+                message = Message("assistant", reply.trace.outputs[-1])  # feedback is on what the model itself wrote
 
             if correction := await self._check(message):
                 yield message
@@ -61,7 +63,7 @@ class Round:
                 yield TextDelta(message.text)
             yield message
             if not message.tool_calls:
-                yield self._result(message.text, self._stopping or _why_it_answered(reply, self._tool_choice()))
+                yield self._result(message.text, self._stopping or self._why_it_answered(reply))
                 return
 
             results = []
@@ -76,6 +78,8 @@ class Round:
 
     async def _turn(self) -> AsyncGenerator[TextDelta | ReasoningDelta | Reply, None]:
         settings, emulator = self._settings, self._settings.emulator
+        if settings.output and not settings.tools:
+            emulator = emulator.with_options(max_retries=0)  # so that every attempt is counted here
         if self._retrying_calls:
             emulator = emulator.with_options(repeat_limit=0)  # the same call again may be just what is needed
         while True:
@@ -159,17 +163,20 @@ class Round:
             return "repeat"
         return "max_rounds" if self._progress.turns >= self._settings.max_rounds else None
 
+    def _why_it_answered(self, reply: Reply) -> StopReason:
+        if reply.finish_reason == "length":
+            return "length"
+        if any(decision.action == "repeat" for decision in reply.trace.decisions):
+            return "repeat"
+        call_was_required = self._tool_choice() not in (None, "auto", "none")
+        return "tool_error" if call_was_required or (_emulator_gave_up(reply) and not self._output) else "answer"
+
     def _result(self, text: str, reason: StopReason) -> Result:
         return Result(
             text, reason, self._output, self._verdict, self._transcript.added, tuple(self._attempts), self._usage
         )
 
 
-def _why_it_answered(reply: Reply, tool_choice: str | None) -> StopReason:
-    if reply.finish_reason == "length":
-        return "length"
-    if any(decision.action == "repeat" for decision in reply.trace.decisions):
-        return "repeat"
-    # Where the emulator gives up on a call, it says what was wrong in place of an answer.
-    gave_up = any(problem in reply.text for problem in reply.trace.problems)
-    return "tool_error" if gave_up or tool_choice not in (None, "auto", "none") else "answer"
+def _emulator_gave_up(reply: Reply) -> bool:
+    """It then says what was wrong, in place of the model's text."""
+    return any(problem in reply.text for problem in reply.trace.problems)

@@ -2,7 +2,6 @@
 
 import re
 import threading
-from collections import deque
 from collections.abc import Callable, Generator, Iterable
 
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece
@@ -12,7 +11,8 @@ from rawcall_templates.traits import ModelTraits
 _TOKEN = re.compile(r"\s?\w{1,8}|\s?[^\w\s]{1,2}|\s")
 _JOBS_KEPT = 100
 _CHATML = (
-    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{{ '<|im_start|>assistant\\n' }}"
 )
 
 
@@ -28,7 +28,7 @@ class ScriptedBackend:
     def __init__(
         self, script: str | Iterable[str] | Callable[[Job], str], *, delay: float = 0.0, context_size: int | None = 4096
     ) -> None:
-        self._script = script if callable(script) else deque([script] if isinstance(script, str) else script)
+        self._script = script if callable(script) else iter([script] if isinstance(script, str) else script)
         self._delay = delay
         self._lock = threading.Lock()
         self.context_size = context_size
@@ -53,8 +53,8 @@ class ScriptedBackend:
         with self._lock:
             self.jobs.append(job)
             del self.jobs[:-_JOBS_KEPT]
-            if isinstance(self._script, deque):
-                if not self._script:
+            if not callable(self._script):
+                if (reply := next(self._script, None)) is None:
                     raise ModelError("the script has no reply left")
-                return self._script.popleft()
+                return reply
         return self._script(job)

@@ -13,6 +13,7 @@ from rawcall_templates.dialects import Dialect
 
 _ANY_ORDER_KEYS = 5  # every order of n keys takes 2**n rules
 _ANY_ORDER_DEPTH = 3
+_LONGEST_CHAIN = 64  # grammar compilers recurse along a chain of rules, and a long one overflows their stack
 _ANNOTATIONS = {"type", "description", "title", "default", "examples"}
 _MARKER = re.compile(r"(</?\w+>|\[[A-Z_]+\])")
 _LEADING_SPACE = choice(NOTHING, " ", "\n")
@@ -64,6 +65,7 @@ def _members(schema: Schema, root: Schema, spell_key: Callable[[str], str], sign
         for key, value in properties.items()
         if value is not False
     }
+    required &= pairs.keys()  # a key that may have no value is left for validation to refuse
     first = sorted(pairs, key=lambda key: key not in required)
     if len(pairs) <= _ANY_ORDER_KEYS:
         listed = _in_any_order(pairs, required)
@@ -100,6 +102,8 @@ def _in_any_order(pairs: Mapping[str, Node], required: set[str]) -> Node:
 
 def _in_order(pairs: Mapping[str, Node], required: set[str]) -> Node:
     """At least one pair."""
+    if len(pairs) > _LONGEST_CHAIN:
+        return _in_halves(pairs, required)
     start: Node | None = None
     rest: Node = NOTHING
     for key, pair in reversed(list(pairs.items())):
@@ -108,6 +112,15 @@ def _in_order(pairs: Mapping[str, Node], required: set[str]) -> Node:
         rest = series(later if key in required else optional(later), rest)
     assert start is not None
     return start
+
+
+def _in_halves(pairs: Mapping[str, Node], required: set[str]) -> Node:
+    items = list(pairs.items())
+    first, second = dict(items[: len(items) // 2]), dict(items[len(items) // 2 :])
+    later = _in_order(second, required)
+    more = series(", ", later)
+    both = series(_in_order(first, required), optional(more) if required.isdisjoint(second) else more)
+    return choice(both, later) if required.isdisjoint(first) else both
 
 
 def _value(part: Any, root: Schema, depth: int) -> Node:

@@ -8,9 +8,10 @@ from typing import Any
 from llguidance import LLMatcher
 
 from rawcall.grammar.nodes import Choice, Exact, Json, Marker, Node, Prose, Repeat, Series
-from rawcall.grammar.subschemas import map_subschemas
+from rawcall.grammar.subschemas import Schema, map_subschemas, subschemas
 
 _JSON_OPTIONS = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+_COMBINERS = {"allOf", "anyOf", "oneOf", "$ref"}
 _COSTLY_KEYWORDS = ("pattern", "format", "patternProperties", "multipleOf", "maxLength", "minLength", "maxItems")
 
 
@@ -67,7 +68,7 @@ def _prose(node: Prose) -> str:
 def _expressible(schema_json: str) -> str:
     """The strictest version of a schema that llguidance compiles, so that one odd value costs only its own checks."""
     schema = json.loads(schema_json)
-    closed = map_subschemas(schema, _close)
+    closed = schema if _combines_keys(schema) else map_subschemas(schema, _close)
     kind = {"type": schema["type"]} if "type" in schema else {}
     for attempt in (closed, map_subschemas(closed, _loosen), kind):
         text = json.dumps({**attempt, "x-guidance": _JSON_OPTIONS})
@@ -77,9 +78,18 @@ def _expressible(schema_json: str) -> str:
     return json.dumps({"x-guidance": _JSON_OPTIONS})
 
 
+def _combines_keys(schema: Schema) -> bool:
+    """Whether several parts list the keys of one object, so that closing any would shut out the others' keys."""
+    return any(
+        len(part.get("allOf", ())) > 1 or ("properties" in part and part.keys() & _COMBINERS)
+        for part in subschemas(schema)
+    )
+
+
 def _close(schema: dict[str, Any]) -> dict[str, Any]:
     """Keep a model from inventing keys in an object that lists its own."""
-    if schema.get("properties") and not schema.keys() & {"allOf", "anyOf", "oneOf", "$ref", "patternProperties"}:
+    listed = schema.get("properties", {})
+    if listed and "patternProperties" not in schema and listed.keys() >= set(schema.get("required", ())):
         return {"additionalProperties": False, **schema}
     return schema
 

@@ -8,6 +8,7 @@ Schema = Mapping[str, Any]
 
 _BY_NAME = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 _DIRECT = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not", "if", "then", "else")
+_DEFINITIONS = ("$defs", "definitions")
 
 
 def map_subschemas(schema: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
@@ -25,20 +26,53 @@ def map_subschemas(schema: Any, change: Callable[[dict[str, Any]], dict[str, Any
     return change(copy)
 
 
+def subschemas(schema: Schema) -> list[Schema]:
+    """The schema and each one inside it."""
+    found: list[Schema] = []
+
+    def collect(part: dict[str, Any]) -> dict[str, Any]:
+        found.append(part)
+        return part
+
+    map_subschemas(schema, collect)
+    return found
+
+
 def standalone(part: Schema, root: Schema) -> Schema:
-    """A part of `root` that brings along whatever it refers to."""
-    refers = False
+    """A part of `root` that brings along whatever it refers to, and no more."""
+    names: dict[str, str] = {}
+    waiting: list[str] = []
 
     def move(schema: dict[str, Any]) -> dict[str, Any]:
-        nonlocal refers
-        schema = {keyword: value for keyword, value in schema.items() if keyword not in ("$id", "$schema")}
-        if str(schema.get("$ref")).startswith("#"):
-            refers = True
-            schema["$ref"] = "#/$defs/root" + schema["$ref"][1:]
+        schema = _without_definitions(schema)
+        if isinstance(reference := schema.get("$ref"), str):
+            if reference not in names:
+                names[reference] = f"d{len(names)}"
+                waiting.append(reference)
+            schema["$ref"] = f"#/$defs/{names[reference]}"
         return schema
 
     moved: dict[str, Any] = map_subschemas(part, move)
-    return {**moved, "$defs": {"root": map_subschemas(root, move)}} if refers else moved
+    definitions = {}
+    while waiting:
+        reference = waiting.pop()
+        target = _target(reference, root) or {}
+        definitions[names[reference]] = map_subschemas(_without_definitions(target), move)
+    return {**moved, "$defs": definitions} if definitions else moved
+
+
+def _without_definitions(schema: Schema) -> dict[str, Any]:
+    return {keyword: value for keyword, value in schema.items() if keyword not in _DEFINITIONS}
+
+
+def _target(reference: str, root: Schema) -> Schema | None:
+    target: Any = root
+    for step in reference.split("/")[1:]:
+        key = unquote(step).replace("~1", "/").replace("~0", "~")
+        if isinstance(target, list):
+            target = {str(index): item for index, item in enumerate(target)}
+        target = target.get(key) if isinstance(target, Mapping) else None
+    return target if isinstance(target, Mapping) else None
 
 
 def resolved(part: Any, root: Schema) -> Schema:
@@ -46,11 +80,7 @@ def resolved(part: Any, root: Schema) -> Schema:
     followed = set()
     while isinstance(part, Mapping) and isinstance(reference := part.get("$ref"), str) and reference not in followed:
         followed.add(reference)
-        target: Any = root
-        for step in reference.split("/")[1:]:
-            key = unquote(step).replace("~1", "/").replace("~0", "~")
-            target = target.get(key) if isinstance(target, Mapping) else None
-        if not isinstance(target, Mapping):
+        if (target := _target(reference, root)) is None:
             break
         part = {**target, **{keyword: value for keyword, value in part.items() if keyword != "$ref"}}
     return part if isinstance(part, Mapping) else {}

@@ -11,7 +11,9 @@ from rawcall.turn.generation import Generation
 from rawcall.turn.outbox import Outbox
 from rawcall.turn.plan import Plan
 from rawcall.turn.reading import Reader
+from rawcall_parsers import parse
 from rawcall_parsers.schemas import Schema
+from rawcall_templates.defusing import restore
 from rawcall_templates.dialects import CALL_MARKERS
 from rawcall_templates.phrasing import phrase
 
@@ -42,23 +44,31 @@ class Answerer:
                 return
             grammar = grammar or _NOT_BLANK
 
-    def answer_in_json(self, schema: Schema, written: str | None = None) -> None:
+    def answer_in_json(self, schema: Schema, written: str | None = None, tokens: int = 0) -> None:
         """Held back until it is whole and valid. `written` is a first attempt that the model has already made."""
         generation = self._generation
         for retries_left in reversed(range(self._plan.settings.max_retries + 1)):
-            tokens = 0
             if written is None:
                 output = generation.complete(grammar=answer_grammar(schema.tidied), json_schema=schema.tidied)
-                written, tokens, generation.cut = output.text, output.tokens, output.cut
-            text, errors = _json_in(written, schema)
+                written, tokens, generation.cut = self._without_reasoning(output.text), output.tokens, output.cut
+            text, errors = _json_in(restore(written).strip(), schema)
+            self._trace.problems += errors
             if not errors or generation.cut or not retries_left:
-                self._trace.problems += errors
-                generation.keep(text, tokens)
-                generation.cut = generation.cut and bool(errors)
-                self._outbox.send_text(text)
-                return
+                break
             self.retry("bad_answer", errors=errors)
             written = None
+        generation.keep(text, tokens)
+        # Any JSON but a number shows by itself that it is whole.
+        generation.cut = generation.cut and (bool(errors) or text[-1].isdigit())
+        self._outbox.send_text(phrase("no_answer", errors=errors) if errors and not generation.cut else text)
+
+    def _without_reasoning(self, text: str) -> str:
+        if text.lstrip().startswith(("{", '"')):  # a marker further on is data
+            return text
+        inside = self._plan.prompt.reasoning_open and not self._generation.guided
+        parts = parse(text, reasoning_open=inside or None, formats=())
+        self._outbox.send_reasoning(parts.reasoning)
+        return parts.content if parts.reasoning else text
 
     def retry(self, reason: str, **details: object) -> None:
         note = phrase("feedback", reason=reason, **details)
@@ -74,12 +84,13 @@ def _prose_without_calls(names: tuple[str, ...]) -> Prose:
 
 def _json_in(text: str, schema: Schema) -> tuple[str, list[str]]:
     """The JSON in a text, without any words or fence around it, and what is wrong with it."""
-    text = text.rpartition("</think>")[2].strip() if not _JSON_START.match(text.lstrip()) else text.strip()
     bracket = _JSON_START.search(text)
     for start in (0, bracket.start() if bracket else 0):
         try:
             value, end = json.JSONDecoder().raw_decode(text, start)
         except (ValueError, RecursionError):
             continue
-        return text[start:end], schema.errors(value)
+        # A number or a word that merely starts a sentence is not the answer.
+        if text[start] in "{[" or not text[end:].partition("\n")[0].strip():
+            return text[start:end], schema.errors(value)
     return text, ["the answer is not JSON"]

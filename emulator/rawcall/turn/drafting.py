@@ -47,8 +47,8 @@ class Drafter:
         dialect, generation = self._dialect, self._generation
         link = dialect.separator.rstrip()  # a space belongs to the token after it
         if before:
-            spelled = dialect.separator.join(dialect.spell_call(call.name, call.arguments) for call in before)
-            prefill, lead = self._lead() + dialect.opener + spelled + link, dialect.separator[len(link) :]
+            spelled = dialect.spell_calls(before).removesuffix(dialect.closer)
+            prefill, lead = self._lead() + spelled + link, dialect.separator[len(link) :]
         else:
             # In a prompt SentencePiece adds the space after a control token; in a reply the model writes it.
             prefill, lead = "", self._lead() + dialect.opener.replace("][", "] [")
@@ -60,7 +60,10 @@ class Drafter:
         written = parse(dialect.enclose([body.strip()]), allowed, reasoning_open=False)
         if not written.calls and not output.cut and (whole := parse(text, allowed)).calls:
             written = whole  # an engine that ignores the grammar writes what it likes
-        self.ran_out = output.cut and not written.calls
+        # The parser closes brackets that a model forgot, which would make a call of one that was cut off.
+        self.ran_out = output.cut and (not written.calls or bool(written.calls[0].repairs))
+        if self.ran_out:
+            return Problem("truncated", "The call was cut off.")
         if not written.calls:
             return next(iter(written.problems), Problem("malformed", "That was not a call."))
         call = written.calls[0]

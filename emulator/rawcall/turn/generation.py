@@ -13,6 +13,8 @@ from rawcall.grammar.nodes import Node
 from rawcall.reply import Trace
 from rawcall.turn.plan import Plan
 
+_LEAST_ROOM = 64  # tokens; a note that leaves fewer would cut off the reply that it asks for
+
 
 @dataclass
 class Output:
@@ -57,8 +59,10 @@ class Generation:
         return (budget if context is None else min(budget, context - self._noted_tokens)) - self.kept_tokens
 
     def keep(self, text: str, tokens: int) -> None:
-        self.written += text
-        self.kept_tokens += tokens
+        """`text` becomes the start of the reply for later jobs, where the backend can be given one."""
+        if self.abilities.prefill:
+            self.written += text
+        self.kept_tokens += min(tokens, max(self.room, 0))
 
     def use_up(self) -> None:
         """A call that was wanted did not fit."""
@@ -69,7 +73,7 @@ class Generation:
         """Go on from a prompt that ends with a note to the model, or has no tools, if there is room for it."""
         prompt = self._plan.prompt_with(note, tools)
         tokens, context = self._plan.measure(prompt.text), self._backend.context_size
-        if context is None or tokens + self.kept_tokens < context:
+        if context is None or context - tokens - self.kept_tokens >= min(self.room, _LEAST_ROOM):
             self._prompt, self._noted_tokens = prompt, tokens
 
     def likeliest_openings(self, count: int) -> Mapping[str, float]:
@@ -97,9 +101,10 @@ class Generation:
     ) -> Iterator[tuple[Output, Iterator[str]]]:
         """Gives the output, and its text piece by piece. Leaving the block ends the backend's work."""
         request, output = self._plan.request, Output()
+        begun = self.written + prefill
         job = Job(
-            prompt=self._prompt.text + (self.written + prefill if self.abilities.prefill else ""),
-            max_tokens=min(self.room, limit or self.room),
+            prompt=self._prompt.text + begun,
+            max_tokens=self._fitted(min(self.room, limit or self.room), begun),
             chat=self._prompt.chat,
             grammar=grammar if self.abilities.grammar else None,
             json_schema=json_schema,
@@ -118,6 +123,13 @@ class Generation:
         finally:
             self._trace.outputs.append(output.text)
             self._trace.timings["model"] = self._trace.timings.get("model", 0.0) + time.perf_counter() - began
+
+    def _fitted(self, wanted: int, begun: str) -> int:
+        """The start of a reply takes up context even where it is not kept, as a repeated call is not."""
+        context = self._backend.context_size
+        if context is None or not begun or self._noted_tokens + len(begun.encode()) + wanted <= context:
+            return wanted
+        return min(wanted, context - self._plan.measure(self._prompt.text + begun))
 
     def _run(self, job: Job, output: Output) -> Generator[str, None, None]:
         self._check_cancelled()

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 from rawcall.turn.call_writer import CallWriter
 from rawcall.turn.drafting import Drafter
+from rawcall.turn.reading import REASONING_CLOSERS, REASONING_OPENERS
 from rawcall.turn.turn import Turn
 
 _VOLUNTEERED = 8.0  # the log-odds of a call that the model opened by itself
-_REASONING_OPENERS = ("<think>", "[THINK]")
-_REASONING_CLOSERS = ("</think>", "[/THINK]")
 
 
 class GuidedTurn:
@@ -34,9 +33,9 @@ class GuidedTurn:
         """Let a reasoning model finish before anything is asked of it."""
         turn = self._turn
         first = max(openings, key=openings.__getitem__, default="").strip()
-        if not turn.plan.prompt.reasoning_open and first not in _REASONING_OPENERS:
+        if not turn.plan.prompt.reasoning_open and first not in REASONING_OPENERS:
             return False
-        reading = turn.reader(calls=False, hold=True).read(until=_REASONING_CLOSERS)
+        reading = turn.reader(calls=False, hold=True).read(until=REASONING_CLOSERS)
         turn.generation.keep(reading.raw, reading.tokens)
         turn.generation.cut = reading.cut
         return True
@@ -61,14 +60,18 @@ class GuidedTurn:
         reading = turn.reader(hold=wants_json).read()
         turn.trace.problems += [problem.message for problem in reading.problems]
         generation.cut = reading.cut
-        if reading.calls:  # in a format of its own
-            turn.send_all(reading.calls)
+        foreign_calls = reading.calls if reading.cut or not reading.problems else []
+        turn.send_all(foreign_calls)
+        if reading.cut or turn.outbox.calls:
             generation.keep("", reading.tokens)
-            return reading.cut or bool(turn.outbox.calls)
-        if reading.cut or turn.outbox.has_answered or turn.outbox.has_reasoned:
-            generation.keep(reading.before_calls, reading.tokens)
-        if reading.cut or not (reading.opened or reading.problems):
-            return reading.cut or turn.outbox.has_answered
-        if self._calls.write(_VOLUNTEERED, invited=True):
+            turn.outbox.send_text(reading.held_text.strip())
+            return True
+        if (sent := reading.thought if wants_json else reading.before_calls).strip():
+            generation.keep(sent, reading.tokens)
+        if foreign_calls:  # none was sent, so each is a repeat
+            self._calls.repeat = foreign_calls[0]
+        elif not (reading.opened or reading.problems):
+            return turn.outbox.has_answered
+        elif self._calls.write(_VOLUNTEERED, invited=True):
             return True
         return repeat is None and self._calls.repeat is not None and self._let_it_choose()

@@ -5,6 +5,7 @@ import string
 from collections.abc import Callable, Sequence
 
 from rawcall.reply import Event, ReasoningDelta, TextDelta
+from rawcall.turn.stops import StopFilter
 from rawcall_parsers import Call
 from rawcall_templates.messages import Message, Part, ReasoningPart, TextPart, ToolCall
 
@@ -12,46 +13,49 @@ _ID_CHARACTERS = string.digits + string.ascii_lowercase
 
 
 class Outbox:
-    def __init__(self, emit: Callable[[Event], None], own_stops: Sequence[str], callers_stops: Sequence[str]) -> None:
+    def __init__(self, emit: Callable[[Event], None], stops: Sequence[str]) -> None:
         self._emit = emit
-        self._stops = (*callers_stops, *own_stops)
-        self._callers_stops = callers_stops
+        self._stops = StopFilter(stops)
         self._id_stem = secrets.choice(string.ascii_lowercase) + "".join(
             secrets.choice(_ID_CHARACTERS) for _ in range(5)
         )
         self._text: list[str] = []
         self._reasoning: list[str] = []
-        self._held = ""
+        self._reasoning_gap = ""
+        self._begun = False
+        self._spaces: list[str] = []  # sent only if more prose follows them
         self.calls: list[ToolCall] = []
-        self.stop_sequence: str | None = None
+
+    @property
+    def stop_sequence(self) -> str | None:
+        return self._stops.met
 
     @property
     def has_answered(self) -> bool:
         return bool(self._text or self.calls or self.stop_sequence)
 
-    @property
-    def has_reasoned(self) -> bool:
-        return bool(self._reasoning)
-
     def write(self, text: str) -> bool:
         """Send prose, but for what may yet prove to be a stop string or trailing space. False once a stop is met."""
-        held = self._held + text if self._text or self._held else text.lstrip()
-        if found := [(at, stop) for stop in self._stops if (at := held.find(stop)) >= 0]:
-            at, stop = min(found)
-            self._held = ""
-            if stop in self._callers_stops:
-                self.stop_sequence = stop
-            self.send_text(held[:at] if self.stop_sequence else held[:at].rstrip())
-            return False
-        begun = max((_begun(stop, held) for stop in self._stops), default=0)
-        ready = len(held[: len(held) - begun].rstrip())
-        self._held = held[ready:]
-        self.send_text(held[:ready])
-        return True
+        text = text if self._begun else text.lstrip()
+        self._begun = self._begun or bool(text)
+        ready = self._stops.feed(text)
+        self._send_up_to(len(ready if self.stop_sequence else ready.rstrip()), ready)
+        return self.stop_sequence is None
 
     def flush(self) -> None:
-        self.send_text(self._held.rstrip())
-        self._held = self._held[len(self._held.rstrip()) :]
+        rest = self._stops.flush()
+        self._send_up_to(len(rest.rstrip()), rest)
+
+    def start_afresh(self) -> None:
+        """Set what a new attempt writes apart from what is already out."""
+        self._spaces, self._begun = ["\n\n"] if self._text else [], False
+        self._reasoning_gap = "\n" if self._reasoning else ""
+
+    def _send_up_to(self, end: int, text: str) -> None:
+        if end:
+            self.send_text("".join(self._spaces) + text[:end])
+            self._spaces.clear()
+        self._spaces.append(text[end:])
 
     def send_text(self, text: str) -> None:
         if text:
@@ -60,13 +64,13 @@ class Outbox:
 
     def send_reasoning(self, text: str) -> None:
         if text := text if self._reasoning else text.lstrip():
+            text, self._reasoning_gap = self._reasoning_gap + text, ""
             self._reasoning.append(text)
             self._emit(ReasoningDelta(text))
 
     def send_call(self, call: Call) -> None:
         # Nine letters and digits, as Mistral demands; some clients order calls by sorting their ids.
         sent = ToolCall(f"{self._id_stem}{len(self.calls):03}", call.name, call.arguments)
-        self.flush()
         self.calls.append(sent)
         self._emit(sent)
 
@@ -74,8 +78,3 @@ class Outbox:
         text, reasoning = "".join(self._text), "".join(self._reasoning)
         parts: list[Part] = [ReasoningPart(reasoning), *([TextPart(text)] if text else [])]
         return Message("assistant", tuple(parts) if reasoning else text, tuple(self.calls))
-
-
-def _begun(stop: str, text: str) -> int:
-    """How much of the stop string the text ends with."""
-    return next((size for size in range(min(len(stop) - 1, len(text)), 0, -1) if text.endswith(stop[:size])), 0)

@@ -11,7 +11,7 @@ from rawcall.aids import Aids
 from rawcall.aids.which import Shortlists
 from rawcall.errors import ContextOverflowError, RequestError
 from rawcall.request import Options, Request, read_request
-from rawcall.turn.rounds import Round, adopt_written_calls, split_rounds
+from rawcall.turn.rounds import Round, Step, adopt_written_calls, split_rounds
 from rawcall.turn.settings import Settings, settings_for
 from rawcall_parsers import Tool
 from rawcall_templates.messages import Message
@@ -31,10 +31,12 @@ class Plan:
     measure: Callable[[str], int]
     examples: bool = True
     dropped_messages: int = 0
+    all_steps: tuple[Step, ...] = ()  # of the last round before trimming: a dropped call is still a repeat
 
     @cached_property
     def rounds(self) -> list[Round]:
-        return split_rounds(self.request.messages)
+        *earlier, last = split_rounds(self.request.messages)
+        return [*earlier, replace(last, steps=self.all_steps or last.steps)]
 
     @cached_property
     def places(self) -> dict[int, list[Tool]]:
@@ -79,7 +81,8 @@ class Plan:
             if index >= cut or message.role == "system" or (index >= start and message.role == "user")
         )
         dropped = len(self.request.messages) - len(kept)
-        return replace(self, request=replace(self.request, messages=kept), dropped_messages=dropped)
+        request = replace(self.request, messages=kept)
+        return replace(self, request=request, dropped_messages=dropped, all_steps=self.rounds[-1].steps)
 
     def prompt_with(self, note: str | None, tools: bool = True) -> Prompt:
         answer = self.request.answer
@@ -126,7 +129,7 @@ def make_plan(request: Request, settings: Settings, context: int | None, count: 
 def _cuts(messages: Sequence[Message], rounds: Sequence[Round]) -> list[int]:
     """Where history may start: at a request, or within the last round at a reply, which its results follow."""
     replies = [index for index in range(rounds[-1].start, len(messages)) if messages[index].role == "assistant"]
-    return [round_.start for round_ in rounds[1:]] + replies[1:]
+    return [round_.start for round_ in rounds] + replies[1:]
 
 
 def _least_cut(plan: Plan, cuts: Sequence[int], limit: int) -> Plan:

@@ -1,5 +1,6 @@
 """Reads what a model writes freely, and sorts it into prose, reasoning and calls as it comes."""
 
+import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,14 +10,17 @@ from rawcall.grammar.nodes import Node
 from rawcall.turn.generation import Generation
 from rawcall.turn.outbox import Outbox
 from rawcall.turn.plan import Plan
+from rawcall.turn.stops import StopFilter
 from rawcall_parsers import Call, Event, Problem, Reasoning, StreamParser, Text, Toolset
 from rawcall_templates.dialects import Dialect
 
+REASONING_OPENERS = ("<think>", "[THINK]")
+REASONING_CLOSERS = ("</think>", "[/THINK]")
 _LONGEST_LINK = 24  # characters between two calls; more is the model inventing what they returned
 _LONGEST_OPENER = 300
 
 
-@dataclass
+@dataclass(frozen=True)
 class Reading:
     calls: list[Call] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
@@ -24,11 +28,17 @@ class Reading:
     opened: bool = False  # a call began, and was left for the grammar to write
     cut: bool = False
     tokens: int = 0
-    raw: str = ""  # up to the call that began, if one did
+    raw: str = ""  # up to the call that began, or the turn that the model began to invent
 
     @property
     def before_calls(self) -> str:
-        return self.raw[: self.problems[0].start] if self.problems else self.raw
+        starts = [*(call.start for call in self.calls), *(problem.start for problem in self.problems)]
+        return self.raw[: min(starts, default=None)]
+
+    @property
+    def thought(self) -> str:
+        """The raw text up to the end of its reasoning."""
+        return max(("".join(self.raw.rpartition(closer)[:2]) for closer in REASONING_CLOSERS), key=len)
 
 
 class Reader:
@@ -40,91 +50,127 @@ class Reader:
         self._generation = generation
         self._outbox = outbox
         self._hold = hold
+        self._invention = StopFilter(plan.settings.stops)
+        self._callers_stops = plan.request.stop
         self._stops = [stop.strip() for stop in (*plan.settings.stops, *plan.request.stop) if stop.strip()]
-        self._own_stops = plan.settings.stops
         allowed, dialect = plan.request.allowed if calls else Toolset(()), plan.settings.dialect
-        self._guided = generation.guided
         self._format = dialect.format
-        self._opener = _opener(dialect, tuple(tool.name for tool in allowed)) if self._guided and allowed else None
+        watches = generation.guided and allowed
+        self._opener = _opener(dialect, tuple(tool.name for tool in allowed)) if watches else None
         self._thinking = plan.prompt.reasoning_open and not generation.written
         self._parser = StreamParser(allowed, reasoning_open=self._thinking, formats=None if allowed else ())
-        self._reading = Reading()
-        self._raw = ""
+        self._raw = io.StringIO(newline="")  # a str would be copied whole for every piece
+        self._calls: list[Call] = []
+        self._problems: list[Problem] = []
+        self._held: list[str] = []
+        self._opened_at: int | None = None
+        self._quoted_to: int | None = None
         self._after_calls = ""
         self._spoke = False
 
     def read(self, prefill: str = "", grammar: Node | None = None, until: tuple[str, ...] = ()) -> Reading:
-        reading = self._reading
         self._take(prefill)
         with self._generation.job(prefill=prefill, grammar=grammar) as (output, pieces):
-            ended = not all(self._take(piece) and not self._raw[-32:].rstrip().endswith(until) for piece in pieces)
-        if not ended:
+            whole = all(self._take(piece) and not (until and self._ends_with(until)) for piece in pieces)
+        if whole:
             self._sort(self._parser.close())
-        if not self._hold:
-            self._outbox.flush()
-        reading.cut, reading.tokens, reading.raw = output.cut, output.tokens, self._raw
-        return reading
+        self._pass_on(self._invention.flush())
+        raw = self._raw.getvalue()[: self._opened_at]
+        if (stop := self._invention.met) is not None:
+            raw = raw.rpartition(stop)[0]
+            if stop in self._callers_stops:
+                self._pass_on("" if self._hold else stop)  # so that the caller learns which of its stops it was
+        self._outbox.flush()
+        opened = self._opened_at is not None
+        return Reading(self._calls, self._problems, "".join(self._held), opened, output.cut, output.tokens, raw)
 
     def _take(self, piece: str) -> bool:
-        self._raw += piece
+        """False once there is no point in reading on."""
+        self._raw.write(piece)
         return self._sort(self._parser.feed(piece)) and not self._call_opens(len(piece))
 
+    def _since(self, start: int) -> str:
+        self._raw.seek(max(start, 0))
+        return self._raw.read()
+
+    def _between(self, start: int, end: int) -> str:
+        return self._since(start)[: end - start]
+
+    def _has_stop(self, text: str) -> bool:
+        return any(stop in text for stop in self._stops)
+
+    def _ends_with(self, endings: tuple[str, ...]) -> bool:
+        return self._since(self._raw.tell() - _LONGEST_OPENER).rstrip().endswith(endings)
+
     def _call_opens(self, fresh: int) -> bool:
-        if self._opener is None or self._reading.calls or not self._parser.in_call:
+        if self._opener is None or self._calls or not self._parser.in_call:
             return False
-        found = self._opener.search(self._raw, max(0, len(self._raw) - fresh - _LONGEST_OPENER))
-        if found is None or found.end() <= len(self._raw) - fresh or self._thinking:
+        start = max(0, self._raw.tell() - fresh - _LONGEST_OPENER)
+        tail = self._since(start)
+        # Only at the reply's real start may the pattern's \A match.
+        openers = self._opener.finditer(tail, 1 if start else 0)
+        found = next((match for match in openers if match.end() > len(tail) - fresh), None)
+        if found is None or (self._thinking and not tail[: found.start()].rstrip().endswith(REASONING_CLOSERS)):
             return False
-        self._raw = self._raw[: found.start()]
-        self._reading.opened = True
+        self._opened_at = start + found.start()
         return True
 
     def _sort(self, events: Iterable[Event]) -> bool:
-        """False once there is no point in reading on."""
-        for event in events:
-            self._thinking = isinstance(event, Reasoning)
-            match event:
-                case Reasoning(text):
-                    self._outbox.send_reasoning(text)
-                case Text(text) if self._reading.calls:
-                    if not self._follow_calls(text):
-                        return False
-                case Text(text):
-                    if not self._say(text):
-                        return False
-                case Call() if self._guided and self._spoke and event.format != self._format:
-                    if not self._say(self._raw[event.start : event.end]):
-                        return False
-                case Call():
-                    self._reading.calls.append(event)
-                    self._after_calls = ""
-                case Problem():
-                    self._reading.problems.append(event)
+        return all(map(self._sort_one, events))
+
+    def _sort_one(self, event: Event) -> bool:
+        self._thinking = isinstance(event, Reasoning)
+        match event:
+            case Reasoning(text):
+                self._outbox.send_reasoning(text)
+            case Text(text):
+                return self._follow_calls(text) if self._calls else self._say(text)
+            case Call() | Problem() if self._spoke and self._is_foreign(event):
+                return self._quote(event.start, event.end)
+            case Call() | Problem() if self._calls and self._has_stop(self._between(self._calls[-1].end, event.start)):
+                return False  # the parser drops control tokens between calls, so they never arrive as text
+            case Call():
+                self._calls.append(event)
+                self._after_calls = ""
+            case Problem():
+                self._problems.append(event)
         return True
 
+    def _is_foreign(self, attempt: Call | Problem) -> bool:
+        return self._generation.guided and attempt.format != self._format
+
+    def _quote(self, start: int, end: int) -> bool:
+        """Treat as prose what the parser took for calls."""
+        goes_on = self._say(self._between(start, end))
+        self._quoted_to = end
+        return goes_on
+
     def _say(self, text: str) -> bool:
+        if self._quoted_to is not None:  # the parser drops the white space after a call
+            rest, self._quoted_to = self._since(self._quoted_to), None
+            text = rest.removesuffix(rest.lstrip()) + text.lstrip()
         self._spoke = self._spoke or bool(text.strip())
+        if not self._pass_on(self._invention.feed(text)) or self._invention.met is not None:
+            return False
+        # A guided turn holds prose only to see whether a call comes first.
+        return not (self._hold and self._opener and self._spoke)
+
+    def _pass_on(self, text: str) -> bool:
         if not self._hold:
             return self._outbox.write(text)
-        reading = self._reading
-        reading.held_text += text
-        for stop in self._own_stops:
-            at = reading.held_text.find(stop, max(0, len(reading.held_text) - len(text) - len(stop)))
-            if at >= 0:
-                reading.held_text = reading.held_text[:at]
-                return False
-        return not (self._opener and self._spoke)  # a guided turn holds prose only to see whether a call comes first
+        self._held.append(text)
+        return True
 
     def _follow_calls(self, text: str) -> bool:
         self._after_calls += text
-        after, calls = self._after_calls.strip(), self._reading.calls
-        if any(stop in after for stop in self._stops):
+        after, calls = self._after_calls.strip(), self._calls
+        if self._has_stop(after):
             return False
         if not after or any(stop.startswith(after) for stop in self._stops):
             return True
-        if self._guided and calls[0].format != self._format:
-            self._reading.calls = []
-            return self._say(self._raw[calls[0].start : calls[-1].end] + self._after_calls)
+        if self._is_foreign(calls[0]):
+            self._calls = []
+            return self._quote(calls[0].start, calls[-1].end) and self._say(self._after_calls)
         return len(after) <= _LONGEST_LINK
 
 

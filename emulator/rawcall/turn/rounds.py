@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rawcall_parsers import Toolset, parse
-from rawcall_templates.messages import Message, ToolCall
+from rawcall_templates.messages import Message, Role, ToolCall
 
 _MOST_RETRIES = 3  # of one call that keeps giving the same error or "not yet"
 _MOST_POLLS = 20  # of one call whose result keeps changing
@@ -66,15 +66,16 @@ def split_rounds(messages: Sequence[Message]) -> list[Round]:
     """The rounds in order. There is always one, even where no user has spoken."""
     starts = [index for index, message in enumerate(messages) if _opens_round(message, messages[index - 1], index)]
     if not starts:
-        return [Round(0, "\n".join(message.text for message in messages if message.role == "system"), ())]
-    rounds = []
-    for start, end in zip(starts, [*starts[1:], len(messages)], strict=True):
-        span = messages[start:end]
-        results = {message.tool_call_id: message.text for message in span if message.role == "tool"}
-        calls = [call for message in span for call in message.tool_calls if call.id in results]
-        request = "\n".join(message.text for message in span if message.role == "user")
-        rounds.append(Round(start, request, tuple(Step(call, results[call.id]) for call in calls)))
-    return rounds
+        return [_round(messages, 0, "system")]
+    ends = [*starts[1:], len(messages)]
+    return [_round(messages[start:end], start, "user") for start, end in zip(starts, ends, strict=True)]
+
+
+def _round(span: Sequence[Message], start: int, asker: Role) -> Round:
+    results = {message.tool_call_id: message.text for message in span if message.role == "tool"}
+    calls = [call for message in span for call in message.tool_calls if call.id in results]
+    request = "\n".join(message.text for message in span if message.role == asker)
+    return Round(start, request, tuple(Step(call, results[call.id]) for call in calls))
 
 
 def _opens_round(message: Message, before: Message, index: int) -> bool:

@@ -40,8 +40,11 @@ def settings_for(
     layout = find_layout(template, traits)
     if dialect is not None and dialect not in DIALECTS:
         raise RequestError(f"unknown dialect {dialect!r}: the dialects are {', '.join(DIALECTS)}")
-    if max_retries < 0 or repeat_limit < 0:
-        raise RequestError("max_retries and repeat_limit cannot be negative")
+    for name, value in (("max_retries", max_retries), ("repeat_limit", repeat_limit)):
+        if not isinstance(value, int) or value < 0:
+            raise RequestError(f"{name} must be a whole number of at least 0, not {value!r:.40}")
+    if not isinstance(aids, bool | Aids):
+        raise RequestError(f"aids must be True, False or an Aids, not {aids!r:.40}")
     aids = aids if isinstance(aids, Aids) else Aids(aids, aids, aids, aids)
     small = traits.parameters is not None and traits.parameters < _SMALL_MODEL
     return Settings(layout, DIALECTS[dialect or layout.dialect], aids, small, max_retries, repeat_limit, trim_history)

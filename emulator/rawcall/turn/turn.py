@@ -25,7 +25,7 @@ class Turn:
         shown = tuple(tool.name for tool in plan.shown)
         self.trace = Trace(prompt=plan.prompt.text, shown_tools=shown, dropped_messages=plan.dropped_messages)
         self.generation = Generation(backend, plan, self.trace, cancel)
-        self.outbox = Outbox(emit, plan.settings.stops, plan.request.stop)
+        self.outbox = Outbox(emit, plan.request.stop)
         self.adviser = Adviser(plan, self.trace)
         self.answerer = Answerer(plan, self.generation, self.outbox, self.trace)
 
@@ -39,6 +39,8 @@ class Turn:
     def send_all(self, calls: Sequence[Call]) -> None:
         """Send calls that the model wrote freely, but for repeats and what `parallel_tool_calls` rules out."""
         sent: list[Call] = []
+        if len(calls) > MOST_CALLS:
+            self.trace.problems.append(f"A reply holds {MOST_CALLS} calls at most.")
         for written in calls[:MOST_CALLS]:
             if sent and not self.plan.request.parallel:
                 break
@@ -47,6 +49,8 @@ class Turn:
                 self.adviser.note("call", "the model wrote it", call.name)
                 self.send(call)
                 sent.append(call)
+        if sent and not self.plan.request.parallel:
+            self.generation.cut = False  # whatever was cut off would not have been sent
 
     def answer(self) -> None:
         """Reply without calls, from the prompt that suits why there are none."""

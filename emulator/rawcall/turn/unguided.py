@@ -42,12 +42,20 @@ class UnguidedTurn:
         retries_left = self._turn.plan.settings.max_retries
         while True:
             reading = self._read(insist, hold)
-            hold = True
             if not reading.cut and retries_left and self._asks_again(reading):
                 retries_left -= 1
                 insist = insist or bool(reading.problems)
             elif self._settles(reading):
                 return
+            self._count(reading.thought if hold else reading.before_calls, reading.tokens)
+            hold = True
+
+    def _count(self, sent: str, most_tokens: int) -> None:
+        """What a discarded attempt has already sent stays in the reply, and counts against `max_tokens`."""
+        turn = self._turn
+        if sent.strip():
+            turn.generation.keep("", min(turn.plan.measure(sent), most_tokens))
+        turn.outbox.start_afresh()
 
     def _read(self, insist: bool, hold: bool) -> Reading:
         turn, settings = self._turn, self._turn.plan.settings
@@ -83,26 +91,31 @@ class UnguidedTurn:
             if may_overrule and (request.mode == "auto" or request.parallel or len(request.allowed) > 1):
                 turn.tell_of_repeats(calls)
                 return False
-        if not turn.outbox.calls:
-            self._make_do(reading)
-        if not turn.generation.kept_tokens:
+        if turn.outbox.calls or request.mode == "required":
             turn.generation.keep("", reading.tokens)
+            self._repeat_if_need_be()
+        else:
+            self._answer(reading)
         return True
 
-    def _make_do(self, reading: Reading) -> None:
-        """The reply where no call is to be sent."""
-        turn, request = self._turn, self._request
-        if request.mode == "required":
-            if self._repeats:
-                turn.adviser.note("call", "a call is required", self._repeats[0].name)
-                turn.send(turn.restored(self._repeats[0]))
-        elif reading.calls and not reading.cut:
+    def _repeat_if_need_be(self) -> None:
+        turn = self._turn
+        if self._repeats and not turn.outbox.calls:
+            turn.adviser.note("call", "a call is required", self._repeats[0].name)
+            turn.send(turn.restored(self._repeats[0]))
+
+    def _answer(self, reading: Reading) -> None:
+        turn, schema = self._turn, self._request.answer
+        if reading.calls and not reading.cut:
             self._answer_from_results()
-        elif request.answer is not None and not reading.problems:
-            turn.answerer.answer_in_json(request.answer, reading.held_text)
-        elif not turn.outbox.has_answered:
-            turn.outbox.write(reading.held_text)
-            turn.outbox.flush()
+        elif schema is not None and not reading.problems:
+            turn.answerer.answer_in_json(schema, reading.held_text, reading.tokens)
+        else:
+            turn.generation.keep("", reading.tokens)
+            # Words around a call that failed again add nothing to those that are out.
+            if schema is None and not (reading.problems and turn.outbox.has_answered):
+                turn.outbox.write(reading.held_text)
+                turn.outbox.flush()
 
     def _answer_from_results(self) -> None:
         """The model has repeated itself twice. With no grammar to mask the call, the tools leave the prompt."""
@@ -112,6 +125,7 @@ class UnguidedTurn:
             turn.answerer.answer()
             return
         reading = turn.reader().read()
+        turn.generation.keep("", reading.tokens)
         turn.generation.cut = reading.cut
         if not turn.outbox.has_answered and not reading.cut:
             turn.trace.problems.append("It only repeats a call whose result it has.")

@@ -56,10 +56,16 @@ def test_a_validators_error_is_fed_back_and_stays_out_of_the_history(scripted):
     assert [message.text for message in agent.history] == ["A table for six", EVEN]
 
 
-@pytest.mark.parametrize("answer", [ODD, "Certainly!"])
+def test_a_missing_field_is_named(scripted):
+    emulator = scripted('{"guests": 6}', EVEN)
+    assert Agent(emulator, output=Booking).run("A table for six").output == SIX
+    assert "day: Field required" in emulator.backend.jobs[-1].prompt
+
+
+@pytest.mark.parametrize("answer", [ODD, "Certainly!", '{"guests": 6}'])
 def test_running_out_of_retries_raises_with_the_attempts(scripted, answer):
     with pytest.raises(RetriesExhaustedError) as raised:
-        Agent(scripted(lambda job: answer), output=Booking).run("A table")
-    assert [attempt.correction.source for attempt in raised.value.attempts] == ["validator"] * 3
+        Agent(scripted(answer, answer, answer), output=Booking).run("A table")
+    assert [attempt.message.text for attempt in raised.value.attempts] == [answer] * 3
     assert "\n" not in str(raised.value)
     assert pickle.loads(pickle.dumps(raised.value)).attempts == raised.value.attempts

@@ -1,0 +1,85 @@
+import json
+import math
+from dataclasses import replace
+
+import pytest
+
+from rawcall import Emulator, ScriptedBackend
+from rawcall.backends.protocol import Abilities, Finish, Piece
+
+LARGE = 8_000_000_000
+
+
+class GuidedBackend(ScriptedBackend):
+    """Writes one reply a job, which its grammar must allow. Asked how it would start, it looks at the next reply."""
+
+    abilities = Abilities(prefill=True, grammar=True, probabilities=True)
+
+    def __init__(self, replies, parameters, allows, context_size):
+        super().__init__(self._reply, context_size=context_size)
+        self.traits = replace(self.traits, parameters=parameters)
+        self.unused = list(replies)
+        self._allows = allows
+
+    def generate(self, job):
+        if not job.alternatives:
+            yield from super().generate(job)
+            return
+        upcoming = self.unused[0]
+        first = "<think>" if upcoming.startswith("<think>") else upcoming[:1]
+        yield Piece(first, math.log(0.9), {first: math.log(0.9)})
+        yield Finish("length", completion_tokens=1)
+
+    def _reply(self, job):
+        reply = self.unused.pop(0)
+        assert job.grammar is None or self._allows(job.grammar, reply), f"the grammar forbids {reply!r}"
+        return reply
+
+
+@pytest.fixture
+def guided(allows):
+    def build(*replies, parameters=LARGE, obeys=True, context_size=4096, **options):
+        check = allows if obeys else lambda *_: True
+        return Emulator(GuidedBackend(replies, parameters, check, context_size), **options)
+
+    return build
+
+
+@pytest.fixture
+def unguided():
+    def build(*replies, context_size=4096, **options):
+        return Emulator(ScriptedBackend(replies, context_size=context_size), **options)
+
+    return build
+
+
+@pytest.fixture
+def tools():
+    def get_weather(city: str):
+        """Get the weather in a city."""
+
+    def set_timer(minutes: int):
+        """Set a timer."""
+
+    return [get_weather, set_timer]
+
+
+@pytest.fixture
+def calls():
+    """A reply's calls, each as its name and values."""
+    return lambda reply: [(call.name, *call.arguments.values()) for call in reply.tool_calls]
+
+
+@pytest.fixture
+def weather_round():
+    """A request, and then a call and its result for each (city, result)."""
+
+    def build(*steps, request="What is the weather in Paris and Berlin?", role="user"):
+        messages = [{"role": role, "content": request}]
+        for number, (city, result) in enumerate(steps):
+            function = {"name": "get_weather", "arguments": json.dumps({"city": city})}
+            messages.append({"role": "assistant", "tool_calls": [{"id": f"c{number}", "function": function}]})
+            messages.append({"role": "tool", "tool_call_id": f"c{number}", "content": result})
+        return messages
+
+    return build
