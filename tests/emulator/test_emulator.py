@@ -91,7 +91,12 @@ def test_tools_come_in_every_form_and_may_be_untidy():
         guests: int | None
 
     untidy = {"properties": {"n": {"type": "integer", "default": "none"}}}
-    tools = [get_weather, Booking, {"name": "log-out"}, {"type": "function", "function": {"name": "f", "parameters": untidy}}]
+    tools = [
+        get_weather,
+        Booking,
+        {"name": "log-out"},
+        {"type": "function", "function": {"name": "f", "parameters": untidy}},
+    ]
     reply = scripted("[Booking(guests=null), log-out(), f(n=1)]").complete("Go", tools=tools, tool_choice="required")
     assert [(call.name, call.arguments) for call in reply.tool_calls] == [
         ("Booking", {"guests": None}),

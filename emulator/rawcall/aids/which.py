@@ -75,8 +75,12 @@ class Shortlists:
         for text in (request, f"{earlier_request}\n{request}"):
             scores = self._ranking.scores(text)
             if (top := max(scores.values(), default=0.0)) >= _CLEAR_MATCH:
-                named = any(profile_of(tool).name & request_stems(text) for tool in self.workers if scores[tool.name] == top)
-                close = [tool for tool in self._ranked(text) if scores[tool.name] >= (_CLOSE_SECOND if named else 0.5) * top]
+                named = any(
+                    profile_of(tool).name & request_stems(text) for tool in self.workers if scores[tool.name] == top
+                )
+                close = [
+                    tool for tool in self._ranked(text) if scores[tool.name] >= (_CLOSE_SECOND if named else 0.5) * top
+                ]
                 return close[:_MOST_GUESSES]
         return self._ranked(request)[: _MOST_SHOWN if len(self.workers) <= _MOST_SHOWN else _MOST_GUESSES]
 

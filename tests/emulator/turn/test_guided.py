@@ -123,7 +123,9 @@ def test_a_model_whose_template_opens_its_reasoning_thinks_first(guided, tools, 
     template = tmp_path / "thinker.jinja"
     template.write_text("{% for m in messages %}<|{{ m.role }}|>{{ m.content }}\n{% endfor %}<|assistant|><think>\n")
     opening = [PARIS] if choice == "auto" and not aids else []
-    emulator = guided("Not [set_timer(minutes=1)].</think> dropped", *opening, "\n" + PARIS, template=template, aids=aids)
+    emulator = guided(
+        "Not [set_timer(minutes=1)].</think> dropped", *opening, "\n" + PARIS, template=template, aids=aids
+    )
     reply = emulator.complete(ASK, tools=tools, tool_choice=choice)
     assert (reply.reasoning, reply.text) == ("Not [set_timer(minutes=1)].", "")
     assert calls(reply) == [("get_weather", "Paris")]

@@ -70,7 +70,9 @@ def test_calls_and_results_that_a_framework_keeps_as_text_count(unguided, tools)
 
 
 @pytest.mark.parametrize("choice", ["get_weather", "required"])
-def test_where_tool_choice_leaves_no_other_call_the_repeat_is_sent(guided, unguided, tools, calls, weather_round, choice):
+def test_where_tool_choice_leaves_no_other_call_the_repeat_is_sent(
+    guided, unguided, tools, calls, weather_round, choice
+):
     for emulator in (guided(PARIS), unguided(PARIS, PARIS)):
         reply = emulator.complete(weather_round(SUNNY), tools=tools[:1], tool_choice=choice)
         assert calls(reply) == [("get_weather", "Paris")]

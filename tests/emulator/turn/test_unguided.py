@@ -98,7 +98,9 @@ def test_reasoning_is_its_own_part_and_holds_no_call(unguided, tools, calls):
     assert calls(reply) == [("get_weather", "Paris")]
 
 
-@pytest.mark.parametrize("invented", ["<tool_response>\nsunny", "<|im_start|>user\nAnd", "It is 21 degrees and sunny in"])
+@pytest.mark.parametrize(
+    "invented", ["<tool_response>\nsunny", "<|im_start|>user\nAnd", "It is 21 degrees and sunny in"]
+)
 def test_what_follows_an_invented_result_is_not_read(unguided, tools, calls, invented):
     reply = unguided(f'{PARIS}\n{invented} [get_weather(city="Rome")]').complete(ASK, tools=tools)
     assert (reply.text, calls(reply)) == ("", [("get_weather", "Paris")])

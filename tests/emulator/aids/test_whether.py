@@ -1,0 +1,66 @@
+import pytest
+
+from rawcall.aids.grounding import Source
+from rawcall.aids.topic import Topic
+from rawcall.aids.whether import keys_to_ask_for, weigh
+
+
+@pytest.fixture
+def confidence(toolset):
+    def of(request, name, inclination=0.0, doubts=None, **arguments):
+        return weigh(toolset[name], arguments, doubts or {}, inclination, request, Source(request)).confidence
+
+    return of
+
+
+@pytest.mark.parametrize(
+    "request_",
+    ["What is the weather in Turku?", "Should I take a coat to Turku today?", "Quel temps fait-il à Turku ?"],
+)
+def test_direct_indirect_and_foreign_requests_call(confidence, request_):
+    assert confidence(request_, "get_weather", city="Turku") > 0.5
+
+
+@pytest.mark.parametrize("request_", ["Good evening!", "Who painted the Night Watch?", "Write a limerick."])
+def test_an_unrelated_request_with_an_invented_value_does_not(confidence, request_):
+    assert confidence(request_, "get_weather", city="London") < 0.5
+
+
+def test_an_ungrounded_value_alone_does_not_veto_a_model_that_is_sure(confidence):
+    assert confidence("What is the weather in the capital of Finland?", "get_weather", 8.0, city="Helsinki") > 0.5
+
+
+def test_the_models_doubt_counts_and_its_habit_does_not(confidence):
+    plain = confidence("Weather in Turku", "get_weather", city="Turku")
+    assert confidence("Weather in Turku", "get_weather", doubts={"city": 2.0}, city="Turku") < plain
+    assert confidence("Weather in Turku", "get_weather", 2.0, city="Turku") == plain
+
+
+@pytest.mark.parametrize(("request_", "keys"), [("Start a timer.", ["minutes"]), ("Name a famous bridge.", [])])
+def test_a_missing_value_is_asked_for_only_where_the_tool_is_meant(toolset, request_, keys):
+    assert keys_to_ask_for(toolset["set_timer"], {"minutes": 10}, request_, Source(request_)) == keys
+
+
+@pytest.mark.parametrize(
+    ("request_", "reply", "leans"),
+    [("And in Oulu?", "Sunny.", True), ("Oulu", "In which city?", True), ("Thanks!", "Anything else?", False)],
+)
+def test_a_fragment_leans_on_the_request_before_it(toolset, request_, reply, leans):
+    topic = Topic(request_, "How is the weather?", reply, list(toolset))
+    assert ("weather" in topic.text({"city": "Oulu"})) == leans
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "support"),
+    [
+        ("at 4% a year", 0.04, 1),
+        ("for twelve nights", 12, 1),
+        ("about 1,500 metres", 1500, 1),
+        ("in New York City", "NYC", 1),
+        ("ferns and ivy", ["fern", "cactus"], 0.5),
+        ("for twelve nights", 13, 0),
+        ("anything", 10**400, 0),
+    ],
+)
+def test_a_value_is_found_in_another_spelling(text, value, support):
+    assert Source(text).support(value) == support

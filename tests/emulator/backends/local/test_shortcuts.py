@@ -1,0 +1,90 @@
+"""Reuse, forced tokens and drafts save work, and change nothing else."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from rawcall import Emulator
+from rawcall.backends.local import LocalBackend
+from rawcall.backends.local.cores import usable_cores
+from rawcall.backends.local.drafts import Drafter
+from rawcall.backends.protocol import Job
+
+NOTE = "The ferry leaves from the north quay at dawn, and the last tickets are sold at the kiosk beside the lighthouse"
+
+
+def get_weather(city: str):
+    """Get the weather in a city."""
+
+
+def save_note(text: str):
+    """Save a note, word for word."""
+
+
+def set_timer(minutes: int):
+    """Set a timer."""
+
+
+TOOLS = [get_weather, save_note, set_timer]
+REQUESTS = ["What is the weather in Paris and Berlin?", f'Save this note: "{NOTE}"', "Set a timer for 25 minutes."]
+
+
+@pytest.fixture(scope="module")
+def backend(instruct_model_path):
+    with closing(LocalBackend(instruct_model_path, context_size=2048)) as backend:
+        yield backend
+
+
+def greedy_replies(backend):
+    replies = [Emulator(backend).complete(request, tools=TOOLS, max_tokens=64) for request in REQUESTS]
+    return [(reply.text, [(call.name, call.arguments) for call in reply.tool_calls]) for reply in replies]
+
+
+def test_greedy_replies_are_the_same_without_them(backend, instruct_model_path):
+    with closing(LocalBackend(instruct_model_path, 2048, reuse=False, forced_tokens=False, drafts=False)) as plain:
+        expected = greedy_replies(plain)
+    assert all(calls for _, calls in expected)
+    assert greedy_replies(backend) == expected
+
+
+def test_a_later_round_reads_only_its_new_tokens(backend):
+    emulator, messages = Emulator(backend), [{"role": "user", "content": "What is the weather in Lima?"}]
+    first = emulator.complete(messages, tools=TOOLS)
+    messages += [first.message, {"role": "tool", "content": "Grey and mild, with mist along the coast."}]
+    second = emulator.complete(messages, tools=TOOLS, max_tokens=8)
+    assert 0 < second.trace.evaluated_tokens <= second.usage.prompt_tokens - first.usage.prompt_tokens
+
+
+def test_conversations_that_alternate_keep_their_prefixes(backend):
+    jobs = [Job(f"{opening} {NOTE}. {NOTE}.", max_tokens=1) for opening in ("One.", "Another.", "Still more.")]
+    firsts = [list(backend.generate(job))[-1] for job in jobs]
+    seconds = [list(backend.generate(replace(job, prompt=job.prompt + " Then")))[-1] for job in jobs]
+    assert all(finish.evaluated_tokens > 40 for finish in firsts)
+    assert [finish.evaluated_tokens for finish in seconds] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(("written", "guess"), [([99], []), ([2, 3, 4], [5, 6, 7]), ([*range(6)], [*range(6, 13)])])
+def test_a_longer_match_earns_a_longer_guess(written, guess):
+    drafter = Drafter([*range(30)], room=10)
+    drafter.extend(written)
+    assert drafter.guess() == guess
+
+
+@pytest.mark.parametrize(
+    ("quota_files", "cores"),
+    [
+        ({}, 16),
+        ({"cpu.max": "max 100000"}, 16),
+        ({"cpu.max": "350000 100000"}, 3),
+        ({"cpu.max": "50000 100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
+        ({"cpu/cpu.cfs_quota_us": "400000", "cpu/cpu.cfs_period_us": "100000"}, 4),
+    ],
+)
+def test_threads_respect_a_containers_quota(tmp_path, monkeypatch, quota_files, cores):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(16), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in quota_files.items():
+        (tmp_path / name).write_text(text)
+    assert usable_cores(tmp_path) == cores
