@@ -33,7 +33,7 @@ def test_the_readmes_example_makes_its_calls(run_examples):
 
 def test_the_librarys_examples_run(run_examples, capsys):
     run_examples("docs/library.md")
-    assert "18" in capsys.readouterr().out
+    assert "sunny" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -80,6 +80,7 @@ def test_reasoning_opened_by_the_prompt_streams_as_reasoning(tools):
     ("text", "in_call"),
     [
         ("Hello", False),
+        ("Let me see. [search(", True),
         ('[search(query="STOP', True),
         ('<tool_call>{"name": "search", "arguments": {"query": "STOP', True),
         ("<think>STOP", True),

@@ -13,7 +13,7 @@ TEXT = {"type": "string"}
         ({"type": ["integer", "null"], "default": None}, "int|null = null"),
         ({"type": "string", "enum": ["°C", "°F"], "default": "°C"}, '"°C"|"°F" = "°C"'),
         ({"type": "number", "minimum": 0, "exclusiveMaximum": 1}, "float(>=0, <1)"),
-        ({"type": "string", "format": "date", "maxLength": 10}, 'str(format="date", maxLength=10)'),
+        ({"type": "string", "format": "date", "maxLength": 10}, "str(date as YYYY-MM-DD, maxLength=10)"),
         ({"type": "string", "nullable": True, "description": "Two\n  lines"}, "str|null (Two lines)"),
         ({"anyOf": [{**TEXT, "description": "A name"}, {"type": "null"}]}, "str (A name)|null"),
         ({"oneOf": [{"const": 1, "title": "Low"}, {"const": 2, "title": "High"}]}, "1 (Low)|2 (High)"),

@@ -107,7 +107,7 @@ class _Translation:
         keyword = next((keyword for keyword in ("$ref", "allOf", "anyOf", "oneOf") if keyword in schema), None)
         if keyword is None:
             return []
-        rest = {other: value for other, value in schema.items() if other != keyword}
+        rest: Schema = {other: value for other, value in schema.items() if other != keyword}
         if keyword == "$ref":
             points_inside = str(schema[keyword]).split("/")[0] == "#"
             target = resolved({keyword: schema[keyword]}, self._root) if points_inside else {}

@@ -15,6 +15,7 @@ from rawcall.reply import Decision, Trace
 from rawcall.turn.drafting import Draft
 from rawcall.turn.plan import Plan
 from rawcall_parsers import Call, Tool
+from rawcall_templates.dialects import Call as AnyCall
 
 _MOST_RIVALS = 4
 _DISINCLINED = -2.5  # log-odds below which a larger model is left to start its reply in its own way
@@ -188,7 +189,8 @@ class Adviser:
         return self._plan.request.allowed[call.name]
 
     def _progress(self, drafted: Sequence[Call]) -> Progress:
-        request, calls = self._round.request, [*(step.call for step in self._round.steps), *drafted]
+        request = self._round.request
+        calls: list[AnyCall] = [*(step.call for step in self._round.steps), *drafted]
         return Progress(request, self._plan.shortlists.parts(request), self.shown, calls, self._conversation)
 
     def _decide_by_use(self, call: Call, useful: bool) -> bool:

@@ -6,7 +6,7 @@ from rawcall_parsers.format import Format
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import Reading
 
-_FIRST_CALL = r"\s{0,200}+(?:[\w.\-\\]{1,256}+(?:\(|\Z)|\Z)"
+_FIRST_CALL = r"\s{0,200}+(?:[\w.\-\\]{1,256}+(?=\(|\Z)|\Z)"
 
 
 def _read_bare(scan: Scan, opener: str) -> Reading[list[Attempt]]:

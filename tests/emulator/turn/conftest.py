@@ -25,7 +25,7 @@ class GuidedBackend(ScriptedBackend):
         if not job.alternatives:
             yield from super().generate(job)
             return
-        upcoming = self.unused[0]
+        upcoming = self.unused[0].lstrip()
         first = "<think>" if upcoming.startswith("<think>") else upcoming[:1]
         yield Piece(first, math.log(0.9), {first: math.log(0.9)})
         yield Finish("length", completion_tokens=1)
