@@ -1,7 +1,8 @@
 """The text fed so far, and a position in it.
 
 Code that reads is written as generators which yield when they need more text. Each step here gives the answer that
-it would give on the whole text, or waits; that is why the way a text is cut cannot change its parse.
+it would give on the whole text, or waits; that is why the way a text is cut cannot change its parse. The window may
+slide during a wait, so `at` must be read after it, never before.
 """
 
 import re

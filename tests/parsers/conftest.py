@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 
 from rawcall_parsers import StreamParser, Toolset, parse
@@ -27,7 +29,9 @@ def feed():
 
     def feed(chunks, tools=None, **options):
         parser = StreamParser(tools, **options)
-        events = [event for chunk in chunks for event in parser.feed(chunk)] + parser.close()
+        # The window then slides at every chunk, which in real use takes a longer text than most tests have.
+        with patch("rawcall_parsers.source._WINDOW", 2):
+            events = [event for chunk in chunks for event in parser.feed(chunk)] + parser.close()
         return parser.result, events
 
     return feed

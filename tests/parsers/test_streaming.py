@@ -118,3 +118,12 @@ def test_the_package_imports_nothing_heavy():
     code = "import sys, rawcall_parsers; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"rawcall", "lark", "pydantic", "jinja2", "numpy", "hypothesis"} & set(modules)
+
+
+@pytest.mark.parametrize("size", range(1, 13))
+def test_a_long_run_of_calls_survives_any_chunk_size(tools, size):
+    text, parser = "\n".join([TAGGED] * 40), StreamParser(tools)
+    for at in range(0, len(text), size):
+        parser.feed(text[at : at + size])
+    parser.close()
+    assert (len(parser.result.calls), parser.result.problems) == (40, [])

@@ -108,7 +108,8 @@ def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[Attempt]]:
     character = yield from source.run(SPACE)
     if character == "{":
         # Some chat templates show the format with its outer braces doubled, and models copy that.
-        source.at += bool((yield from source.peek(_DOUBLED_BRACE)))
+        if (yield from source.peek(_DOUBLED_BRACE)):
+            source.at += 1
         return (yield from read_one(scan, marked=True))
     if character == "[":
         source.at += 1

@@ -80,7 +80,7 @@ def _tool_for(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 def prose() -> st.SearchStrategy[str]:
     """Text with braces, data, code and mentions of markers, and no call to any tool."""
-    words = st.text(st.characters(codec="utf-8", exclude_characters="<[`~"), max_size=12)
+    words = st.text(st.characters(codec="utf-8", exclude_characters="<[`~◁"), max_size=12)
     return st.lists(st.sampled_from(_SENTENCES) | words, max_size=8).map(" ".join)
 
 
