@@ -7,13 +7,15 @@ from typing import Any
 
 from rawcall.aids.grounding import Source, is_number, leaves
 from rawcall.aids.relevance import profile_of, telling
-from rawcall.aids.words import NUMBER, clipped, number_of, stems_of
+from rawcall.aids.words import NUMBER, clipped, number_of, stems_of, words_of
 from rawcall.grammar.subschemas import Schema, choices_of, resolved, types_of
 from rawcall_parsers import Tool
 
 _LEFT_OUT = object()
 _FLAG_WORDS = set(stems_of("include is has enable allow show with flag only"))
 _DENIAL = re.compile(r"\b(no|not|non|without|never|less|exclud\w*|skip\w*|off|false|disabl\w*)\b|n['’]t\b", re.I)
+_REGIONS = {"state", "country", "province", "region"}
+_BARE_NAMES = {"city", "town", "county", "name"}
 _NEAR = 30  # characters before a word in which a denial bears on it
 
 
@@ -27,7 +29,7 @@ def amend(tool: Tool, arguments: Mapping[str, Any], request: str, conversation: 
         elif isinstance(value, list) and choices_of(schema.get("items"), tool.parameters):
             named = [item for at, item in enumerate(value) if conversation.support(item) and item not in value[:at]]
             value = named or value
-        elif isinstance(value, str) and not choices_of(schema, tool.parameters):
+        elif isinstance(value, str) and _may_hold_a_region(key, schema, tool):
             value = _with_its_region(value, request)
         if _is_invented(key, value, schema, tool, conversation):
             value = _in_place_of_nothing(schema, tool, value) if key in required else _LEFT_OUT
@@ -77,13 +79,16 @@ def _overlooked(tool: Tool, arguments: Mapping[str, Any], request: str) -> Itera
         if types_of(schema, tool.parameters) - {"null"} == {"boolean"} and _is_asked_for(key, tool, request):
             yield key, True
         listed = choices_of(schema.get("items", schema), tool.parameters)
-        named = [
-            it for it in listed if isinstance(it, str) and len(it) > 2 and source.support(it) == 1 > used.support(it)
-        ]
+        named = [it for it in listed if _is_a_word(it) and source.support(it) == 1 > used.support(it)]
         if named and "items" in schema:
             yield key, named
-        elif len(named) == 1:
+        elif len(named) == 1 and named[0] != schema.get("default"):
             yield key, named[0]
+
+
+def _is_a_word(choice: Any) -> bool:
+    """A short code, such as `it-IT`, is in a request by chance."""
+    return isinstance(choice, str) and any(len(word) > 2 for word in words_of(choice))
 
 
 def _flag_words(key: str, tool: Tool) -> set[str]:
@@ -97,6 +102,15 @@ def _is_asked_for(key: str, tool: Tool, request: str) -> bool:
         return False
     places = [match for match in re.finditer(r"\w+", request) if words.intersection(stems_of(match[0]))]
     return not any(_DENIAL.search(request, max(0, place.start() - _NEAR), place.end() + _NEAR // 2) for place in places)
+
+
+def _may_hold_a_region(key: str, schema: Schema, tool: Tool) -> bool:
+    """Not where the region has a parameter of its own, or the schema asks for a bare name."""
+    others = {word for other in tool.parameters["properties"] if other != key for word in words_of(other)}
+    if choices_of(schema, tool.parameters) or others & _REGIONS:
+        return False
+    description = str(schema.get("description", ""))
+    return _BARE_NAMES.isdisjoint(words_of(key)) or not _REGIONS.isdisjoint(words_of(description))
 
 
 def _with_its_region(value: str, request: str) -> str:

@@ -28,6 +28,25 @@ def test_a_unit_that_the_request_names_is_filled_in(toolset):
     assert amend(toolset["get_weather"], {"city": "Turku"}, request, Source(request))["unit"] == "kelvin"
 
 
+@pytest.mark.parametrize(
+    ("properties", "sent"),
+    [
+        ({"city": {}}, "Portland"),
+        ({"city": {"description": "With its state."}}, "Portland, Maine"),
+        ({"place": {}, "state": {}}, "Portland"),
+    ],
+)
+def test_a_region_is_added_only_where_it_belongs(properties, sent):
+    (tool,) = Toolset([{"name": "tides", "parameters": {"properties": properties}}])
+    request, key = "The tides in Portland, Maine.", next(iter(properties))
+    assert amend(tool, {key: "Portland"}, request, Source(request)) == {key: sent}
+
+
+def test_a_code_that_is_also_a_short_word_is_not_filled_in():
+    (tool,) = Toolset([{"name": "speak", "parameters": {"properties": {"voice": {"enum": ["it-IT", "de-DE"]}}}}])
+    assert amend(tool, {}, "Read it out.", Source("Read it out.")) == {}
+
+
 def test_a_strict_schema_gets_null_or_the_default_in_place_of_an_invention():
     properties = {"note": {"type": ["string", "null"]}, "berths": {"type": "integer", "default": 2}}
     (tool,) = Toolset([{"name": "book", "parameters": {"properties": properties, "required": list(properties)}}])
