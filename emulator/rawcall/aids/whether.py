@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 from rawcall.aids.grounding import Source, leaves
@@ -11,7 +11,7 @@ from rawcall.aids.mentions import mentions_in
 from rawcall.aids.relevance import profile_of, request_stems, telling
 from rawcall.aids.topic import courtesy_of
 from rawcall.aids.which import is_identifier
-from rawcall.aids.words import clipped, looks_foreign
+from rawcall.aids.words import clipped, looks_foreign, stems_of
 from rawcall.grammar.subschemas import choices_of, resolved
 from rawcall_parsers import Call, Tool
 
@@ -21,9 +21,11 @@ _SITUATED = re.compile(
     re.IGNORECASE,
 )
 _GENERAL_QUESTION = re.compile(r"\W*(?:who|why|which|what|when|how (?:to|do|many)|explain|write)\b", re.IGNORECASE)
+_EXAMPLES = re.compile(r"\b(?:e\.g\b|for example|for instance|such as).*", re.IGNORECASE | re.DOTALL)
 # Shown a tool, a weak model leans to a call this much whatever the request: only what lies outside is an opinion.
 _HABIT = (-1.0, 3.0)
 _SUREST = 6.0
+_MOST_DOUBT = 2.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Evidence:
 
     def __str__(self) -> str:
         return ", ".join(f"{name} {value:.2f}" for name, value in vars(self).items() if value) or "no evidence"
+
+    def on_behalf_of(self, goal: "Evidence") -> "Evidence":
+        """A lookup is as relevant as the call that needs its result."""
+        match, named = max(self.match, goal.match), max(self.named, goal.named)
+        return replace(self, match=match, named=named, general=min(self.general, goal.general))
 
     @property
     def confidence(self) -> float:
@@ -81,14 +88,17 @@ def weigh(
     values = Source(" ".join(map(str, leaves(dict(arguments)))))
     unexplained = len(telling(stems) - values.stems - profile.weights.keys()) / max(len(telling(stems)), 1)
     required = [key for key in tool.parameters.get("required", ()) if key in arguments]
-    invented = max((_lack_of_source(tool, key, arguments[key], conversation) for key in required), default=0.0)
     mentions = mentions_in(request, [tool], ())
+    lacks = (_lack_of_source(tool, key, arguments[key], conversation, bool(mentions)) for key in required)
+    invented = max(lacks, default=0.0)
     if looks_foreign(request):
         match, named = max(match, 0.5), max(named, 0.5)
-        invented *= 0.3 if mentions else 1  # the model may have translated a name
+        invented *= 0.2 if mentions else 1  # the model may have translated a name
     copied = [value for value in arguments.values() if asked.support(value) >= 0.75]
     if required and not copied and not match:
         invented = max(invented, 0.5)  # left over from an earlier exchange
+    # However readily it writes one, a placeholder is the model's way of saying that it does not know.
+    unsure = (_MOST_DOUBT if _is_placeholder(key, arguments[key]) else doubts.get(key, 0.0) for key in required)
     return Evidence(
         inclination=_conviction(inclination),
         match=match,
@@ -99,7 +109,7 @@ def weigh(
         invented=invented,
         copied=min(len(copied) / 3, 1.0),
         specific=float(any(mention.is_in(copied) for mention in mentions)),
-        doubt=min(max((doubts.get(key, 0.0) for key in required), default=0.0), 2.0),
+        doubt=min(max(unsure, default=0.0), _MOST_DOUBT),
     )
 
 
@@ -123,12 +133,25 @@ def _conviction(inclination: float) -> float:
     return max(-_SUREST, min(beyond, _SUREST))
 
 
-def _lack_of_source(tool: Tool, key: str, value: Any, conversation: Source) -> float:
-    """0 for a value from the conversation, 1 for one from nowhere, and between for one that the tool itself offers."""
+def _lack_of_source(tool: Tool, key: str, value: Any, conversation: Source, hinted: bool = False) -> float:
+    """0 for a value from the conversation, 1 for one from nowhere, and between for one that the tool itself offers.
+
+    A description's example is a source only where the request has `hinted` at it, with some name or number.
+    """
     schema = resolved(tool.parameters["properties"].get(key), tool.parameters)
     if isinstance(value, bool) or ("default" in schema and value == schema["default"]):
         return 0.0
     lack = max(0.0, 1 - 1.5 * conversation.support(value))
     if value is None or choices_of(schema.get("items", schema), tool.parameters):
         return lack * 0.3
-    return lack * (0.5 if Source(str(schema.get("description", ""))).support(value) == 1 else 1.0)
+    if _is_placeholder(key, value):
+        return 1.0
+    description = str(schema.get("description", ""))
+    offered = description if hinted else _EXAMPLES.sub("", description)
+    return lack * (0.5 if Source(offered).support(value) == 1 else 1.0)
+
+
+def _is_placeholder(key: str, value: Any) -> bool:
+    """Such as `order="my_order"`: the parameter's own name, which stands for a value that nobody gave."""
+    stems = set(stems_of(value)) if isinstance(value, str) else set()
+    return bool(stems) and stems <= set(stems_of(key)) and not any(map(str.isdigit, value))

@@ -35,7 +35,9 @@ class Adviser:
         self.missing_keys: list[str] = []  # of a call that was withheld for want of their values
         earlier = plan.rounds[-2].request if len(plan.rounds) > 1 else ""
         earlier_reply = plan.request.messages[self._round.start - 1].text if earlier else ""
-        self._topic = Topic(self._round.request, earlier, earlier_reply, self.shown)
+        earlier_calls = [step.call.name for step in plan.rounds[-2].steps[-1:]] if earlier else []
+        self._topic = Topic(self._round.request, earlier, earlier_reply, self.shown, earlier_calls)
+        self._postponed: Evidence | None = None  # for a call that waits for an identifier
 
     def note(self, action: str, reason: str, tool: str | None = None, confidence: float | None = None) -> None:
         self._trace.decisions.append(Decision(action, reason, tool, confidence))
@@ -78,9 +80,12 @@ class Adviser:
             return self._decide(call, True, "the model wrote it")
         if self._round.steps:
             return self._accepts_after_results(call)
-        if self._small and self._plan.shortlists.providers(tool) and lacks_identifier(call, self._conversation):
-            return self._decide(call, False, "another tool has to look up its identifier first")
         evidence = self.evidence(draft, inclination)
+        if self._small and self._plan.shortlists.providers(tool) and lacks_identifier(call, self._conversation):
+            self._postponed = evidence
+            return self._decide(call, False, "another tool has to look up its identifier first")
+        if self._postponed is not None:
+            evidence = evidence.on_behalf_of(self._postponed)
         if evidence.confidence < 0.5 and not self.missing_keys:
             self.missing_keys = keys_to_ask_for(tool, call.arguments, self._topic.text(), self._conversation)
         return self._decide(call, evidence.confidence >= 0.5, str(evidence), evidence.confidence)

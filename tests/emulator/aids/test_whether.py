@@ -3,6 +3,7 @@ import pytest
 from rawcall.aids.grounding import Source
 from rawcall.aids.topic import Topic
 from rawcall.aids.whether import keys_to_ask_for, weigh
+from rawcall_parsers import Toolset
 
 
 @pytest.fixture
@@ -28,6 +29,29 @@ def test_an_unrelated_request_with_an_invented_value_does_not(confidence, reques
 
 def test_an_ungrounded_value_alone_does_not_veto_a_model_that_is_sure(confidence):
     assert confidence("What is the weather in the capital of Finland?", "get_weather", 8.0, city="Helsinki") > 0.5
+
+
+def test_a_parameters_own_name_is_no_value(confidence):
+    assert confidence("What is the weather in my city?", "get_weather", city="my_city") < 0.5
+
+
+@pytest.mark.parametrize(("request_", "calls"), [("Tide times, please.", False), ("Tide times in Bayou City.", True)])
+def test_a_descriptions_example_needs_a_hint_in_the_request(request_, calls):
+    harbour = {"type": "string", "description": "A harbour, e.g. Houston."}
+    (tool,) = Toolset([{"name": "tide_times", "parameters": {"properties": {"at": harbour}, "required": ["at"]}}])
+    assert (weigh(tool, {"at": "Houston"}, {}, 0.0, request_, Source(request_)).confidence > 0.5) == calls
+
+
+def test_a_lookup_is_as_relevant_as_the_call_that_needs_it(toolset):
+    request = "Which loans has Ilse got?"
+    goal = weigh(toolset["list_loans"], {"member_id": "Ilse"}, {}, 0.0, request, Source(request))
+    lookup = weigh(toolset["find_member"], {"email": "Ilse"}, {}, 0.0, request, Source(request))
+    assert lookup.confidence < 0.5 < lookup.on_behalf_of(goal).confidence
+
+
+def test_a_fragment_leans_on_the_tool_that_was_just_used(toolset):
+    topic = Topic("What about Oulu?", "Is it cold in Turku?", "Yes.", list(toolset), ["get_weather"])
+    assert "weather" in topic.text({"city": "Oulu"})
 
 
 def test_the_models_doubt_counts_and_its_habit_does_not(confidence):
