@@ -80,12 +80,14 @@ class Benchmark:
         emulator, plain = self.stacks.ours(), self.stacks.llama()
         ours, theirs = [], []
         for question in QUESTIONS[: self.count]:
-            *events, (_, reply) = stamped(emulator.stream(question, tools=TOOLS[:3], max_tokens=PROSE_TOKENS))
-            prompt = plain.tokenize(reply.trace.prompt.encode(), add_bos=False, special=True)
-            chunks = stamped(plain.create_completion(prompt, max_tokens=PROSE_TOKENS, temperature=0, stream=True))
+            events = stamped(emulator.stream(question, tools=TOOLS[:3], max_tokens=PROSE_TOKENS))
+            messages = [{"role": "user", "content": question}]
+            chunks = stamped(
+                plain.create_chat_completion(messages, max_tokens=PROSE_TOKENS, temperature=0, stream=True)
+            )
             pair = (
                 [(moment, event.text) for moment, event in events if isinstance(event, TextDelta)],
-                [(moment, text) for moment, chunk in chunks if (text := chunk["choices"][0]["text"])],
+                [(moment, text) for moment, chunk in chunks if (text := chunk["choices"][0]["delta"].get("content"))],
             )
             if min(map(len, pair)) > PROSE_TOKENS // 4:
                 ours.append(writing_rate(pair[0], emulator.backend))
