@@ -29,6 +29,9 @@ def amend(tool: Tool, arguments: Mapping[str, Any], request: str, conversation: 
         elif isinstance(value, list) and choices_of(schema.get("items"), tool.parameters):
             named = [item for at, item in enumerate(value) if conversation.support(item) and item not in value[:at]]
             value = named or value
+        elif _is_a_word(value) and not conversation.support(value) and choices_of(schema, tool.parameters):
+            named = _choices_named(schema, tool, arguments, request)
+            value = named[0] if len(named) == 1 and not _DENIAL.search(request) else value
         elif isinstance(value, str) and _may_hold_a_region(key, schema, tool):
             value = _with_its_region(value, request)
         if _is_invented(key, value, schema, tool, conversation):
@@ -71,19 +74,25 @@ def _in_place_of_nothing(schema: Schema, tool: Tool, value: Any) -> Any:
 
 def _overlooked(tool: Tool, arguments: Mapping[str, Any], request: str) -> Iterator[tuple[str, Any]]:
     """Optional flags and choices that the request names and the model left out."""
-    source, used = Source(request), Source(" ".join(map(str, leaves(dict(arguments)))))
     for key, part in tool.parameters["properties"].items():
         if key in arguments:
             continue
         schema = resolved(part, tool.parameters)
         if types_of(schema, tool.parameters) - {"null"} == {"boolean"} and _is_asked_for(key, tool, request):
             yield key, True
-        listed = choices_of(schema.get("items", schema), tool.parameters)
-        named = [it for it in listed if _is_a_word(it) and source.support(it) == 1 > used.support(it)]
+        named = _choices_named(schema.get("items", schema), tool, arguments, request)
         if named and "items" in schema:
             yield key, named
         elif len(named) == 1 and named[0] != schema.get("default"):
             yield key, named[0]
+
+
+def _choices_named(schema: Schema, tool: Tool, arguments: Mapping[str, Any], request: str) -> list[str]:
+    """Those that the request has and no argument accounts for."""
+    if not (listed := list(filter(_is_a_word, choices_of(schema, tool.parameters)))):
+        return []
+    source, used = Source(request), Source(" ".join(map(str, leaves(dict(arguments)))))
+    return [choice for choice in listed if source.support(choice) == 1 > used.support(choice)]
 
 
 def _is_a_word(choice: Any) -> bool:

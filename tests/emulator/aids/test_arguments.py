@@ -58,3 +58,18 @@ def test_a_number_with_a_zero_lost_is_limited_to_the_requests(toolset):
     narrowed = with_numbers_from(request, tool, {"minutes": 12000}, Source(request))
     assert narrowed.parameters["properties"]["minutes"] == {"enum": [120000]}
     assert with_numbers_from(request, tool, {"minutes": 120000}, Source(request)) is None
+
+
+@pytest.mark.parametrize(
+    ("request_", "sent"),
+    [
+        ("Ship it by rail.", "rail"),
+        ("Ship it by road or rail.", "road"),
+        ("Ship it by rail or ferry.", "road"),
+        ("Ship it, but not by rail.", "road"),
+    ],
+)
+def test_a_choice_from_nowhere_gives_way_to_the_only_one_that_is_named(request_, sent):
+    way = {"enum": ["road", "rail", "ferry"], "default": "road"}
+    tool = Toolset([{"name": "ship", "parameters": {"properties": {"way": way}}}])["ship"]
+    assert amend(tool, {"way": "road"}, request_, Source(request_)) == {"way": sent}
