@@ -1,6 +1,7 @@
 """The model's working memory: which tokens it has read, and what it expects after them."""
 
 import ctypes
+import mmap
 import threading
 import time
 import weakref
@@ -20,7 +21,7 @@ Logits = NDArray[np.float32]
 
 _BATCH = 256  # also how long a cancelled turn may go on
 _WORTH_SAVING = 32  # tokens; fewer are read again faster than a state is copied
-_SNAPSHOT_SHARE = 0.25  # of the weights' size
+_SNAPSHOT_SHARE = 0.2  # of the weights' size
 
 
 class Context:
@@ -120,7 +121,8 @@ class Context:
     def _save(self) -> None:
         size = llama_cpp.llama_state_seq_get_size(self._handle, 0)
         if self._snapshots.make_room(size):
-            state = np.empty(size, dtype=np.uint8)
+            # Not from the heap, which keeps freed blocks of this size and grows as they fragment it.
+            state = np.frombuffer(mmap.mmap(-1, size), dtype=np.uint8)
             if llama_cpp.llama_state_seq_get_data(self._handle, _pointer(state), size, 0):
                 self._snapshots.add(Snapshot(self._tokens.copy(), state))
 
