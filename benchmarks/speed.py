@@ -19,7 +19,7 @@ from speed_report import Measure, chart, table
 from speed_sides import CONTEXT, Run, Stacks, call, interleaved
 
 from rawcall.backends.local.cores import usable_cores
-from rawcall.backends.protocol import Backend, Job
+from rawcall.backends.protocol import Backend
 from rawcall.models import resolve_model
 from rawcall.reply import TextDelta
 
@@ -27,12 +27,12 @@ MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
 HEAVY_MODULES = {"llama_cpp", "llguidance", "numpy", "fastapi", "starlette", "uvicorn", "httpx"}
 PROSE_TOKENS = 48
 ROUNDS = 5
-# The rows that are read off one shared pass over the cases, and the side that each sets against rawcall.
+# The rows that are read off one shared pass over the cases, and the sides that each sets against rawcall.
 PEERS = {
-    "llama-cpp-python": "llama-cpp-python",
-    "llama-server": "llama-server",
-    "tools": "sixty",
-    "drafts": "no-drafts",
+    "llama-cpp-python": ["llama-cpp-python"],
+    "llama-server": ["llama-server", "stepwise"],
+    "tools": ["sixty"],
+    "drafts": ["no-drafts"],
 }
 
 
@@ -42,7 +42,8 @@ class Benchmark:
 
     @cached_property
     def calls(self) -> dict[str, list[Run]]:
-        return self.stacks.time_calls(["rawcall", *(PEERS[row] for row in self.rows if row in PEERS)], self.count)
+        peers = [side for row in self.rows for side in PEERS.get(row, ())]
+        return self.stacks.time_calls(["rawcall", *peers], self.count)
 
     def compare(self, label: str, side: str, other: str, **target: float) -> Measure:
         return time_ratio(label, self.calls[side], self.calls[other], **target)
@@ -69,12 +70,8 @@ class Benchmark:
             yield Measure(label, [], at_least=1.2, note="llama-server is not on PATH")
             return
         yield self.compare(label, "llama-server", "rawcall", at_least=1.2)
-        backends = {"ours": self.stacks.ours().backend, "theirs": self.stacks.llama_server.backend}
-        sides = {side: partial(raw_rates, backend) for side, backend in backends.items()}
-        rates = interleaved(sides, PASSAGES[: self.count])
-        for index, work in enumerate(("reading", "writing")):
-            ours, theirs = ([pair[index] for pair in rates[side]] for side in backends)
-            yield rate_ratio(f"Due to the build: {work} speed, over llama-server's", ours, theirs)
+        yield self.compare("Of that, due to forced tokens and drafts", "stepwise", "rawcall")
+        yield self.compare("Of that, due to the build and the server", "llama-server", "stepwise")
 
     def prose(self) -> Iterator[Measure]:
         emulator, plain = self.stacks.ours(), self.stacks.llama()
@@ -115,7 +112,7 @@ class Benchmark:
 
     def drafts(self) -> Iterator[Measure]:
         def copy(emulator, passage):
-            request = f"Save this note, word for word: {passage}"
+            request = f'Save this note, word for word: "{passage}"'
             run, reply = call(emulator, request, [NOTE_TOOL], tool_choice="required", max_tokens=400)
             copied = run.called and len(reply.tool_calls[0].arguments["text"]) > 0.9 * len(passage)
             return Run(run.seconds, copied)
@@ -177,15 +174,6 @@ def stamped(items: Iterable) -> list[tuple[float, object]]:
 def writing_rate(pieces: list[tuple[float, str]], backend: Backend) -> float:
     """Tokens a second from the first piece of text to the last."""
     return backend.count_tokens("".join(text for _, text in pieces[1:])) / (pieces[-1][0] - pieces[0][0])
-
-
-def raw_rates(backend: Backend, passage: str) -> tuple[float, float]:
-    """Tokens read and tokens written a second, with no grammar and nothing cached."""
-    prompt = f"{passage}\n\nOnce more:\n\n{passage[:80]}"
-    began = time.perf_counter()
-    *pieces, (_, finish) = stamped(backend.generate(Job(prompt, max_tokens=32)))
-    texts = [(moment, piece.text) for moment, piece in pieces]
-    return finish.evaluated_tokens / (texts[0][0] - began), writing_rate(texts, backend)
 
 
 def main() -> None:

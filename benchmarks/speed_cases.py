@@ -99,16 +99,8 @@ PASSAGES = [
     "valves, wait until air stops hissing from the vent, and then restore the power. The pump should run quietly "
     "within a minute. If it rattles or the pressure stays low, switch it off again and check that the cover sits level "
     "all the way round before you call the supplier.",
-    "We left the village soon after dawn and followed the river as far as the old mill, where the path turns uphill "
-    "through a wood of oak and holly. The ground was soft after a week of rain, and it took us nearly two hours to "
-    "reach the open moor. From the first cairn we could see the whole valley, with smoke rising from the farms and a "
-    "train crawling along the far side. We ate our sandwiches behind a wall, out of the wind, and shared the last of "
-    "the coffee with a shepherd who was looking for three lost ewes. He warned us that the bridge below the lake had "
-    "been washed away, so we kept to the ridge and came down by the quarry instead. The light was already going when "
-    "we found the road. The inn had only one room left, above the kitchen, but it was warm and dry, and the landlady "
-    "hung our coats by the stove. Tomorrow we hope to reach the coast, if our boots and the weather hold, and to catch "
-    "the evening boat to the island.",
 ]
+PASSAGES += [". ".join(reversed(passage.removesuffix(".").split(". "))) + "." for passage in PASSAGES]
 
 
 class Case(NamedTuple):

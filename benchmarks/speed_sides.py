@@ -19,6 +19,8 @@ from rawcall.backends.local import LocalBackend
 
 CONTEXT = 4096
 LONGEST_CALL = 96  # tokens
+# A stepwise side decodes as llama-server does, one token at a time, but on our own build of llama.cpp.
+SWITCHES = {"no-drafts": {"drafts": False}, "stepwise": {"drafts": False, "forced_tokens": False}}
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Stacks(ExitStack):
         if side == "llama-cpp-python":
             model = self.llama(chat_format="chatml-function-calling")
             return lambda case: call_by_name(model, case)
-        emulator = self.llama_server if side == "llama-server" else self.ours(drafts=side != "no-drafts")
+        emulator = self.llama_server if side == "llama-server" else self.ours(**SWITCHES.get(side, {}))
         return emulator and (lambda case: call(emulator, case.request, TOOLS if side == "sixty" else case.tools)[0])
 
     def time_calls(self, sides: Iterable[str], count: int) -> dict[str, list[Run]]:
