@@ -22,9 +22,10 @@ def get_weather(city: str) -> str:
 """
 # The real command, on a scripted model.
 PROGRAM = """
-import sys, rawcall.emulator
+import signal, sys, rawcall.emulator
 from rawcall import ScriptedBackend
 from rawcall.cli import app
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a test run in the background inherits "ignore"
 rawcall.emulator.open_backend = lambda *_: ScriptedBackend(sys.argv[1:], delay=0.02)
 app(["chat", "--no-aids", "--functions", "tools.py", "--save", "chat.json"])
 """
