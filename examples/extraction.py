@@ -1,4 +1,4 @@
-"""Turn a sentence into a validated object.
+"""Turn a sentence into a validated object. Valid is not always right: the default model gets some fields wrong.
 
 python examples/extraction.py [MODEL]
 """
