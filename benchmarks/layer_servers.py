@@ -29,6 +29,10 @@ FIXED = {
 }
 
 
+def count_tokens(text: str) -> int:
+    return len(text) // 4
+
+
 def completion(body: dict) -> bytes:
     rest = REPLY.removeprefix(body["prompt"].rpartition(REPLY_START)[2])
     tokens = re.findall(r"[a-zA-Z]+|.", rest)[: body["n_predict"]]
@@ -37,7 +41,9 @@ def completion(body: dict) -> bytes:
         odds = {"id": 1, "token": event["content"], "logprob": -0.01}
         others = [{"id": rank, "token": f"w{rank}", "logprob": -9.0} for rank in range(2, body["n_probs"] + 1)]
         event["completion_probabilities"] = [{**odds, "top_logprobs": [odds, *others]}]
-    events.append({"content": "", "stop": True, "stop_type": "limit" if len(tokens) == body["n_predict"] else "eos"})
+    counts = {"tokens_evaluated": count_tokens(body["prompt"]), "tokens_predicted": len(tokens)}
+    reason = "limit" if len(tokens) == body["n_predict"] else "eos"
+    events.append({"content": "", "stop": True, "stop_type": reason, **counts})
     return "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
 
 
@@ -46,7 +52,7 @@ async def engine(streams: int, port: int) -> None:
 
     async def answer(path: str, body: dict) -> bytes:
         if path == "/tokenize":
-            return json.dumps({"tokens": [1] * (len(body["content"]) // 4)}).encode()
+            return json.dumps({"tokens": [1] * count_tokens(body["content"])}).encode()
         if path != "/completion":
             return json.dumps(FIXED[path]).encode()
         if HOLD in body["prompt"] and body["n_predict"] > 1:

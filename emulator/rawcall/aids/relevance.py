@@ -36,10 +36,15 @@ def telling(stems: Iterable[str]) -> set[str]:
     return set(stems) - _VAGUE
 
 
-def request_stems(text: str) -> set[str]:
+def request_stems(text: str) -> frozenset[str]:
+    return _request_stems(clipped(text))
+
+
+@lru_cache(maxsize=256)  # every aid asks, several times a turn
+def _request_stems(text: str) -> frozenset[str]:
     """An address or a link speaks for the tool that takes one, though the word is not there."""
-    text = clipped(text)
-    return {*stems_of(text), *stems_of(("email " if "@" in text else "") + ("url" if "://" in text else ""))}
+    implied = ("email " if "@" in text else "") + ("url" if "://" in text else "")
+    return frozenset(stems_of(f"{text} {implied}"))
 
 
 def profile_of(tool: Tool) -> Profile:

@@ -78,10 +78,8 @@ class Shortlists:
                 named = any(
                     profile_of(tool).name & request_stems(text) for tool in self.workers if scores[tool.name] == top
                 )
-                close = [
-                    tool for tool in self._ranked(text) if scores[tool.name] >= (_CLOSE_SECOND if named else 0.5) * top
-                ]
-                return close[:_MOST_GUESSES]
+                close = [tool for tool in self.workers if scores[tool.name] >= (_CLOSE_SECOND if named else 0.5) * top]
+                return self._ranked(text)[: min(len(close), _MOST_GUESSES)] if len(close) > 1 else close
         return self._ranked(request)[: _MOST_SHOWN if len(self.workers) <= _MOST_SHOWN else _MOST_GUESSES]
 
     def parts(self, request: str) -> list[Part]:

@@ -48,15 +48,20 @@ class Generation:
         self._trace = trace
         self._cancel = cancel
         self._prompt = plan.prompt
-        self.prompt_tokens = self._noted_tokens = plan.prompt_tokens
+        self._prompt_space = plan.prompt_space
+        self._reported_prompt_tokens: int | None = None
         self.written = ""
         self.kept_tokens = 0
         self.cut = False
 
     @property
+    def prompt_tokens(self) -> int:
+        return self._reported_prompt_tokens or self._plan.measure(self._plan.prompt.text)
+
+    @property
     def room(self) -> int:
         budget, context = self._plan.request.max_tokens, self._backend.context_size
-        return (budget if context is None else min(budget, context - self._noted_tokens)) - self.kept_tokens
+        return (budget if context is None else min(budget, context - self._prompt_space)) - self.kept_tokens
 
     def keep(self, text: str, tokens: int) -> None:
         """`text` becomes the start of the reply for later jobs, where the backend can be given one."""
@@ -72,9 +77,9 @@ class Generation:
     def tell(self, note: str | None, tools: bool = True) -> None:
         """Go on from a prompt that ends with a note to the model, or has no tools, if there is room for it."""
         prompt = self._plan.prompt_with(note, tools)
-        tokens, context = self._plan.measure(prompt.text), self._backend.context_size
-        if context is None or context - tokens - self.kept_tokens >= min(self.room, _LEAST_ROOM):
-            self._prompt, self._noted_tokens = prompt, tokens
+        space, context = self._plan.space_for(prompt), self._backend.context_size
+        if context is None or context - space - self.kept_tokens >= min(self.room, _LEAST_ROOM):
+            self._prompt, self._prompt_space = prompt, space
 
     def likeliest_openings(self, count: int) -> Mapping[str, float]:
         """The tokens that the model would write next, and their log-probabilities."""
@@ -127,7 +132,7 @@ class Generation:
     def _fitted(self, wanted: int, begun: str) -> int:
         """The start of a reply takes up context even where it is not kept, as a repeated call is not."""
         context = self._backend.context_size
-        if context is None or not begun or self._noted_tokens + len(begun.encode()) + wanted <= context:
+        if context is None or not begun or self._prompt_space + len(begun.encode()) + wanted <= context:
             return wanted
         return min(wanted, context - self._plan.measure(self._prompt.text + begun))
 
@@ -146,7 +151,7 @@ class Generation:
                 output.finish = item
                 self._trace.evaluated_tokens += item.evaluated_tokens or 0
                 if item.prompt_tokens and job.prompt == self._plan.prompt.text:
-                    self.prompt_tokens = item.prompt_tokens  # ours may have been an estimate
+                    self._reported_prompt_tokens = item.prompt_tokens
 
     def _check_cancelled(self) -> None:
         if self._cancel.is_set():

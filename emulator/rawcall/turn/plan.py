@@ -29,6 +29,7 @@ class Plan:
     settings: Settings
     shortlists: Shortlists
     measure: Callable[[str], int]
+    context: int | None
     examples: bool = True
     dropped_messages: int = 0
     all_steps: tuple[Step, ...] = ()  # of the last round before trimming: a dropped call is still a repeat
@@ -69,8 +70,14 @@ class Plan:
         return self.prompt_with(None)
 
     @cached_property
-    def prompt_tokens(self) -> int:
-        return self.measure(self.prompt.text)
+    def prompt_space(self) -> int:
+        return self.space_for(self.prompt)
+
+    def space_for(self, prompt: Prompt) -> int:
+        """Its tokens, or more where that takes nothing from the reply: to count them may cost a request."""
+        most = len(prompt.text.encode(errors="replace"))
+        roomy = self.context is None or most + self.request.max_tokens <= self.context
+        return most if roomy else self.measure(prompt.text)
 
     def cut_before(self, cut: int) -> "Plan":
         """Without the messages before this one, but for system text and the request that is being served."""
@@ -107,20 +114,20 @@ def make_plan(request: Request, settings: Settings, context: int | None, count: 
         tokens = None if context and len(text) > _SURELY_TOO_LONG * context else count(text)
         return len(text) // _CHARACTERS_PER_TOKEN if tokens is None else tokens
 
-    whole = Plan(request, settings, shortlists, measure)
+    whole = Plan(request, settings, shortlists, measure, context)
     if context is None:
         return whole
     limit = context - min(request.max_tokens, _REPLY_ROOM, context // 4)
-    if whole.prompt_tokens <= limit:
+    if whole.prompt_space <= limit:
         return whole
     cuts = [0, *_cuts(request.messages, whole.rounds)] if settings.trim_history else [0]
     for plan in (whole, replace(whole, examples=False)):
         shortest = plan.cut_before(cuts[-1])
-        if shortest.prompt_tokens <= limit:
+        if shortest.prompt_space <= limit:
             return _least_cut(plan, cuts, limit)
-    if shortest.prompt_tokens >= context:
+    if shortest.prompt_space >= context:
         raise ContextOverflowError(
-            f"the prompt takes {shortest.prompt_tokens} tokens and the context holds {context}: "
+            f"the prompt takes {shortest.prompt_space} tokens and the context holds {context}: "
             "shorten the messages or the tools, or use a larger context"
         )
     return shortest
@@ -133,7 +140,7 @@ def _cuts(messages: Sequence[Message], rounds: Sequence[Round]) -> list[int]:
 
 
 def _least_cut(plan: Plan, cuts: Sequence[int], limit: int) -> Plan:
-    return plan.cut_before(cuts[bisect_left(cuts, True, key=lambda cut: plan.cut_before(cut).prompt_tokens <= limit)])
+    return plan.cut_before(cuts[bisect_left(cuts, True, key=lambda cut: plan.cut_before(cut).prompt_space <= limit)])
 
 
 def preview_prompt(body: Any, template: str | Path | None, dialect: str | None, aids: bool | Aids = True) -> str:
