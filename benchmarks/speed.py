@@ -12,11 +12,13 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 
-from speed_cases import CASES, NOTE_TOOL, PASSAGES, QUESTIONS, TOOLS
+from speed_cases import CASES, NOTE_TOOL, TOOLS
 from speed_report import Measure, chart, table
 from speed_sides import CONTEXT, Run, Stacks, call, interleaved
+from speed_texts import QUESTIONS, passage
 
 from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.protocol import Backend
@@ -26,6 +28,7 @@ from rawcall.reply import TextDelta
 MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
 HEAVY_MODULES = {"llama_cpp", "llguidance", "numpy", "fastapi", "starlette", "uvicorn", "httpx"}
 PROSE_TOKENS = 48
+PASSAGE_TOKENS = 200
 ROUNDS = 5
 # The rows that are read off one shared pass over the cases, and the sides that each sets against rawcall.
 PEERS = {
@@ -46,7 +49,7 @@ class Benchmark:
         return self.stacks.time_calls(["rawcall", *peers], self.count)
 
     def compare(self, label: str, side: str, other: str, **target: float) -> Measure:
-        return time_ratio(label, self.calls[side], self.calls[other], **target)
+        return paired(label, both_called(self.calls[side], self.calls[other]), "s", **target)
 
     def memory(self) -> Iterator[Measure]:
         def peaks(side: str, requests: int) -> list[int]:
@@ -94,8 +97,8 @@ class Benchmark:
     def rounds(self) -> Iterator[Measure]:
         """An agent with every tool: each result goes back to the model, and each answer brings a new request."""
         emulator, ratios = self.stacks.ours(), []
-        for start in range(0, min(self.count, 3 * ROUNDS), ROUNDS):
-            requests = (case.request for case in CASES[start:])
+        for start in range(min(self.count, len(CASES))):
+            requests = (case.request for case in CASES[start:] + CASES[:start])
             messages, lengths, evaluated = [{"role": "user", "content": next(requests)}], [], []
             for _ in range(ROUNDS):
                 reply = emulator.complete(messages, tools=TOOLS, max_tokens=64)
@@ -111,17 +114,22 @@ class Benchmark:
         yield self.compare("Time with 60 tools, over that with 3", "sixty", "rawcall", at_most=1.5)
 
     def drafts(self) -> Iterator[Measure]:
-        def copy(emulator, passage):
-            request = f'Save this note, word for word: "{passage}"'
+        def copy(emulator, text):
+            request = f'Save this note, word for word: "{text}"'
             run, reply = call(emulator, request, [NOTE_TOOL], tool_choice="required", max_tokens=400)
-            copied = run.called and len(reply.tool_calls[0].arguments["text"]) > 0.9 * len(passage)
+            copied = run.called and len(reply.tool_calls[0].arguments["text"]) > 0.9 * len(text)
             return Run(run.seconds, copied)
 
         sides = {"drafts": self.stacks.ours(), "no-drafts": self.stacks.ours(drafts=False)}
         for emulator in sides.values():
             copy(emulator, "Buy milk.")
-        runs = interleaved({side: partial(copy, emulator) for side, emulator in sides.items()}, PASSAGES[: self.count])
-        yield time_ratio("Speed-up from drafts, copying 200 tokens", runs["no-drafts"], runs["drafts"], at_least=1.5)
+        copiers = {side: partial(copy, emulator) for side, emulator in sides.items()}
+        passages = (passage(seed, PASSAGE_TOKENS, emulator.backend.count_tokens) for seed in range(3 * self.count))
+        pairs: list[tuple[float, float]] = []
+        while more := list(islice(passages, self.count - len(pairs))):  # a small model gives up on some
+            runs = interleaved(copiers, more)
+            pairs += both_called(runs["no-drafts"], runs["drafts"])
+        yield paired("Speed-up from drafts, copying 200 tokens", pairs, "s", at_least=1.5)
         yield self.compare("Time with drafts on other calls, over that without", "rawcall", "no-drafts", at_most=1.05)
 
     def outside(self) -> Iterator[Measure]:
@@ -150,12 +158,11 @@ ROWS: dict[str, Callable[[Benchmark], Iterator[Measure]]] = {
 }
 
 
-def time_ratio(label: str, runs: list[Run], others: list[Run], **target: float) -> Measure:
-    """Only the cases in which both sides make a call count."""
-    pairs = [
-        (run.seconds, other.seconds) for run, other in zip(runs, others, strict=True) if run.called and other.called
+def both_called(runs: list[Run], others: list[Run]) -> list[tuple[float, float]]:
+    """The seconds of each case in which both sides make a call."""
+    return [
+        (one.seconds, other.seconds) for one, other in zip(runs, others, strict=True) if one.called and other.called
     ]
-    return paired(label, pairs, "s", **target)
 
 
 def rate_ratio(label: str, ours: list[float], theirs: list[float], **target: float) -> Measure:

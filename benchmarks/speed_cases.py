@@ -68,40 +68,6 @@ ping_host hostname | Ping a network host.
 donate charity amount:float | Donate to a charity.
 """
 
-QUESTIONS = [
-    "Explain why leaves change colour in autumn.",
-    "Tell me a short story about a lighthouse keeper.",
-    "Why do cats purr? Explain in a paragraph.",
-    "Describe how bread rises.",
-    "Explain what makes a good apology.",
-    "Write a paragraph about the invention of paper.",
-    "Explain how a bicycle stays upright.",
-    "Describe the life of a honey bee.",
-]
-
-# About 200 tokens each.
-PASSAGES = [
-    "The allotment committee met on Tuesday evening in the back room of the library. Eleven members came, and two sent "
-    "their apologies. The treasurer said that the water bill had doubled since last spring, mostly because of a leak "
-    "beside the north gate, and that the plumber could come before the end of the month. It was agreed that hoses "
-    "should not be left running overnight. Three plots have stood empty for a year and will be offered to the first "
-    "people on the waiting list. Several members complained that the compost bays are being filled with plastic pots "
-    "and wire, so a new sign will be painted. The autumn show will take place on the second Saturday of September, "
-    "with classes for beans, onions, dahlias and the oddest vegetable. Volunteers are needed to carry tables, to serve "
-    "tea and to sell raffle tickets. The fox has been seen again near the hen house, and the fence there will be "
-    "raised by half a metre. The next meeting is in six weeks, at the same time and in the same place.",
-    "To service the pump, first switch off the power at the wall and close both valves. Put a shallow tray under the "
-    "housing, because about a litre of water will run out. Undo the four bolts on the front cover a little at a time, "
-    "working across the diagonal, and lift the cover straight off so that the seal is not pinched. Look at the blades "
-    "for cracks and pull away any hair or weed that has wound itself round the shaft. If the seal is flat, brittle or "
-    "torn, fit a new one and smear it with a little silicone grease. Rinse the basket under a tap, and never knock it "
-    "against a hard surface. Put everything back in the reverse order and tighten the bolts by hand only. Open the "
-    "valves, wait until air stops hissing from the vent, and then restore the power. The pump should run quietly "
-    "within a minute. If it rattles or the pressure stays low, switch it off again and check that the cover sits level "
-    "all the way round before you call the supplier.",
-]
-PASSAGES += [". ".join(reversed(passage.removesuffix(".").split(". "))) + "." for passage in PASSAGES]
-
 
 class Case(NamedTuple):
     request: str
