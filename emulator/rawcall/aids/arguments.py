@@ -1,11 +1,15 @@
 """The mistakes that small models make in arguments, and their cures."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from rawcall.aids.dates import restated_date
 from rawcall.aids.grounding import Source, is_number, leaves
+from rawcall.aids.mentions import quotations_in
+from rawcall.aids.phrases import made_whole
+from rawcall.aids.quantities import Quantities
 from rawcall.aids.relevance import profile_of, telling
 from rawcall.aids.words import NUMBER, clipped, number_of, stems_of, words_of
 from rawcall.grammar.subschemas import Schema, choices_of, resolved, types_of
@@ -14,36 +18,26 @@ from rawcall_parsers import Tool
 _LEFT_OUT = object()
 _FLAG_WORDS = set(stems_of("include is has enable allow show with flag only"))
 _DENIAL = re.compile(r"\b(no|not|non|without|never|less|exclud\w*|skip\w*|off|false|disabl\w*)\b|n['’]t\b", re.I)
-_REGIONS = {"state", "country", "province", "region"}
-_BARE_NAMES = {"city", "town", "county", "name"}
 _NEAR = 30  # characters before a word in which a denial bears on it
 
 
 def amend(tool: Tool, arguments: Mapping[str, Any], request: str, conversation: Source) -> dict[str, Any]:
     request, amended = clipped(request), {}
     required = tool.parameters.get("required", ())
-    for key, value in arguments.items():
+    cures = _Cures(tool, arguments, request, conversation)
+    for key, drafted in arguments.items():
         schema = resolved(tool.parameters["properties"].get(key), tool.parameters)
-        if isinstance(value, bool):
-            value = value or _is_asked_for(key, tool, request)
-        elif isinstance(value, list) and choices_of(schema.get("items"), tool.parameters):
-            named = [item for at, item in enumerate(value) if conversation.support(item) and item not in value[:at]]
-            value = named or value
-        elif _is_a_word(value) and not conversation.support(value) and choices_of(schema, tool.parameters):
-            named = _choices_named(schema, tool, arguments, request)
-            value = named[0] if len(named) == 1 and not _DENIAL.search(request) else value
-        elif isinstance(value, str) and _may_hold_a_region(key, schema, tool):
-            value = _with_its_region(value, request)
-        if _is_invented(key, value, schema, tool, conversation):
+        value = cures.cured(key, drafted, schema)
+        if all(_is_invented(key, it, schema, tool, conversation) for it in (drafted, value)):
             value = _in_place_of_nothing(schema, tool, value) if key in required else _LEFT_OUT
         if value is not _LEFT_OUT:
             amended[key] = value
-    return amended | dict(_overlooked(tool, amended, request))
+    return amended | dict(_Cures(tool, amended, request, conversation).overlooked())
 
 
 def with_numbers_from(request: str, tool: Tool, arguments: Mapping[str, Any], conversation: Source) -> Tool | None:
     """The tool with each miscopied number limited to those of the request that are still unused, if there are any."""
-    used = Source(" ".join(str(leaf) for leaf in leaves(dict(arguments))))
+    used = Source.of_values(arguments)
     unused = [number for digits in NUMBER.findall(clipped(request)) if not used.has_number(number := number_of(digits))]
     properties = dict(tool.parameters["properties"])
     for key, value in arguments.items():
@@ -53,6 +47,77 @@ def with_numbers_from(request: str, tool: Tool, arguments: Mapping[str, Any], co
                 properties[key] = {"enum": sorted({int(number) if value > 0 else -int(number) for number in alike})}
     changed = properties != tool.parameters["properties"]
     return replace(tool, parameters={**tool.parameters, "properties": properties}) if changed else None
+
+
+class _Cures:
+    """What the request has to offer in place of a call's values."""
+
+    def __init__(self, tool: Tool, arguments: Mapping[str, Any], request: str, conversation: Source) -> None:
+        self._tool = tool
+        self._arguments = arguments
+        self._request = request
+        self._conversation = conversation
+        self._asked = Source(request)
+        self._used = Source.of_values(arguments)
+        self._quantities = Quantities(request)
+
+    def cured(self, key: str, value: Any, schema: Schema) -> Any:
+        if isinstance(value, bool):
+            return value or _is_asked_for(key, self._tool, self._request)
+        if isinstance(value, list) and choices_of(schema.get("items"), self._tool.parameters):
+            return self._choices(value, schema["items"])
+        choices, description = choices_of(schema, self._tool.parameters), clipped(str(schema.get("description", "")))
+        if _is_a_word(value) and not self._conversation.support(value):
+            named = self._named(choices or self._examples(description))
+            if len(named) == 1 and not _DENIAL.search(self._request):
+                return named[0]
+        if choices:
+            return value
+        if is_number(value):
+            return self._number(key, value, description, types_of(schema, self._tool.parameters))
+        if isinstance(value, str):
+            is_date = schema.get("format", "date" if "date" in words_of(key) else None) == "date"
+            day = restated_date(value, description, is_date, self._request)
+            return day or made_whole(value, key, description, self._tool, self._request, self._used)
+        return value
+
+    def overlooked(self) -> Iterator[tuple[str, Any]]:
+        """Optional flags and choices that the request names and the model left out."""
+        root = self._tool.parameters
+        for key, part in root["properties"].items():
+            if key in self._arguments:
+                continue
+            schema = resolved(part, root)
+            if types_of(schema, root) - {"null"} == {"boolean"} and _is_asked_for(key, self._tool, self._request):
+                yield key, True
+            named = self._named(choices_of(schema.get("items", schema), root))
+            if named and "items" in schema:
+                yield key, named
+            elif len(named) == 1 and named[0] != schema.get("default"):
+                yield key, named[0]
+
+    def _choices(self, drafted: list[Any], schema: Schema) -> list[Any]:
+        """Choices from nowhere are dropped, and make room for those that were passed over."""
+        passed_over = [] if _DENIAL.search(self._request) else self._named(choices_of(schema, self._tool.parameters))
+        support, least = self._conversation.support, 0.5 if passed_over else 0
+        kept = [item for at, item in enumerate(drafted) if support(item) > least and item not in drafted[:at]]
+        return (drafted if kept == drafted else kept + passed_over) or drafted
+
+    def _number(self, key: str, value: float, description: str, types: set[str]) -> float:
+        if any(words_of(other)[-1:] in (["unit"], ["units"]) for other in self._tool.parameters["properties"]):
+            description = ""  # the call says the unit itself
+        if self._conversation.support(value) or self._quantities.hold(value):
+            number = self._quantities.restated(value, key, description)
+        else:
+            number = self._quantities.unused_for(key, description, self._used.has_number)
+        return number if number is not None and (isinstance(number, int) or "number" in types) else value
+
+    def _examples(self, description: str) -> list[str]:
+        return [it for it in dict.fromkeys(quotations_in(description)) if it.lower() in self._request.lower()]
+
+    def _named(self, choices: Iterable[Any]) -> list[str]:
+        """Those that the request has and no argument accounts for."""
+        return [it for it in filter(_is_a_word, choices) if self._asked.support(it) == 1 > self._used.support(it)]
 
 
 def _is_invented(key: str, value: Any, schema: Schema, tool: Tool, conversation: Source) -> bool:
@@ -72,29 +137,6 @@ def _in_place_of_nothing(schema: Schema, tool: Tool, value: Any) -> Any:
     return None if "null" in types_of(schema, tool.parameters) else value
 
 
-def _overlooked(tool: Tool, arguments: Mapping[str, Any], request: str) -> Iterator[tuple[str, Any]]:
-    """Optional flags and choices that the request names and the model left out."""
-    for key, part in tool.parameters["properties"].items():
-        if key in arguments:
-            continue
-        schema = resolved(part, tool.parameters)
-        if types_of(schema, tool.parameters) - {"null"} == {"boolean"} and _is_asked_for(key, tool, request):
-            yield key, True
-        named = _choices_named(schema.get("items", schema), tool, arguments, request)
-        if named and "items" in schema:
-            yield key, named
-        elif len(named) == 1 and named[0] != schema.get("default"):
-            yield key, named[0]
-
-
-def _choices_named(schema: Schema, tool: Tool, arguments: Mapping[str, Any], request: str) -> list[str]:
-    """Those that the request has and no argument accounts for."""
-    if not (listed := list(filter(_is_a_word, choices_of(schema, tool.parameters)))):
-        return []
-    source, used = Source(request), Source(" ".join(map(str, leaves(dict(arguments)))))
-    return [choice for choice in listed if source.support(choice) == 1 > used.support(choice)]
-
-
 def _is_a_word(choice: Any) -> bool:
     """A short code, such as `it-IT`, is in a request by chance."""
     return isinstance(choice, str) and any(len(word) > 2 for word in words_of(choice))
@@ -111,23 +153,3 @@ def _is_asked_for(key: str, tool: Tool, request: str) -> bool:
         return False
     places = [match for match in re.finditer(r"\w+", request) if words.intersection(stems_of(match[0]))]
     return not any(_DENIAL.search(request, max(0, place.start() - _NEAR), place.end() + _NEAR // 2) for place in places)
-
-
-def _may_hold_a_region(key: str, schema: Schema, tool: Tool) -> bool:
-    """Not where the region has a parameter of its own, or the schema asks for a bare name."""
-    others = {word for other in tool.parameters["properties"] if other != key for word in words_of(other)}
-    if choices_of(schema, tool.parameters) or others & _REGIONS:
-        return False
-    description = str(schema.get("description", ""))
-    return _BARE_NAMES.isdisjoint(words_of(key)) or not _REGIONS.isdisjoint(words_of(description))
-
-
-def _with_its_region(value: str, request: str) -> str:
-    """ "Paris, Texas" is not "Paris". A third name after the second makes it a list instead."""
-    if not value[:1].isupper() or len(value) > 40:
-        return value
-    place = (
-        rf"\b(?:in|near|at|to|from|for) ({re.escape(value)}, [A-Z]\w+(?: [A-Z]\w+)?)\b(?! [A-Z]|,? (?:and |or )?[A-Z])"
-    )
-    found = re.search(place, request)
-    return found[1] if found else value

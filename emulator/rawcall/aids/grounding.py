@@ -1,16 +1,19 @@
 """Whether a value comes from somewhere, or was made up."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from rawcall.aids.quantities import Quantities
 from rawcall.aids.words import NUMBER, clipped, number_of, numbers_in, stem, stems_of, words_of
 from rawcall_templates.messages import Message
 
 # A value may be the same quantity in another unit: per cent, centi-, kilo-, millions, minutes.
 _SCALES = (1, 100, 1e3, 1e6, 1e9, 60, 0.01, 1e-3, 1e-6, 1e-9, 1 / 60)
 _RECENT_MESSAGES = 24
+_CODE = re.compile(r"[A-Z]{3,5}")
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -39,6 +42,10 @@ class Source:
         texts += [clipped(call.arguments_json) for message in recent for call in message.tool_calls]
         return cls("\n".join(texts))
 
+    @classmethod
+    def of_values(cls, arguments: Mapping[str, Any]) -> "Source":
+        return cls(" ".join(map(str, leaves(dict(arguments)))))
+
     @cached_property
     def stems(self) -> set[str]:
         return {stem(word[:32]) for word in words_of(self.text)}
@@ -46,6 +53,10 @@ class Source:
     @cached_property
     def _numbers(self) -> set[float]:
         return {_rounded(number) for number in numbers_in(self.text)}
+
+    @cached_property
+    def _durations(self) -> set[float]:
+        return set(Quantities(self.text).durations())
 
     @cached_property
     def _initials(self) -> str:
@@ -61,13 +72,20 @@ class Source:
 
     def _leaf_support(self, value: Any) -> float:
         if is_number(value):
-            return float(self.has_number(value))
+            return float(self.has_number(value) or value in self._durations)
         if not isinstance(value, str) or not value.strip():
             return 0.0
+        if _CODE.fullmatch(value) and self._abbreviates(value):
+            return 1.0
         value = clipped(value)
         found = [self._has_word(word) for word in stems_of(value) or words_of(value)]
         found += [_rounded(number_of(digits)) in self._numbers for digits in NUMBER.findall(value)]
         return sum(found) / len(found) if found else float(value in self.text)
+
+    def _abbreviates(self, code: str) -> bool:
+        """Such as NOK for Norwegian kroner: its letters stand in order in a name, or start the next word."""
+        letters = "".join(rf"[^\W{letter}]*+(?: (?={letter}))?{letter}" for letter in code[1:])
+        return bool(re.search(rf"\b{code[0]}(?i:{letters})", self.text))
 
     def _has_word(self, word: str) -> bool:
         """Also a short form: `en` for English, `NYC` for New York City."""

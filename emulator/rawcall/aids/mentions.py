@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rawcall.aids.grounding import Source, leaves
-from rawcall.aids.words import NUMBER, number_of, stems_of
+from rawcall.aids.words import MONTHS, NUMBER, number_of, numbers_in, stems_of
 from rawcall.grammar.subschemas import choices_of
 from rawcall_parsers import Tool
 
@@ -14,7 +14,8 @@ _QUOTED = re.compile(r"""(?<!\w)(['"‘“])(?P<it>[^'"’”\n]{1,60})['"’”
 _CODE = re.compile(r"\b[\w.+-]{1,64}@[\w.-]{1,64}\w|\b[A-Za-z]{1,8}-?\d{2,}\w*")
 _NAME = re.compile(r"(?<![.?!:\n\"] )(?<=[^\n][ (])[A-ZÀ-Ý][\w&-]+(?:(?: (?:of|the|de|van))* [A-ZÀ-Ý][\w&-]+)*")
 _QUANTITY = re.compile(rf"(?<![\w^.])(?<!\n)(?:{NUMBER.pattern})")
-_NEXT_IN_LIST = re.compile(r"(?:, (?:and |or )?| and | or )(?:(?:the|an?|for|in|of|\d+) ){0,2}(?P<it>[^\W\d]\w+)")
+_MONTH_OF_A_DATE = re.compile(rf"\b(?:{'|'.join(MONTHS.title().split())})(?=,? \d)")
+_NEXT_IN_LIST = re.compile(r"(?:, (?:and |or )?| and | or )(?:(?:the|an?|another|for|in|of|\d+) ){0,2}(?P<it>[^\W\d]\w+)")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ def mentions_in(request: str, tools: Sequence[Tool], used: Sequence[Mapping[str,
 
     for start, end in _choices(request, tools):
         add(start, end)
+    for match in _MONTH_OF_A_DATE.finditer(request):  # a call may well give it as a number
+        add(*match.span(), next(numbers_in(match[0])))
     spans = [match.span("it") for match in _QUOTED.finditer(request)]
     spans += [match.span() for pattern in (_CODE, _NAME) for match in pattern.finditer(request)]
     for start, end in [*spans, *_listed_with(request, used)]:
@@ -55,6 +58,10 @@ def mentions_in(request: str, tools: Sequence[Tool], used: Sequence[Mapping[str,
     for match in _QUANTITY.finditer(request):
         add(*match.span(), number_of(match[0]))
     return sorted(found, key=lambda mention: mention.start)
+
+
+def quotations_in(text: str) -> list[str]:
+    return [match["it"] for match in _QUOTED.finditer(text)]
 
 
 def _choices(request: str, tools: Sequence[Tool]) -> Iterator[tuple[int, int]]:

@@ -37,7 +37,7 @@ class Topic:
     earlier_request: str
     earlier_reply: str
     tools: Sequence[Tool]
-    earlier_calls: Sequence[str] = ()  # the names of the tools that served the earlier request
+    earlier_tool: str = ""  # the name of the last one that served the earlier request
 
     def text(self, arguments: Mapping[str, Any] | None = None) -> str:
         """The request, after whatever it leans on. A fragment leans on nothing unless the `arguments` use it."""
@@ -49,4 +49,4 @@ class Topic:
         before, now = Source(clipped(self.earlier_request)), Source(clipped(request))
         used = any(now.support(value) > before.support(value) for value in (arguments or {}).values())
         leans = used and words <= _LONGEST_FRAGMENT
-        return "\n".join([*self.earlier_calls, self.earlier_request, request]) if leans else request
+        return "\n".join(filter(None, (self.earlier_tool, self.earlier_request, request))) if leans else request

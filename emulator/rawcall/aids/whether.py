@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from rawcall.aids.grounding import Source, leaves
+from rawcall.aids.grounding import Source
 from rawcall.aids.mentions import mentions_in
 from rawcall.aids.relevance import profile_of, request_stems, telling
 from rawcall.aids.topic import courtesy_of
@@ -53,12 +53,12 @@ class Evidence:
 
     @property
     def confidence(self) -> float:
-        score = _BIAS + sum(weight * value for weight, value in zip(astuple(_WEIGHTS), astuple(self), strict=True))
+        score = _BIAS + sum(weight * getattr(self, name) for name, weight in vars(_WEIGHTS).items())
         return 1 / (1 + math.exp(-score))
 
 
 # From a logistic regression (docs/accuracy.md). Small models seldom leave their habit, so the first is set higher.
-_BIAS = 0.1
+_BIAS = 0.3
 _WEIGHTS = Evidence(
     inclination=0.6,
     match=0.9,
@@ -67,9 +67,9 @@ _WEIGHTS = Evidence(
     general=-1.5,
     courtesy=-1.4,
     invented=-4.0,
-    copied=0.1,
-    specific=0.9,
-    doubt=-0.9,
+    copied=0.7,
+    specific=0.5,
+    doubt=-0.7,
 )
 
 
@@ -85,7 +85,7 @@ def weigh(
     profile, stems, asked = profile_of(tool), request_stems(request), Source(request)
     match = min(profile.strength(stems) / 3, 1.0)
     named = len(profile.name & stems) / len(profile.name) if profile.name else match
-    values = Source(" ".join(map(str, leaves(dict(arguments)))))
+    values = Source.of_values(arguments)
     unexplained = len(telling(stems) - values.stems - profile.weights.keys()) / max(len(telling(stems)), 1)
     required = [key for key in tool.parameters.get("required", ()) if key in arguments]
     mentions = mentions_in(request, [tool], ())
@@ -97,8 +97,7 @@ def weigh(
     copied = [value for value in arguments.values() if asked.support(value) >= 0.75]
     if required and not copied and not match:
         invented = max(invented, 0.5)  # left over from an earlier exchange
-    # However readily it writes one, a placeholder is the model's way of saying that it does not know.
-    unsure = (_MOST_DOUBT if _is_placeholder(key, arguments[key]) else doubts.get(key, 0.0) for key in required)
+    unsure = (_doubt(key, arguments[key], doubts, conversation) for key in required)
     return Evidence(
         inclination=_conviction(inclination),
         match=match,
@@ -133,6 +132,14 @@ def _conviction(inclination: float) -> float:
     return max(-_SUREST, min(beyond, _SUREST))
 
 
+def _doubt(key: str, value: Any, doubts: Mapping[str, float], conversation: Source) -> float:
+    """However readily it writes one, a placeholder is the model's way of saying that it does not know."""
+    if _is_placeholder(key, value, conversation):
+        return _MOST_DOUBT
+    # To waver between true and false says nothing about the tool.
+    return 0.0 if isinstance(value, bool) else doubts.get(key, 0.0)
+
+
 def _lack_of_source(tool: Tool, key: str, value: Any, conversation: Source, hinted: bool = False) -> float:
     """0 for a value from the conversation, 1 for one from nowhere, and between for one that the tool itself offers.
 
@@ -144,14 +151,16 @@ def _lack_of_source(tool: Tool, key: str, value: Any, conversation: Source, hint
     lack = max(0.0, 1 - 1.5 * conversation.support(value))
     if value is None or choices_of(schema.get("items", schema), tool.parameters):
         return lack * 0.3
-    if _is_placeholder(key, value):
+    if _is_placeholder(key, value, conversation):
         return 1.0
     description = str(schema.get("description", ""))
     offered = description if hinted else _EXAMPLES.sub("", description)
     return lack * (0.5 if Source(offered).support(value) == 1 else 1.0)
 
 
-def _is_placeholder(key: str, value: Any) -> bool:
+def _is_placeholder(key: str, value: Any, conversation: Source) -> bool:
     """Such as `order="my_order"`: the parameter's own name, which stands for a value that nobody gave."""
     stems = set(stems_of(value)) if isinstance(value, str) else set()
-    return bool(stems) and stems <= set(stems_of(key)) and not any(map(str.isdigit, value))
+    if not stems or not stems <= set(stems_of(key)) or any(map(str.isdigit, value)):
+        return False
+    return value.replace(" ", "").isalpha() or value not in conversation.text  # such a name was not typed by chance

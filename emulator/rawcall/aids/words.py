@@ -32,10 +32,10 @@ _SMALL_NUMBERS = (
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_MONTHS = "january february march april may june july august september october november december"
+MONTHS = "january february march april may june july august september october november december"
 _NUMBER_WORDS = {
     **{word: value for value, word in enumerate(_SMALL_NUMBERS.split())},
-    **{word: value for words in (_ORDINALS, _MONTHS) for value, word in enumerate(words.split(), 1)},
+    **{word: value for words in (_ORDINALS, MONTHS) for value, word in enumerate(words.split(), 1)},
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
     **{"thousand": 1000, "million": 10**6, "half": 0.5, "quarter": 0.25, "single": 1, "once": 1, "twice": 2},
     **{"double": 2, "couple": 2, "pair": 2, "dozen": 12, "rest": 0, "annually": 1, "yearly": 1, "quarterly": 4},

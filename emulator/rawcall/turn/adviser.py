@@ -35,8 +35,8 @@ class Adviser:
         self.missing_keys: list[str] = []  # of a call that was withheld for want of their values
         earlier = plan.rounds[-2].request if len(plan.rounds) > 1 else ""
         earlier_reply = plan.request.messages[self._round.start - 1].text if earlier else ""
-        earlier_calls = [step.call.name for step in plan.rounds[-2].steps[-1:]] if earlier else []
-        self._topic = Topic(self._round.request, earlier, earlier_reply, self.shown, earlier_calls)
+        earlier_tool = plan.rounds[-2].steps[-1].call.name if earlier and plan.rounds[-2].steps else ""
+        self._topic = Topic(self._round.request, earlier, earlier_reply, self.shown, earlier_tool)
         self._postponed: Evidence | None = None  # for a call that waits for an identifier
 
     def note(self, action: str, reason: str, tool: str | None = None, confidence: float | None = None) -> None:

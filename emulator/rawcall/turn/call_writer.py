@@ -102,7 +102,10 @@ class CallWriter:
                 if (narrowed := self._adviser.narrowed(draft.call)) is not None:
                     again = self._drafter.draft([narrowed], before, limit)
                     draft = again if isinstance(again, Draft) else draft
-                return replace(draft, call=self._adviser.amended(turn.restored(draft.call)))
+                written = turn.restored(draft.call)
+                call = self._adviser.amended(written)
+                kept = (key for key in draft.doubts if call.arguments.get(key) == written.arguments[key])
+                return replace(draft, call=call, doubts={key: draft.doubts[key] for key in kept})
             turn.trace.problems.append(draft.message)
             if self._drafter.ran_out or not retries_left:
                 break

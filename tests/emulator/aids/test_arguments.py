@@ -73,3 +73,87 @@ def test_a_choice_from_nowhere_gives_way_to_the_only_one_that_is_named(request_,
     way = {"enum": ["road", "rail", "ferry"], "default": "road"}
     tool = Toolset([{"name": "ship", "parameters": {"properties": {"way": way}}}])["ship"]
     assert amend(tool, {"way": "road"}, request_, Source(request_)) == {"way": sent}
+
+
+def amended(request, key, value, others=None, **schema):
+    """What becomes of one required value."""
+    properties = {key: schema, **dict.fromkeys(others or (), {})}
+    (tool,) = Toolset([{"name": "act", "parameters": {"properties": properties, "required": list(properties)}}])
+    return amend(tool, {key: value, **(others or {})}, request, Source(request))[key]
+
+
+@pytest.mark.parametrize(
+    ("request_", "key", "description", "drafted", "sent"),
+    [
+        ("Insure it for 3.5 million.", "sum", "", 3.5, 3_500_000),
+        ("Insure it for 2 billion.", "sum", "In millions.", 2, 2000),
+        ("Insure it for 3 million.", "sum", "In millions.", 3, 3),
+        ("Tip 15%.", "tip", "As a percentage.", 0.15, 15),
+        ("Tip 15%.", "tip", "As a fraction.", 15, 0.15),
+        ("Tip 15 percent.", "tip", "The percentage, e.g. 0.2.", 15, 0.15),
+        ("Move it by -15%.", "change", "As a fraction.", -15, -0.15),
+        ("Tip 15%.", "tip", "", 15, 15),
+        ("Wake me in 2 hours.", "delay_minutes", "", 2, 120),
+        ("Wake me in 2 hours.", "delay", "In minutes.", 120, 120),
+        ("Lend it for 3 years.", "term", "The term in months.", 3, 36),
+        ("A parcel of 750 g.", "weight_kg", "", 750, 0.75),
+        ("A coil of 22mH.", "coil", "In henries.", 22e-6, 0.022),
+        ("At 90 km per hour.", "reach", "In metres.", 90, 90),
+        ("Walk 5 km, then 5 m.", "length", "In metres.", 5, 5),
+        ("Saved for 10 years.", "payments_per_year", "", 1, 1),
+        ("Bake it for 25 minutes.", "time", "In minutes; the default is 60.", 60, 25),
+        ("Bake 25 rolls.", "time", "In minutes; the default is 60.", 60, 60),
+        ("Bake it for 25 minutes or 35 minutes.", "time", "In minutes.", 60, 60),
+    ],
+)
+def test_a_number_is_stated_as_its_parameter_asks(request_, key, description, drafted, sent):
+    assert amended(request_, key, drafted, type="number", description=description) == sent
+
+
+def test_a_number_stays_where_its_unit_goes_with_it_or_its_type_would_not_fit():
+    assert amended("Wait 2 hours.", "delay", 2, {"unit": "hours"}, type="number", description="In minutes.") == 2
+    assert amended("Wait 90 seconds.", "delay_minutes", 90, type="integer") == 90
+
+
+@pytest.mark.parametrize(
+    ("key", "schema", "drafted", "sent"),
+    [
+        ("when", {"description": "As DD.MM.YYYY."}, "2031-04-09", "09.04.2031"),
+        ("when", {"description": "As DD/MM/YYYY."}, "04/09/2031", "09/04/2031"),
+        ("when", {"description": "Written month-day-year."}, "9th of April, 2031", "04-09-2031"),
+        ("when", {"format": "date"}, "2019-04-09", "2031-04-09"),
+        ("due_date", {}, "April 9, 2031", "2031-04-09"),
+        ("due_date", {}, "9th of April", "2031-04-09"),
+        ("due_date", {}, "2031-09-04", "2031-09-04"),
+        ("due_date", {}, "31 April 2031", "31 April 2031"),
+        ("due_date", {}, "05/06/2031", "05/06/2031"),
+        ("title", {}, "April 9, 2031", "April 9, 2031"),
+    ],
+)
+def test_a_date_is_spelled_as_its_parameter_asks(key, schema, drafted, sent):
+    assert amended("Book it for the 9th of April, 2031.", key, drafted, type="string", **schema) == sent
+
+
+@pytest.mark.parametrize(
+    ("request_", "key", "drafted", "others", "sent"),
+    [
+        ("Trails in Abisko National Park.", "area", "Abisko", None, "Abisko National Park"),
+        ("Trails in Abisko District.", "district", "Abisko", None, "Abisko"),
+        ("Price a Volvo Amazon.", "make", "Volvo", {"model": "Amazon"}, "Volvo"),
+        ("From Oslo to Oslo Airport.", "start", "Oslo", None, "Oslo"),
+        ("Post 'We won! It's over.' now.", "text", "We won!", None, "We won! It's over."),
+        ("Post 'We won!' and 'Bye.'", "text", "We won!", None, "We won!"),
+    ],
+)
+def test_a_name_or_quotation_is_copied_whole(request_, key, drafted, others, sent):
+    assert amended(request_, key, drafted, others, type="string") == sent
+
+
+def test_a_descriptions_example_gives_way_to_the_one_that_is_named():
+    assert amended("A rye loaf.", "flour", "wheat", type="string", description="Such as 'wheat' or 'rye'.") == "rye"
+
+
+def test_listed_choices_from_nowhere_make_room_for_those_that_are_named():
+    items = {"enum": ["wind", "rain", "snow", "fog"]}
+    assert amended("Warn of wind and snow.", "of", ["wind", "rain"], type="array", items=items) == ["wind", "snow"]
+    assert amended("Warn of wind and snow.", "of", ["wind"], type="array", items=items) == ["wind"]

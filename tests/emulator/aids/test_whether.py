@@ -31,6 +31,10 @@ def test_an_ungrounded_value_alone_does_not_veto_a_model_that_is_sure(confidence
     assert confidence("What is the weather in the capital of Finland?", "get_weather", 8.0, city="Helsinki") > 0.5
 
 
+def test_a_name_that_was_typed_is_a_value_whatever_it_spells(confidence):
+    assert confidence("What is the weather in my-city?", "get_weather", city="my-city") > 0.5
+
+
 def test_a_parameters_own_name_is_no_value(confidence):
     assert confidence("What is the weather in my city?", "get_weather", city="my_city") < 0.5
 
@@ -50,7 +54,7 @@ def test_a_lookup_is_as_relevant_as_the_call_that_needs_it(toolset):
 
 
 def test_a_fragment_leans_on_the_tool_that_was_just_used(toolset):
-    topic = Topic("What about Oulu?", "Is it cold in Turku?", "Yes.", list(toolset), ["get_weather"])
+    topic = Topic("What about Oulu?", "Is it cold in Turku?", "Yes.", list(toolset), "get_weather")
     assert "weather" in topic.text({"city": "Oulu"})
 
 
@@ -80,6 +84,9 @@ def test_a_fragment_leans_on_the_request_before_it(toolset, request_, reply, lea
         ("at 4% a year", 0.04, 1),
         ("for twelve nights", 12, 1),
         ("about 1,500 metres", 1500, 1),
+        ("for 3 years", 36, 1),
+        ("in Norwegian kroner", "NOK", 1),
+        ("in no known currency", "NOK", 0),
         ("in New York City", "NYC", 1),
         ("ferns and ivy", ["fern", "cactus"], 0.5),
         ("for twelve nights", 13, 0),
