@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import json
 import re
+from functools import cache
 
 import httpx
 import uvicorn
@@ -33,16 +34,17 @@ def count_tokens(text: str) -> int:
     return len(text) // 4
 
 
-def completion(body: dict) -> bytes:
-    rest = REPLY.removeprefix(body["prompt"].rpartition(REPLY_START)[2])
-    tokens = re.findall(r"[a-zA-Z]+|.", rest)[: body["n_predict"]]
+@cache  # so that the engine's own time does not pass for the layer's
+def completion(begun: str, prompt_tokens: int, most_tokens: int, alternatives: int) -> bytes:
+    rest = REPLY.removeprefix(begun)
+    tokens = re.findall(r"[a-zA-Z]+|.", rest)[:most_tokens]
     events = [{"content": token, "stop": False} for token in tokens]
-    for event in events if body["n_probs"] else ():
+    for event in events if alternatives else ():
         odds = {"id": 1, "token": event["content"], "logprob": -0.01}
-        others = [{"id": rank, "token": f"w{rank}", "logprob": -9.0} for rank in range(2, body["n_probs"] + 1)]
+        others = [{"id": rank, "token": f"w{rank}", "logprob": -9.0} for rank in range(2, alternatives + 1)]
         event["completion_probabilities"] = [{**odds, "top_logprobs": [odds, *others]}]
-    counts = {"tokens_evaluated": count_tokens(body["prompt"]), "tokens_predicted": len(tokens)}
-    reason = "limit" if len(tokens) == body["n_predict"] else "eos"
+    counts = {"tokens_evaluated": prompt_tokens, "tokens_predicted": len(tokens)}
+    reason = "limit" if len(tokens) == most_tokens else "eos"
     events.append({"content": "", "stop": True, "stop_type": reason, **counts})
     return "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
 
@@ -57,7 +59,8 @@ async def engine(streams: int, port: int) -> None:
             return json.dumps(FIXED[path]).encode()
         if HOLD in body["prompt"] and body["n_predict"] > 1:
             await everyone.wait()
-        return completion(body)
+        prompt = body["prompt"]
+        return completion(prompt.rpartition(REPLY_START)[2], count_tokens(prompt), body["n_predict"], body["n_probs"])
 
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:

@@ -11,6 +11,8 @@ from rawcall_templates.phrasing import constant
 _BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
 _TOOL_NAME = re.compile(r"[\w.-]+")
 
+REASONING_OPENERS = ("<think>", "[THINK]")
+REASONING_CLOSERS = ("</think>", "[/THINK]")
 # The parser knows every dialect, so a result may imitate none of them.
 CALL_MARKERS = ("<tool_call>", "</tool_call>", "[TOOL_CALLS]")
 PYTHON_CALL_START = r"\[(?<!\w\[)(?=\s*+[\w.-]++\()"  # but not a subscript, as in `items[len(items)]`

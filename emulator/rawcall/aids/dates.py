@@ -40,8 +40,8 @@ def _meant_by(value: str, request: str) -> date | None:
     if digits := _IN_DIGITS.fullmatch(value):
         alike = {day for day in _dates(asked) if {day.day, day.month} <= set(map(int, digits.groups()))}
     else:
-        alike = set(_dates(found for found in asked if found[0][: found.start("year") - found.start()].strip(" ,") == value))
-    return alike.pop() if value and len(alike) == 1 else written
+        alike = set(_dates(found for found in asked if found[0].removesuffix(found["year"]).strip(" ,") == value))
+    return alike.pop() if len(alike) == 1 else written
 
 
 def _dates(matches: Iterable[re.Match[str] | None]) -> Iterator[date]:

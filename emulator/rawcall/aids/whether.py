@@ -46,6 +46,10 @@ class Evidence:
     def __str__(self) -> str:
         return ", ".join(f"{name} {value:.2f}" for name, value in vars(self).items() if value) or "no evidence"
 
+    def inclined(self, log_odds: float) -> "Evidence":
+        beyond = log_odds - max(_HABIT[0], min(log_odds, _HABIT[1]))
+        return replace(self, inclination=max(-_SUREST, min(beyond, _SUREST)))
+
     def on_behalf_of(self, goal: "Evidence") -> "Evidence":
         """A lookup is as relevant as the call that needs its result."""
         match, named = max(self.match, goal.match), max(self.named, goal.named)
@@ -77,7 +81,6 @@ def weigh(
     tool: Tool,
     arguments: Mapping[str, Any],
     doubts: Mapping[str, float],
-    inclination: float,
     request: str,
     conversation: Source,
 ) -> Evidence:
@@ -99,7 +102,7 @@ def weigh(
         invented = max(invented, 0.5)  # left over from an earlier exchange
     unsure = (_doubt(key, arguments[key], doubts, conversation) for key in required)
     return Evidence(
-        inclination=_conviction(inclination),
+        inclination=0.0,
         match=match,
         named=named,
         situated=float(bool(_SITUATED.search(request))),
@@ -125,11 +128,6 @@ def lacks_identifier(call: Call, conversation: Source) -> bool:
     """A small model puts a made-up number, or the name or address of the thing, where its identifier belongs."""
     values = [value for key, value in call.arguments.items() if is_identifier(key)]
     return any(not any(map(str.isdigit, str(value))) or conversation.support(value) < 1 for value in values)
-
-
-def _conviction(inclination: float) -> float:
-    beyond = inclination - max(_HABIT[0], min(inclination, _HABIT[1]))
-    return max(-_SUREST, min(beyond, _SUREST))
 
 
 def _doubt(key: str, value: Any, doubts: Mapping[str, float], conversation: Source) -> float:

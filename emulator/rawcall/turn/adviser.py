@@ -12,13 +12,14 @@ from rawcall.aids.topic import Topic, courtesy_of, names_a_tool
 from rawcall.aids.whether import Evidence, keys_to_ask_for, lacks_identifier, weigh
 from rawcall.aids.words import clipped
 from rawcall.reply import Decision, Trace
-from rawcall.turn.drafting import Draft
+from rawcall.turn.drafting import Draft, Inclination
 from rawcall.turn.plan import Plan
 from rawcall_parsers import Call, Tool
 from rawcall_templates.dialects import Call as AnyCall
 
 _MOST_RIVALS = 4
 _DISINCLINED = -2.5  # log-odds below which a larger model is left to start its reply in its own way
+_CLEAR = 0.9  # the confidence in a call from which a small model's inclination is not asked
 _INSISTENT = 0.85  # how sure a small model must be of another call that the request does not visibly need
 
 
@@ -53,26 +54,24 @@ class Adviser:
         """A small model opens a call whenever it has just been shown a tool, and seldom otherwise."""
         return self._small and not self._round.steps and self._round.start in self._plan.places
 
-    def worth_a_draft(self, inclination: float) -> bool:
+    def worth_a_draft(self, inclination: Inclination) -> bool:
         if self._round.steps:
-            worth, reason = inclination > 0 or bool(self.needs(())), "the results serve the request"
+            worth, reason = bool(self.needs(())) or inclination() > 0, "the results serve the request"
         elif self._small:
             worth = self.request_names_a_tool or courtesy_of(self._topic.text()) <= 0.5
             reason = "the message is a greeting or thanks"
         else:
-            worth, reason = inclination > _DISINCLINED, "the model is not inclined to start with a call"
+            worth, reason = inclination() > _DISINCLINED, "the model is not inclined to start with a call"
         if not worth:
             self.note("answer", reason)
         return worth
 
-    def evidence(self, draft: Draft, inclination: float | None) -> Evidence:
-        call = draft.call
-        if inclination is None or (self._small and not self.is_primed_to_call):
-            inclination = 0.0
-        topic = self._topic.text(call.arguments)
-        return weigh(self._tool(call), call.arguments, draft.doubts, inclination, topic, self._conversation)
+    def evidence(self, draft: Draft) -> Evidence:
+        """All but the model's inclination."""
+        call, topic = draft.call, self._topic.text(draft.call.arguments)
+        return weigh(self._tool(call), call.arguments, draft.doubts, topic, self._conversation)
 
-    def accepts_first(self, draft: Draft, inclination: float | None) -> bool:
+    def accepts_first(self, draft: Draft, inclination: Inclination | None) -> bool:
         """`inclination` is None where a call is required, and only another call could replace this one."""
         call, tool = draft.call, self._tool(draft.call)
         trusted = not self._small and (inclination is None or bool(self._round.steps))
@@ -80,7 +79,9 @@ class Adviser:
             return self._decide(call, True, "the model wrote it")
         if self._round.steps:
             return self._accepts_after_results(call)
-        evidence = self.evidence(draft, inclination)
+        evidence = self.evidence(draft)
+        if inclination and (not self._small or (self.is_primed_to_call and evidence.confidence < _CLEAR)):
+            evidence = evidence.inclined(inclination())
         if self._small and self._plan.shortlists.providers(tool) and lacks_identifier(call, self._conversation):
             self._postponed = evidence
             return self._decide(call, False, "another tool has to look up its identifier first")
@@ -94,7 +95,7 @@ class Adviser:
         """The veto for a call that a model chose to write: nothing at all ties it to the conversation."""
         if not self._aids.whether or self._round.steps:
             return False
-        evidence = self.evidence(Draft(call), None)
+        evidence = self.evidence(Draft(call))
         if evidence.match == evidence.copied == 0 and evidence.invented > 0.5:
             return not self._decide(call, False, "it shares no word with the request, and its values have no source")
         return False

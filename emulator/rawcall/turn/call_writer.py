@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rawcall.aids.how_many import Need
-from rawcall.turn.drafting import Draft, Drafter
+from rawcall.turn.drafting import Draft, Drafter, Inclination
 from rawcall.turn.turn import MOST_CALLS, Turn
 from rawcall_parsers import Call, Tool
 
@@ -20,14 +20,14 @@ class CallWriter:
         self._uninvited_limit = _UNINVITED_TOKENS + len(turn.plan.rounds[-1].request) // 2
         self.repeat: Call | None = None  # the latest draft whose result is already known
 
-    def write(self, inclination: float | None, invited: bool) -> bool:
+    def write(self, inclination: Inclination | None, invited: bool) -> bool:
         """Whether the turn is over: calls were sent, or one that was `invited` did not fit in the tokens left."""
         adviser = self._adviser
         for tools in adviser.first_choices():
             rivals = [[tool] for tool in tools] if adviser.is_a_toss_up(tools) else [tools]
             drafts = [draft for rival in rivals if (draft := self._draft(rival, (), invited))]
             if len(drafts) > 1:
-                drafts.sort(key=lambda draft: -adviser.evidence(draft, inclination).confidence)
+                drafts.sort(key=lambda draft: -adviser.evidence(draft).confidence)
             if not drafts:
                 if invited and self._drafter.ran_out:
                     self._turn.generation.use_up()

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
@@ -15,6 +15,8 @@ from rawcall_parsers import Call, Problem, Tool, parse
 from rawcall_templates.dialects import Dialect
 
 _ALTERNATIVES = 40
+
+Inclination = Callable[[], float]  # the log-odds of a call, found out only when they are needed
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,24 @@ class Drafter:
         self._plan = plan
         self._dialect = plan.settings.dialect
         self._generation = generation
+        self._openings: dict[str, Mapping[str, float]] = {}
         self.ran_out = False  # the last draft was cut off
 
-    def inclination(self, openings: Mapping[str, float]) -> float:
+    def inclination(self) -> float:
         """The model's log-odds of starting its reply with a call."""
+        if not (openings := self.openings()):
+            return 0.0
         opener = self._dialect.opener
         starts = (math.exp(logprob) for text, logprob in openings.items() if _agree(text.lstrip(), opener))
         chance = min(max(sum(starts), 1e-4), 1 - 1e-4)
         return math.log(chance / (1 - chance))
 
     def openings(self) -> Mapping[str, float]:
-        return self._generation.likeliest_openings(_ALTERNATIVES) if self._generation.abilities.probabilities else {}
+        """The likeliest next tokens. They cost a job, so it is run once for each state of the reply."""
+        written = self._generation.written
+        if written not in self._openings:
+            self._openings[written] = self._generation.likeliest_openings(_ALTERNATIVES)
+        return self._openings[written]
 
     def draft(self, tools: Sequence[Tool], before: Sequence[Call], limit: int | None = None) -> Draft | Problem:
         """The call that follows those `before` it. A problem is one that the grammar could not rule out."""

@@ -12,10 +12,8 @@ from rawcall.turn.outbox import Outbox
 from rawcall.turn.plan import Plan
 from rawcall.turn.stops import StopFilter
 from rawcall_parsers import Call, Event, Problem, Reasoning, StreamParser, Text, Toolset
-from rawcall_templates.dialects import Dialect
+from rawcall_templates.dialects import REASONING_CLOSERS, Dialect
 
-REASONING_OPENERS = ("<think>", "[THINK]")
-REASONING_CLOSERS = ("</think>", "[/THINK]")
 _LONGEST_LINK = 24  # characters between two calls; more is the model inventing what they returned
 _LONGEST_OPENER = 300
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rawcall.aids import Aids
 from rawcall.errors import RequestError
-from rawcall_templates.dialects import DIALECTS, Dialect
+from rawcall_templates.dialects import DIALECTS, REASONING_OPENERS, Dialect
 from rawcall_templates.layout import Layout
 from rawcall_templates.layouts import find_layout
 from rawcall_templates.traits import ModelTraits
@@ -19,6 +19,7 @@ class Settings:
     dialect: Dialect
     aids: Aids
     small: bool  # the aids lead a small model, and only check any other
+    knows_reasoning: bool  # its template or its special tokens have a marker for it
     max_retries: int
     repeat_limit: int
     trim_history: bool
@@ -47,4 +48,15 @@ def settings_for(
         raise RequestError(f"aids must be True, False or an Aids, not {aids!r:.40}")
     aids = aids if isinstance(aids, Aids) else Aids(aids, aids, aids, aids)
     small = traits.parameters is not None and traits.parameters < _SMALL_MODEL
-    return Settings(layout, DIALECTS[dialect or layout.dialect], aids, small, max_retries, repeat_limit, trim_history)
+    spelled = " ".join((traits.chat_template or "", *traits.special_tokens, *layout.markers))
+    knows_reasoning = any(opener in spelled for opener in REASONING_OPENERS)
+    return Settings(
+        layout,
+        DIALECTS[dialect or layout.dialect],
+        aids,
+        small,
+        knows_reasoning,
+        max_retries,
+        repeat_limit,
+        trim_history,
+    )

@@ -9,7 +9,7 @@ from rawcall_parsers import Toolset
 @pytest.fixture
 def confidence(toolset):
     def of(request, name, inclination=0.0, doubts=None, **arguments):
-        return weigh(toolset[name], arguments, doubts or {}, inclination, request, Source(request)).confidence
+        return weigh(toolset[name], arguments, doubts or {}, request, Source(request)).inclined(inclination).confidence
 
     return of
 
@@ -43,13 +43,13 @@ def test_a_parameters_own_name_is_no_value(confidence):
 def test_a_descriptions_example_needs_a_hint_in_the_request(request_, calls):
     harbour = {"type": "string", "description": "A harbour, e.g. Houston."}
     (tool,) = Toolset([{"name": "tide_times", "parameters": {"properties": {"at": harbour}, "required": ["at"]}}])
-    assert (weigh(tool, {"at": "Houston"}, {}, 0.0, request_, Source(request_)).confidence > 0.5) == calls
+    assert (weigh(tool, {"at": "Houston"}, {}, request_, Source(request_)).confidence > 0.5) == calls
 
 
 def test_a_lookup_is_as_relevant_as_the_call_that_needs_it(toolset):
     request = "Which loans has Ilse got?"
-    goal = weigh(toolset["list_loans"], {"member_id": "Ilse"}, {}, 0.0, request, Source(request))
-    lookup = weigh(toolset["find_member"], {"email": "Ilse"}, {}, 0.0, request, Source(request))
+    goal = weigh(toolset["list_loans"], {"member_id": "Ilse"}, {}, request, Source(request))
+    lookup = weigh(toolset["find_member"], {"email": "Ilse"}, {}, request, Source(request))
     assert lookup.confidence < 0.5 < lookup.on_behalf_of(goal).confidence
 
 

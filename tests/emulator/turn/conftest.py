@@ -11,36 +11,41 @@ LARGE = 8_000_000_000
 
 
 class GuidedBackend(ScriptedBackend):
-    """Writes one reply a job, which its grammar must allow. Asked how it would start, it looks at the next reply."""
+    """Writes one reply a job, which its grammar must allow. Asked how it would start, it looks at that reply."""
 
     abilities = Abilities(prefill=True, grammar=True, probabilities=True)
 
-    def __init__(self, replies, parameters, allows, context_size):
+    def __init__(self, replies, parameters, allows, context_size, markers):
         super().__init__(self._reply, context_size=context_size)
-        self.traits = replace(self.traits, parameters=parameters)
+        self.traits = replace(
+            self.traits, parameters=parameters, special_tokens=(*self.traits.special_tokens, *markers)
+        )
         self.unused = list(replies)
+        self.looks = 0
+        self._written_after = {}
         self._allows = allows
 
     def generate(self, job):
         if not job.alternatives:
             yield from super().generate(job)
             return
-        upcoming = self.unused[0].lstrip()
+        self.looks += 1
+        upcoming = (self._written_after.get(job.prompt) or self.unused[0]).lstrip()
         first = "<think>" if upcoming.startswith("<think>") else upcoming[:1]
         yield Piece(first, math.log(0.9), {first: math.log(0.9)})
         yield Finish("length", completion_tokens=1)
 
     def _reply(self, job):
-        reply = self.unused.pop(0)
+        reply = self._written_after[job.prompt] = self.unused.pop(0)
         assert job.grammar is None or self._allows(job.grammar, reply), f"the grammar forbids {reply!r}"
         return reply
 
 
 @pytest.fixture
 def guided(allows):
-    def build(*replies, parameters=LARGE, obeys=True, context_size=4096, **options):
+    def build(*replies, parameters=LARGE, obeys=True, context_size=4096, markers=(), **options):
         check = allows if obeys else lambda *_: True
-        return Emulator(GuidedBackend(replies, parameters, check, context_size), **options)
+        return Emulator(GuidedBackend(replies, parameters, check, context_size, markers), **options)
 
     return build
 

@@ -131,11 +131,19 @@ def test_a_model_whose_template_opens_its_reasoning_thinks_first(guided, tools, 
     assert calls(reply) == [("get_weather", "Paris")]
 
 
-def test_a_model_that_wants_to_think_does_so_before_it_is_weighed(guided, tools, calls):
-    emulator = guided("<think>Paris first.</think>", "\n" + PARIS)
-    reply = emulator.complete(ASK, tools=tools)
+@pytest.mark.parametrize("model", [{}, {"parameters": SMALL, "markers": ["<think>"]}])
+def test_a_model_that_wants_to_think_does_so_before_it_is_weighed(guided, tools, calls, model):
+    emulator = guided("<think>Paris first.</think>", "\n" + PARIS, **model)
+    reply = emulator.complete("What is the weather in Paris?", tools=tools)
     assert (reply.reasoning, calls(reply)) == ("Paris first.", [("get_weather", "Paris")])
     assert emulator.backend.jobs[1].prompt.endswith("<think>Paris first.</think>")
+
+
+@pytest.mark.parametrize(("request_", "looks"), [("What is the weather in Paris?", 0), ("Is Paris wet?", 1)])
+def test_a_small_models_inclination_is_asked_only_in_a_close_case(guided, tools, calls, request_, looks):
+    emulator = guided(PARIS, parameters=SMALL)
+    assert calls(emulator.complete(request_, tools=tools[:1])) == [("get_weather", "Paris")]
+    assert emulator.backend.looks == looks
 
 
 def test_a_call_straight_after_free_reasoning_is_masked_too(guided, tools, calls):

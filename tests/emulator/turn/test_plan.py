@@ -56,6 +56,16 @@ def test_thousands_of_messages_are_trimmed_with_few_measurements(unguided, tools
     assert len(measured) < 20
 
 
+def test_a_prompt_that_surely_fits_is_not_counted_in_advance(unguided, tools, monkeypatch):
+    emulator, measured = unguided("Hello.", context_size=32_000), []
+    count = emulator.backend.count_tokens
+    monkeypatch.setattr(emulator.backend, "count_tokens", lambda text: measured.append(text) or count(text))
+    stream = emulator.stream("Hi", tools=tools)
+    assert not measured
+    *_, reply = stream
+    assert reply.usage.prompt_tokens == count(reply.trace.prompt)
+
+
 def test_what_cannot_fit_is_an_error_before_any_event(unguided):
     with pytest.raises(ContextOverflowError, match=r"takes \d+ tokens and the context holds 100"):
         unguided(context_size=100).stream("word " * 200)
