@@ -26,8 +26,8 @@ class UnguidedTurn:
     def _lead(self) -> None:
         """Start a call for a small model, and weigh how it ends it."""
         turn, adviser = self._turn, self._turn.adviser
-        reading = self._read(insist=True, hold=True) if adviser.worth_a_draft(0.0) else Reading()
-        if reading.calls and adviser.accepts_first(Draft(reading.calls[0]), 0.0):
+        reading = self._read(insist=True, hold=True) if adviser.worth_a_draft(_no_inclination) else Reading()
+        if reading.calls and adviser.accepts_first(Draft(reading.calls[0]), _no_inclination):
             turn.send_all(reading.calls)
             turn.generation.keep("", reading.tokens)
         elif not reading.calls and reading.raw and adviser.request_names_a_tool and not reading.cut:
@@ -129,3 +129,7 @@ class UnguidedTurn:
         turn.generation.cut = reading.cut
         if not turn.outbox.has_answered and not reading.cut:
             turn.trace.problems.append("It only repeats a call whose result it has.")
+
+
+def _no_inclination() -> float:
+    return 0.0
