@@ -107,7 +107,8 @@ class _Cures:
         if any(words_of(other)[-1:] in (["unit"], ["units"]) for other in self._tool.parameters["properties"]):
             description = ""  # the call says the unit itself
         if self._conversation.support(value) or self._quantities.hold(value):
-            number = self._quantities.restated(value, key, description)
+            others = [other for name, other in self._arguments.items() if name != key and is_number(other)]
+            number = self._quantities.restated(value, key, description, others)
         else:
             number = self._quantities.unused_for(key, description, self._used.has_number)
         return number if number is not None and (isinstance(number, int) or "number" in types) else value

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
 from rawcall.aids.relevance import telling
-from rawcall.aids.words import NUMBER, number_of, stems_of, words_of
+from rawcall.aids.words import NUMBER, number_of, numbers_in, stems_of, words_of
 
 _MAGNITUDES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _PREFIXES = {"n nano": 1e-9, "µ μ micro": 1e-6, "m milli": 1e-3, "c centi": 1e-2, "k kilo": 1e3, "M mega": 1e6}
@@ -87,11 +87,17 @@ class Quantities:
                 if own := sizes.get(quantity.unit.removesuffix("s")):
                     yield from (quantity.number * own / size for size in sizes.values() if size < own)
 
-    def restated(self, value: float, key: str, description: str) -> float | None:
+    def restated(self, value: float, key: str, description: str, others: Sequence[float]) -> float | None:
         """For a number that was copied without its "million", its "%" or its unit, unless it may be either of two."""
         alike = [quantity for quantity in self._all if quantity.has_the_digits_of(value)]
-        sources = [quantity for quantity in alike if quantity.number == abs(value)] or alike
-        stated = {quantity.stated_for(key, description) for quantity in sources}
+        # A "million" suits any parameter, so it is left alone where one of the `others` may be the one that means it.
+        if any(quantity.magnitude and any(map(quantity.has_the_digits_of, others)) for quantity in alike):
+            return None
+        if times_given := list(numbers_in(self._request)).count(abs(value)):
+            sources = [quantity for quantity in alike if quantity.number == abs(value)]
+            stated = {it.stated_for(key, description) for it in sources if len(sources) == times_given}
+        else:
+            stated = {quantity.stated_for(key, description) for quantity in alike} - {None}
         number = stated.pop() if len(stated) == 1 else None
         return None if number is None else _tidy(math.copysign(number, value))
 

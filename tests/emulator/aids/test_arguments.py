@@ -93,6 +93,9 @@ def amended(request, key, value, others=None, **schema):
         ("Tip 15 percent.", "tip", "The percentage, e.g. 0.2.", 15, 0.15),
         ("Move it by -15%.", "change", "As a fraction.", -15, -0.15),
         ("Tip 15%.", "tip", "", 15, 15),
+        ("Tip 15% for 15 guests.", "tip", "As a percentage.", 0.15, 15),
+        ("Lend 1 million for ten years.", "term", "", 10, 10),
+        ("Lend 5 million for five years.", "term", "", 5, 5),
         ("Wake me in 2 hours.", "delay_minutes", "", 2, 120),
         ("Wake me in 2 hours.", "delay", "In minutes.", 120, 120),
         ("Lend it for 3 years.", "term", "The term in months.", 3, 36),
@@ -108,6 +111,10 @@ def amended(request, key, value, others=None, **schema):
 )
 def test_a_number_is_stated_as_its_parameter_asks(request_, key, description, drafted, sent):
     assert amended(request_, key, drafted, type="number", description=description) == sent
+
+
+def test_a_million_is_not_given_to_two_arguments():
+    assert amended("Lend 1 million.", "instalments", 1, {"sum": 1_000_000}, type="integer") == 1
 
 
 def test_a_number_stays_where_its_unit_goes_with_it_or_its_type_would_not_fit():
