@@ -18,13 +18,15 @@ _SPELLINGS = [
 _IN_DIGITS = re.compile(r"(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})")
 _FIELD = r"(y{3,4}|mm|dd|year|month|day)"
 _PATTERN = re.compile(rf"\b{_FIELD}([-/.]){_FIELD}\2{_FIELD}\b", re.IGNORECASE | re.ASCII)
+_OTHER_SPELLING = re.compile(r"format|yy|month|\d{4}", re.IGNORECASE)
 _ISO = ("y", "-", "m", "d")
 
 
 def restated_date(value: str, description: str, is_date: bool, request: str) -> str | None:
-    """As the description's pattern has it. Without one, a parameter that `is_date` gets ISO 8601."""
+    """As the description's pattern has it. A parameter that `is_date` and names no spelling gets ISO 8601."""
     pattern = _PATTERN.search(description)
-    if not (pattern or is_date) or (day := _meant_by(value, request)) is None:
+    is_plain = is_date and not _OTHER_SPELLING.search(description)
+    if not (pattern or is_plain) or (day := _meant_by(value, request)) is None:
         return None
     first, separator, *rest = pattern.groups() if pattern else _ISO
     fields = {"y": f"{day.year:04}", "m": f"{day.month:02}", "d": f"{day.day:02}"}

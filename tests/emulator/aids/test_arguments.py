@@ -134,6 +134,7 @@ def test_a_number_stays_where_its_unit_goes_with_it_or_its_type_would_not_fit():
         ("due_date", {}, "2031-09-04", "2031-09-04"),
         ("due_date", {}, "31 April 2031", "31 April 2031"),
         ("due_date", {}, "05/06/2031", "05/06/2031"),
+        ("due_date", {"description": "Such as May 1, 2020."}, "April 9, 2031", "April 9, 2031"),
         ("title", {}, "April 9, 2031", "April 9, 2031"),
     ],
 )
