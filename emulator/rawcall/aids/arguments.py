@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from rawcall.aids.dates import restated_date
@@ -11,7 +10,7 @@ from rawcall.aids.mentions import quotations_in
 from rawcall.aids.phrases import made_whole
 from rawcall.aids.quantities import Quantities
 from rawcall.aids.relevance import profile_of, telling
-from rawcall.aids.words import NUMBER, clipped, number_of, stems_of, words_of
+from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.grammar.subschemas import Schema, choices_of, resolved, types_of
 from rawcall_parsers import Tool
 
@@ -33,20 +32,6 @@ def amend(tool: Tool, arguments: Mapping[str, Any], request: str, conversation: 
         if value is not _LEFT_OUT:
             amended[key] = value
     return amended | dict(_Cures(tool, amended, request, conversation).overlooked())
-
-
-def with_numbers_from(request: str, tool: Tool, arguments: Mapping[str, Any], conversation: Source) -> Tool | None:
-    """The tool with each miscopied number limited to those of the request that are still unused, if there are any."""
-    used = Source.of_values(arguments)
-    unused = [number for digits in NUMBER.findall(clipped(request)) if not used.has_number(number := number_of(digits))]
-    properties = dict(tool.parameters["properties"])
-    for key, value in arguments.items():
-        if is_number(value) and value and key in properties and not conversation.has_number(value):
-            digits = str(abs(value)).strip("0.")
-            if alike := [number for number in unused if str(number).strip("0.") == digits and number.is_integer()]:
-                properties[key] = {"enum": sorted({int(number) if value > 0 else -int(number) for number in alike})}
-    changed = properties != tool.parameters["properties"]
-    return replace(tool, parameters={**tool.parameters, "properties": properties}) if changed else None
 
 
 class _Cures:
@@ -99,8 +84,9 @@ class _Cures:
     def _choices(self, drafted: list[Any], schema: Schema) -> list[Any]:
         """Choices from nowhere are dropped, and make room for those that were passed over."""
         passed_over = [] if _DENIAL.search(self._request) else self._named(choices_of(schema, self._tool.parameters))
-        support, least = self._conversation.support, 0.5 if passed_over else 0
-        kept = [item for at, item in enumerate(drafted) if support(item) > least and item not in drafted[:at]]
+        least, short_forms = 0.5 if passed_over else 0, tuple(word for word in self._asked.stems if len(word) > 3)
+        said = [it for it in drafted if self._conversation.support(it) > least or _is_long_for(it, short_forms)]
+        kept = [item for at, item in enumerate(said) if item not in said[:at]]
         return (drafted if kept == drafted else kept + passed_over) or drafted
 
     def _number(self, key: str, value: float, description: str, types: set[str]) -> float:
@@ -141,6 +127,11 @@ def _in_place_of_nothing(schema: Schema, tool: Tool, value: Any) -> Any:
 def _is_a_word(choice: Any) -> bool:
     """A short code, such as `it-IT`, is in a request by chance."""
     return isinstance(choice, str) and any(len(word) > 2 for word in words_of(choice))
+
+
+def _is_long_for(choice: Any, short_forms: tuple[str, ...]) -> bool:
+    """As "temperature" is for "temp"."""
+    return isinstance(choice, str) and choice.isalpha() and choice.lower().startswith(short_forms)
 
 
 def _flag_words(key: str, tool: Tool) -> set[str]:

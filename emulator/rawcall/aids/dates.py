@@ -8,7 +8,7 @@ from datetime import date
 from rawcall.aids.words import MONTHS
 
 _DAY, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?", r"(?P<year>\d{4})"
-_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTHS.split())})"
+_MONTH = rf"(?P<month>{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in MONTHS)})"
 _GAP = r"(?:[ ,./-]{1,2}| of )"
 # 03/04/2025 is not among them, since only its writer knows which is the month.
 _SPELLINGS = [
@@ -48,6 +48,6 @@ def _meant_by(value: str, request: str) -> date | None:
 
 def _dates(matches: Iterable[re.Match[str] | None]) -> Iterator[date]:
     for found in filter(None, matches):
-        named = (number for number, name in enumerate(MONTHS.split(), 1) if name.startswith(found["month"].lower()))
+        named = (number for number, name in enumerate(MONTHS, 1) if name.startswith(found["month"].lower()))
         with suppress(ValueError):  # no such day
             yield date(int(found["year"]), next(named, 0) or int(found["month"]), int(found["day"]))

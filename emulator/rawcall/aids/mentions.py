@@ -14,7 +14,7 @@ _QUOTED = re.compile(r"""(?<!\w)(['"‘“])(?P<it>[^'"’”\n]{1,60})['"’”
 _CODE = re.compile(r"\b[\w.+-]{1,64}@[\w.-]{1,64}\w|\b[A-Za-z]{1,8}-?\d{2,}\w*")
 _NAME = re.compile(r"(?<![.?!:\n\"] )(?<=[^\n][ (])[A-ZÀ-Ý][\w&-]+(?:(?: (?:of|the|de|van))* [A-ZÀ-Ý][\w&-]+)*")
 _QUANTITY = re.compile(rf"(?<![\w^.])(?<!\n)(?:{NUMBER.pattern})")
-_MONTH_OF_A_DATE = re.compile(rf"\b(?:{'|'.join(MONTHS.title().split())})(?=,? \d)")
+_MONTH_OF_A_DATE = re.compile(rf"\b(?:{'|'.join(map(str.title, MONTHS))})(?=,? \d)")
 _FILLER = r"(?:the|an?|another|for|in|of|\d+) "
 _NEXT_IN_LIST = re.compile(rf"(?:, (?:and |or )?| and | or )(?:{_FILLER}){{0,2}}(?P<it>[^\W\d]\w+)")
 

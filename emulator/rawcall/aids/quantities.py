@@ -8,23 +8,26 @@ from functools import cached_property
 from itertools import islice
 
 from rawcall.aids.relevance import telling
-from rawcall.aids.words import NUMBER, number_of, numbers_in, stems_of, words_of
+from rawcall.aids.words import NUMBER, SMALL_NUMBERS, number_of, numbers_in, stems_of, words_of
 
 _MAGNITUDES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _PREFIXES = {"n nano": 1e-9, "µ μ micro": 1e-6, "m milli": 1e-3, "c centi": 1e-2, "k kilo": 1e3, "M mega": 1e6}
 _METRIC = "m meter metre, g gram, L liter litre, Hz hertz, W watt, J joule, V volt, A ampere, F farad, H henry henrie"
 _CLOCK = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _CALENDAR = {"month": 1, "year": 12}
+_DAYS = {"month": 30, "year": 365}
 _PER_CENT = ("%", "percent")
 _MOST_QUANTITIES = 48
 _NEAR = 3  # words before a number that may say what it is
 
 _SIMPLE = r"\b(?![/^]| per )"  # metres, and not metres per second
+_IN_WORDS = rf"(?:{'|'.join(SMALL_NUMBERS[2:])})\b"  # "one" is more often no number
 _QUANTITY = re.compile(
-    rf"(?<![\w^./:])(?P<digits>{NUMBER.pattern})(?: (?P<magnitude>{'|'.join(_MAGNITUDES)}))?"
+    rf"(?<![\w^./:])(?P<digits>{NUMBER.pattern}|(?<!-){_IN_WORDS})(?: (?P<magnitude>{'|'.join(_MAGNITUDES)}))?"
     rf"(?:[ -]?(?P<unit>%|[^\W\d_]+{_SIMPLE}))?"
 )
-_IN_UNIT = re.compile(rf"\b[Ii]n (\w+){_SIMPLE}(?! or )")
+_PERIOD = re.compile(r"\b(?:next|(?:up)?coming|last|past) (day|week|month|year)\b")
+_IN_UNIT = re.compile(rf"\b(?:[Ii]n|[Nn]umber of) (\w+){_SIMPLE}(?! or )")
 _AS_FRACTION = re.compile(r"decimal|fraction|\b0\.0*[1-9]|\b0 (?:and|to) 1\b", re.IGNORECASE)
 _AS_PERCENTAGE = re.compile(r"percent|%", re.IGNORECASE)
 
@@ -54,7 +57,7 @@ class _Quantity:
         return 0 < abs(value) < 1e300 and f"{abs(value):.9e}".split("e")[0] == f"{self.number:.9e}".split("e")[0]
 
     def stated_for(self, key: str, description: str) -> float | None:
-        """None where the parameter does not say how, or the number stands as it is."""
+        """None where the parameter does not say how."""
         notes = f"{key} {description}"
         if self.unit in _PER_CENT:
             if _AS_FRACTION.search(notes) and "100" not in notes:
@@ -69,7 +72,9 @@ class _Quantity:
         if len(wanted) != 1 or self.unit not in _UNITS:
             return None
         (measure, size), (wanted_measure, wanted_size) = _UNITS[self.unit], wanted.pop()
-        return self.number * size / wanted_size if measure == wanted_measure and size != wanted_size else None
+        if (wanted_measure, wanted_size) == _UNITS["day"] and measure == "calendar":
+            return self.number * _DAYS[self.unit.removesuffix("s")]
+        return self.number * size / wanted_size if measure == wanted_measure else None
 
 
 class Quantities:
@@ -81,11 +86,13 @@ class Quantities:
         return any(quantity.has_the_digits_of(value) for quantity in self._all)
 
     def durations(self) -> Iterator[float]:
-        """Each in every smaller unit, since these are not powers of ten apart."""
+        """Each in its own unit and every smaller one, since these are not powers of ten apart."""
         for quantity in self._all:
             for sizes in (_CLOCK, _CALENDAR):
                 if own := sizes.get(quantity.unit.removesuffix("s")):
-                    yield from (quantity.number * own / size for size in sizes.values() if size < own)
+                    yield from (quantity.number * own / size for size in sizes.values() if size <= own)
+            if days := _DAYS.get(quantity.unit.removesuffix("s")):
+                yield quantity.number * days
 
     def restated(self, value: float, key: str, description: str, others: Sequence[float]) -> float | None:
         """For a number that was copied without its "million", its "%" or its unit, unless it may be either of two."""
@@ -102,9 +109,10 @@ class Quantities:
         return None if number is None else _tidy(math.copysign(number, value))
 
     def unused_for(self, key: str, description: str, is_used: Callable[[float], bool]) -> float | None:
-        """The only number that no argument holds and that stands among the parameter's own words."""
+        """The only number that no argument holds and that stands among the parameter's words or fits its unit."""
         words = set(stems_of(f"{key} {description}"))
-        apt = [quantity for quantity in self._all if quantity.context & words and not is_used(quantity.number)]
+        unused = [quantity for quantity in self._all if not is_used(quantity.number)]
+        apt = [it for it in unused if it.context & words or (it.unit in _UNITS and it.stated_for(key, description))]
         if len(apt) != 1 or f"-{apt[0].number:g}" in self._request:  # a sign, or a range
             return None
         number = apt[0].stated_for(key, description)
@@ -117,8 +125,10 @@ class Quantities:
             before = re.split(r"[,;\d]| and ", self._request[max(0, match.start() - 80) : match.start()])[-1]
             unit = match["unit"] or ""
             context = telling([*stems_of(before)[-_NEAR:], *stems_of(unit)])
-            found.append(_Quantity(number_of(match["digits"]), match["magnitude"] or "", unit, context))
-        return found
+            digits = match["digits"]
+            number = SMALL_NUMBERS.index(digits) if digits.isalpha() else number_of(digits)
+            found.append(_Quantity(number, match["magnitude"] or "", unit, context))
+        return found + [_Quantity(1, "", unit, set()) for unit in dict.fromkeys(_PERIOD.findall(self._request))]
 
 
 def _tidy(number: float) -> float:

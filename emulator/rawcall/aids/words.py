@@ -26,20 +26,20 @@ _FOREIGN_WORDS = frozenset(
     quelle pour sur dans el los las es una que en por para con mi del che di da ora sono qual como uma em het een van
     """.split()  # noqa: SIM905
 )
-_SMALL_NUMBERS = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
+SMALL_NUMBERS = """
+    zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
+    eighteen nineteen
+    """.split()  # noqa: SIM905
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-MONTHS = "january february march april may june july august september october november december"
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _NUMBER_WORDS = {
-    **{word: value for value, word in enumerate(_SMALL_NUMBERS.split())},
-    **{word: value for words in (_ORDINALS, MONTHS) for value, word in enumerate(words.split(), 1)},
+    **{word: value for value, word in enumerate(SMALL_NUMBERS)},
+    **{word: value for words in (_ORDINALS.split(), MONTHS) for value, word in enumerate(words, 1)},
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
     **{"thousand": 1000, "million": 10**6, "half": 0.5, "quarter": 0.25, "single": 1, "once": 1, "twice": 2},
     **{"double": 2, "couple": 2, "pair": 2, "dozen": 12, "rest": 0, "annually": 1, "yearly": 1, "quarterly": 4},
-    **{"monthly": 12, "week": 7, "month": 30, "decade": 10},
+    **{"every": 1, "monthly": 12, "week": 7, "month": 30, "decade": 10},
 }
 
 

@@ -1,20 +1,23 @@
 """Brings the aids to bear on one turn, and writes each decision into the trace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
-from rawcall.aids.arguments import amend, with_numbers_from
+from rawcall.aids.arguments import amend
 from rawcall.aids.grounding import Source
 from rawcall.aids.how_many import Need, Progress, needs_met_by, takes_its_values_from
 from rawcall.aids.mentions import mentions_in
+from rawcall.aids.missing import keys_to_ask_for, lacks_identifier
+from rawcall.aids.second_drafts import rewording_of, with_numbers_from
 from rawcall.aids.topic import Topic, courtesy_of, names_a_tool
-from rawcall.aids.whether import Evidence, keys_to_ask_for, lacks_identifier, weigh
+from rawcall.aids.whether import Evidence, weigh
 from rawcall.aids.words import clipped
 from rawcall.reply import Decision, Trace
 from rawcall.turn.drafting import Draft, Inclination
 from rawcall.turn.plan import Plan
-from rawcall_parsers import Call, Tool
+from rawcall_parsers import Call, Problem, Tool
 from rawcall_templates.dialects import Call as AnyCall
 
 _MOST_RIVALS = 4
@@ -170,17 +173,30 @@ class Adviser:
 
     # Arguments
 
-    def narrowed(self, call: Call) -> Tool | None:
-        """The call's tool with tighter limits, where drafting again under them would cure a miscopied value."""
+    def redrafted(self, draft: Draft, redraft: Callable[[Tool], Draft | Problem], first: bool) -> Draft:
+        """With miscopied numbers, and the `first` call's texts from nowhere, chosen again from the request."""
         if not (self._small and self._aids.arguments):
-            return None
-        return with_numbers_from(self._round.request, self._tool(call), call.arguments, self._conversation)
+            return draft
+        request, tool = self._round.request, self._tool(draft.call)
+        narrowed = with_numbers_from(request, tool, draft.call.arguments, self._conversation)
+        if narrowed and isinstance(again := redraft(narrowed), Draft):
+            draft = again
+        rewording = first and rewording_of(request, tool, draft.call.arguments, draft.doubts, self._conversation)
+        if not rewording or not isinstance(again := redraft(rewording.tool), Draft):
+            return draft
+        taken = rewording.taken(again.call.arguments, again.doubts)
+        call = self._with_arguments(draft.call, draft.call.arguments | taken)
+        return replace(draft, call=call, doubts={**draft.doubts, **{key: again.doubts[key] for key in taken}})
 
     def amended(self, call: Call) -> Call:
         if not (self._small and self._aids.arguments):
             return call
+        return self._with_arguments(
+            call, amend(self._tool(call), call.arguments, self._round.request, self._conversation)
+        )
+
+    def _with_arguments(self, call: Call, after: dict[str, Any]) -> Call:
         before = call.arguments
-        after = amend(self._tool(call), before, self._round.request, self._conversation)
         if after == before or not isinstance(self._plan.request.allowed.check(call.name, after), Call):
             return call
         changed = [key for key in before | after if before.get(key) != after.get(key)]

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
+from rawcall.aids.words import clipped, looks_foreign
 from rawcall.grammar.calls import answer_grammar
 from rawcall.grammar.nodes import Prose
 from rawcall.reply import Trace
@@ -28,16 +30,29 @@ class Answerer:
         self._outbox = outbox
         self._trace = trace
 
+    def ask_for(self, keys: Sequence[str]) -> None:
+        """Told to ask, a small model apologises or makes up an answer, so its question is begun for it."""
+        self.retry("missing_value", keys=keys)
+        settings, generation = self._plan.settings, self._generation
+        begins = settings.small and generation.abilities.prefill and not generation.written
+        if begins and not looks_foreign(clipped(self._plan.rounds[-1].request)):
+            self._answer_in_prose(settings.layout.reply_lead + phrase("question", keys=keys), until=("?",))
+        else:
+            self._answer_in_prose()
+
     def answer(self) -> None:
         if self._plan.request.answer is not None:
             self.answer_in_json(self._plan.request.answer)
-            return
+        else:
+            self._answer_in_prose()
+
+    def _answer_in_prose(self, start: str = "", until: tuple[str, ...] = ()) -> None:
         shown = tuple(tool.name for tool in self._plan.shown)
         grammar = _prose_without_calls(shown) if shown else None
         for attempt in range(self._plan.settings.max_retries + 1):
             if attempt:
                 self.retry("empty")
-            reading = Reader(self._plan, self._generation, self._outbox, calls=False).read(grammar=grammar)
+            reading = Reader(self._plan, self._generation, self._outbox, calls=False).read(start, grammar, until)
             self._generation.keep(reading.raw.strip() and reading.raw, reading.tokens)
             self._generation.cut = reading.cut
             if reading.cut or self._outbox.has_answered:

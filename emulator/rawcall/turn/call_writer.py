@@ -99,9 +99,7 @@ class CallWriter:
         for retries_left in reversed(range(turn.plan.settings.max_retries + 1)):
             draft = self._drafter.draft(tools, before, limit)
             if isinstance(draft, Draft):
-                if (narrowed := self._adviser.narrowed(draft.call)) is not None:
-                    again = self._drafter.draft([narrowed], before, limit)
-                    draft = again if isinstance(again, Draft) else draft
+                draft = self._adviser.redrafted(draft, lambda it: self._drafter.draft([it], before, limit), not before)
                 written = turn.restored(draft.call)
                 call = self._adviser.amended(written)
                 kept = (key for key in draft.doubts if call.arguments.get(key) == written.arguments[key])

@@ -56,8 +56,9 @@ class Turn:
         """Reply without calls, from the prompt that suits why there are none."""
         adviser, request = self.adviser, self.plan.request
         if adviser.missing_keys and request.answer is None:
-            self.answerer.retry("missing_value", keys=adviser.missing_keys)
-        elif adviser.is_primed_to_call and self.plan.settings.aids.whether:
+            self.answerer.ask_for(adviser.missing_keys)
+            return
+        if adviser.is_primed_to_call and self.plan.settings.aids.whether:
             self.generation.tell(None, tools=False)
             adviser.note("answer", "the tools are left out of the prompt, so that the model thinks of the question")
         elif self.trace.retries:

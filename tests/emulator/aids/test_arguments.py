@@ -1,6 +1,6 @@
 import pytest
 
-from rawcall.aids.arguments import amend, with_numbers_from
+from rawcall.aids.arguments import amend
 from rawcall.aids.grounding import Source
 from rawcall_parsers import Toolset
 
@@ -53,13 +53,6 @@ def test_a_strict_schema_gets_null_or_the_default_in_place_of_an_invention():
     assert amend(tool, {"note": "sea view", "berths": 7}, "Book it.", Source("Book it.")) == {"note": None, "berths": 2}
 
 
-def test_a_number_with_a_zero_lost_is_limited_to_the_requests(toolset):
-    request, tool = "A timer for 120000 minutes.", toolset["set_timer"]
-    narrowed = with_numbers_from(request, tool, {"minutes": 12000}, Source(request))
-    assert narrowed.parameters["properties"]["minutes"] == {"enum": [120000]}
-    assert with_numbers_from(request, tool, {"minutes": 120000}, Source(request)) is None
-
-
 @pytest.mark.parametrize(
     ("request_", "sent"),
     [
@@ -99,6 +92,10 @@ def amended(request, key, value, others=None, **schema):
         ("Wake me in 2 hours.", "delay_minutes", "", 2, 120),
         ("Wake me in 2 hours.", "delay", "In minutes.", 120, 120),
         ("Lend it for 3 years.", "term", "The term in months.", 3, 36),
+        ("Lend it for three years.", "term", "The number of months.", 3, 36),
+        ("Tides for the coming week.", "span", "The number of days.", 1, 7),
+        ("Tides for 2 months.", "span_days", "", 2, 60),
+        ("Tides for 2 days.", "span_days", "", 5, 2),
         ("A parcel of 750 g.", "weight_kg", "", 750, 0.75),
         ("A coil of 22mH.", "coil", "In henries.", 22e-6, 0.022),
         ("At 90 km per hour.", "reach", "In metres.", 90, 90),
@@ -165,3 +162,8 @@ def test_listed_choices_from_nowhere_make_room_for_those_that_are_named():
     items = {"enum": ["wind", "rain", "snow", "fog"]}
     assert amended("Warn of wind and snow.", "of", ["wind", "rain"], type="array", items=items) == ["wind", "snow"]
     assert amended("Warn of wind and snow.", "of", ["wind"], type="array", items=items) == ["wind"]
+
+
+def test_a_listed_choice_is_kept_for_its_short_form():
+    items, drafted = {"enum": ["wind", "temperature", "fog"]}, ["wind", "temperature"]
+    assert amended("Chart wind and temp.", "of", drafted, type="array", items=items) == drafted

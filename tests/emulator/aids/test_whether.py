@@ -2,7 +2,7 @@ import pytest
 
 from rawcall.aids.grounding import Source
 from rawcall.aids.topic import Topic
-from rawcall.aids.whether import keys_to_ask_for, weigh
+from rawcall.aids.whether import weigh
 from rawcall_parsers import Toolset
 
 
@@ -64,9 +64,8 @@ def test_the_models_doubt_counts_and_its_habit_does_not(confidence):
     assert confidence("Weather in Turku", "get_weather", 2.0, city="Turku") == plain
 
 
-@pytest.mark.parametrize(("request_", "keys"), [("Start a timer.", ["minutes"]), ("Name a famous bridge.", [])])
-def test_a_missing_value_is_asked_for_only_where_the_tool_is_meant(toolset, request_, keys):
-    assert keys_to_ask_for(toolset["set_timer"], {"minutes": 10}, request_, Source(request_)) == keys
+def test_a_request_about_the_speaker_is_no_reason_to_guess_a_value(confidence):
+    assert confidence("Start my countdown timer now.", "set_timer", minutes=10) < 0.5
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ class GuidedBackend(ScriptedBackend):
 
     abilities = Abilities(prefill=True, grammar=True, probabilities=True)
 
-    def __init__(self, replies, parameters, allows, context_size, markers):
+    def __init__(self, replies, parameters, allows, context_size, markers, logprob):
         super().__init__(self._reply, context_size=context_size)
         self.traits = replace(
             self.traits, parameters=parameters, special_tokens=(*self.traits.special_tokens, *markers)
@@ -24,10 +24,12 @@ class GuidedBackend(ScriptedBackend):
         self.looks = 0
         self._written_after = {}
         self._allows = allows
+        self._logprob = logprob
 
     def generate(self, job):
         if not job.alternatives:
-            yield from super().generate(job)
+            for item in super().generate(job):
+                yield replace(item, logprob=self._logprob) if isinstance(item, Piece) else item
             return
         self.looks += 1
         upcoming = (self._written_after.get(job.prompt) or self.unused[0]).lstrip()
@@ -43,9 +45,9 @@ class GuidedBackend(ScriptedBackend):
 
 @pytest.fixture
 def guided(allows):
-    def build(*replies, parameters=LARGE, obeys=True, context_size=4096, markers=(), **options):
+    def build(*replies, parameters=LARGE, obeys=True, context_size=4096, markers=(), logprob=None, **options):
         check = allows if obeys else lambda *_: True
-        return Emulator(GuidedBackend(replies, parameters, check, context_size, markers), **options)
+        return Emulator(GuidedBackend(replies, parameters, check, context_size, markers, logprob), **options)
 
     return build
 

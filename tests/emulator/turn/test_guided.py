@@ -169,6 +169,25 @@ def test_a_small_model_is_asked_for_the_call_that_the_request_still_needs(guided
     assert calls(emulator.complete(ASK, tools=tools)) == BOTH
 
 
+def test_a_small_model_drafts_a_text_from_nowhere_again(guided, tools, calls, allows):
+    emulator = guided(PARIS, '[get_weather(city="old town")]', parameters=SMALL, logprob=-1.0)
+    reply = emulator.complete("What is the weather in the old town?", tools=tools[:1])
+    assert calls(reply) == [("get_weather", "old town")] and reply.trace.decisions[0].action == "amend"
+    assert not allows(emulator.backend.jobs[1].grammar, PARIS)
+
+
+@pytest.mark.parametrize(
+    ("request_", "written", "sent"),
+    [
+        ("What is the weather?", " city? I guess it is Paris.", "What is the city?"),
+        ("Wie ist das weather?", "In welcher Stadt?", "In welcher Stadt?"),
+    ],
+)
+def test_a_small_models_question_is_begun_for_it_in_english_only(guided, tools, request_, written, sent):
+    reply = guided(PARIS, written, parameters=SMALL).complete(request_, tools=tools[:1])
+    assert (reply.text, reply.tool_calls, reply.finish_reason) == (sent, (), "stop")
+
+
 def test_a_larger_model_is_taken_at_its_word(guided, tools, calls):
     assert calls(guided(PARIS).complete(ASK, tools=tools)) == [("get_weather", "Paris")]
 
