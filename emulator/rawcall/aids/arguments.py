@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from rawcall.aids.dates import restated_date
@@ -11,7 +12,7 @@ from rawcall.aids.phrases import made_whole
 from rawcall.aids.quantities import Quantities
 from rawcall.aids.relevance import profile_of, telling
 from rawcall.aids.words import clipped, stems_of, words_of
-from rawcall.grammar.subschemas import Schema, choices_of, resolved, types_of
+from rawcall.grammar.subschemas import Schema, choices_of, resolved, standalone, types_of, variants
 from rawcall_parsers import Tool
 
 _LEFT_OUT = object()
@@ -26,7 +27,8 @@ def amend(tool: Tool, arguments: Mapping[str, Any], request: str, conversation: 
     cures = _Cures(tool, arguments, request, conversation)
     for key, drafted in arguments.items():
         schema = resolved(tool.parameters["properties"].get(key), tool.parameters)
-        value = cures.cured(key, drafted, schema)
+        inner = _as_a_tool(schema, tool) if isinstance(drafted, dict) else None
+        value = amend(inner, drafted, request, conversation) if inner else cures.cured(key, drafted, schema)
         if all(_is_invented(key, it, schema, tool, conversation) for it in (drafted, value)):
             value = _in_place_of_nothing(schema, tool, value) if key in required else _LEFT_OUT
         if value is not _LEFT_OUT:
@@ -105,6 +107,12 @@ class _Cures:
     def _named(self, choices: Iterable[Any]) -> list[str]:
         """Those that the request has and no argument accounts for."""
         return [it for it in filter(_is_a_word, choices) if self._asked.support(it) == 1 > self._used.support(it)]
+
+
+def _as_a_tool(schema: Schema, tool: Tool) -> Tool | None:
+    """The fields of an object go wrong in the same ways as a call's arguments."""
+    shapes = [shape for shape in variants(schema, tool.parameters) if "properties" in shape]
+    return replace(tool, parameters=dict(standalone(shapes[0], tool.parameters))) if len(shapes) == 1 else None
 
 
 def _is_invented(key: str, value: Any, schema: Schema, tool: Tool, conversation: Source) -> bool:

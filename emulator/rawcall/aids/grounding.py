@@ -14,6 +14,11 @@ from rawcall_templates.messages import Message
 _SCALES = (1, 100, 1e3, 1e6, 1e9, 60, 0.01, 1e-3, 1e-6, 1e-9, 1 / 60)
 _RECENT_MESSAGES = 24
 _CODE = re.compile(r"[A-Z]{3,5}")
+_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w.-]{1,128}")
+# Standard codes that cannot be read off the names that people use.
+_CURRENCIES = "USD dollar $, GBP pound sterling £, JPY yen ¥, EUR €, CNY yuan, INR rupee ₹, CHF franc, MXN peso"
+_LANGUAGES = "de german, es spanish, zh chinese, nl dutch, pt portuguese, sv swedish, pl polish, tr turkish, el greek"
+_NAMES_OF_CODES = {code: names for code, *names in map(str.split, f"{_CURRENCIES}, {_LANGUAGES}".split(","))}
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -51,6 +56,10 @@ class Source:
         return {stem(word[:32]) for word in words_of(self.text)}
 
     @cached_property
+    def _addresses(self) -> set[str]:
+        return {address.rstrip(".") for address in _ADDRESS.findall(self.text.lower())}
+
+    @cached_property
     def _numbers(self) -> set[float]:
         return {_rounded(number) for number in numbers_in(self.text)}
 
@@ -77,6 +86,11 @@ class Source:
             return 0.0
         if _CODE.fullmatch(value) and self._abbreviates(value):
             return 1.0
+        names = _NAMES_OF_CODES.get(value.partition("-")[0], ())
+        if any(stem(name) in self.stems if name.isalpha() else name in self.text for name in names):
+            return 1.0
+        if _ADDRESS.fullmatch(value):  # one that is nearly right reaches somebody else
+            return float(value.lower() in self._addresses)
         value = clipped(value)
         found = [self._has_word(word) for word in stems_of(value) or words_of(value)]
         found += [_rounded(number_of(digits)) in self._numbers for digits in NUMBER.findall(value)]

@@ -15,6 +15,7 @@ _CODE = re.compile(r"\b[\w.+-]{1,64}@[\w.-]{1,64}\w|\b[A-Za-z]{1,8}-?\d{2,}\w*")
 _NAME = re.compile(r"(?<![.?!:\n\"] )(?<=[^\n][ (])[A-ZÀ-Ý][\w&-]+(?:(?: (?:of|the|de|van))* [A-ZÀ-Ý][\w&-]+)*")
 _QUANTITY = re.compile(rf"(?<![\w^.])(?<!\n)(?:{NUMBER.pattern})")
 _MONTH_OF_A_DATE = re.compile(rf"\b(?:{'|'.join(map(str.title, MONTHS))})(?=,? \d)")
+_OFFER = re.compile(r"""(?:\b(?:in|at|near|to|from|for|of|by|on|about|is|'s) (?:the )?|['"‘“])$""")
 _FILLER = r"(?:the|an?|another|for|in|of|\d+) "
 _NEXT_IN_LIST = re.compile(rf"(?:, (?:and |or )?| and | or )(?:{_FILLER}){{0,2}}(?P<it>[^\W\d]\w+)")
 
@@ -25,6 +26,10 @@ class Mention:
     end: int
     text: str
     number: float | None = None
+
+    def is_offered_by(self, request: str) -> bool:
+        """As a value, which the name in "I am Oskar" or "my Gmail password" is not."""
+        return self.number is not None or bool(_OFFER.search(request, max(0, self.start - 16), self.start))
 
     def is_in(self, value: Any) -> bool:
         source = Source(" ".join(str(leaf) for leaf in leaves(value) if leaf is not None))

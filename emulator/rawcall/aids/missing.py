@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rawcall.aids.grounding import Source
-from rawcall.aids.mentions import Mention
+from rawcall.aids.mentions import Mention, mentions_in, quotations_in
 from rawcall.aids.relevance import profile_of, request_stems, telling
 from rawcall.aids.which import is_identifier
 from rawcall.aids.words import clipped, looks_foreign, stems_of, words_of
@@ -44,8 +44,9 @@ def gaps_in(
     values = {key: arguments[key] for key in tool.parameters.get("required", ()) if key in arguments}
     placeholders = frozenset(key for key, value in values.items() if _is_placeholder(tool, key, value, conversation))
     foreign, lacks = looks_foreign(request), {}
+    hinted = any(foreign or mention.is_offered_by(request) for mention in mentions)
     for key, value in values.items():
-        lack = 1.0 if key in placeholders else _lack_of_source(tool, key, value, conversation, bool(mentions))
+        lack = 1.0 if key in placeholders else _lack_of_source(tool, key, value, conversation, hinted)
         if foreign and mentions and not is_identifier(key):
             lack *= 0.2  # the model may have translated a name
         elif not foreign and _OWN_LANGUAGE.fullmatch(key) and words_of(str(value))[:1] in (["en"], ["english"]):
@@ -53,15 +54,22 @@ def gaps_in(
         elif lack and _is_a_symbol(value, arguments, mentions):
             lack *= 0.2
         lacks[key] = lack
-    words = telling(request_stems(request))
-    little_else = len(unexplained_in(request, tool, arguments)) <= len(words) / 2
-    return Gaps(lacks, placeholders, bool(profile_of(tool).name & words) and little_else)
+    return Gaps(lacks, placeholders, _is_meant(tool, arguments, request))
 
 
 def keys_to_ask_for(tool: Tool, arguments: Mapping[str, Any], request: str, conversation: Source) -> list[str]:
     """Where the request is about this tool and little else, the required values that it leaves open."""
-    gaps = gaps_in(tool, arguments, clipped(request), (), conversation)
-    return [key for key, lack in gaps.lacks.items() if gaps.is_meant and lack >= 0.5]
+    request = clipped(request)
+    gaps = gaps_in(tool, arguments, request, (), conversation)
+    bystanders = [mention.text for mention in mentions_in(request, [tool], ()) if not mention.is_offered_by(request)]
+    is_meant = gaps.is_meant or _is_meant(tool, arguments, request, " ".join(bystanders))
+    return [key for key, lack in gaps.lacks.items() if is_meant and lack >= 0.5]
+
+
+def _is_meant(tool: Tool, arguments: Mapping[str, Any], request: str, apart_from: str = "") -> bool:
+    words = telling(request_stems(request)) - set(stems_of(apart_from))
+    little_else = len(unexplained_in(request, tool, arguments) & words) <= len(words) / 2
+    return bool(profile_of(tool).name & words) and little_else
 
 
 def _lack_of_source(tool: Tool, key: str, value: Any, conversation: Source, hinted: bool) -> float:
@@ -92,10 +100,13 @@ def _is_placeholder(tool: Tool, key: str, value: Any, conversation: Source) -> b
     if not isinstance(value, str) or any(map(str.isdigit, value)):
         return False
     schema = resolved(tool.parameters["properties"].get(key), tool.parameters)
-    if value == schema.get("default") or choices_of(schema, tool.parameters):
+    is_quoted = value.isalpha() and value in quotations_in(clipped(str(schema.get("description", ""))))
+    if value == schema.get("default") or choices_of(schema, tool.parameters) or is_quoted:
         return False
     stems, named = set(stems_of(value)), set(stems_of(key))
     if stems and stems <= named:
         return value.replace(" ", "").isalpha() or value not in conversation.text  # such a name was not typed by chance
     others = stems - named - profile_of(tool).name
-    return bool(others) and others < stems and not others & conversation.stems
+    if not others:
+        return bool(stems & named) and value.lower() not in conversation.text.lower()
+    return others < stems and not others & conversation.stems

@@ -14,6 +14,8 @@ _THIRD_NAME = r" [A-Z]|,? (?:and |or )?[A-Z]"
 
 
 def made_whole(value: str, key: str, description: str, tool: Tool, request: str, used: Source) -> str:
+    if value.startswith(" ") and f" {value}" not in request and value[1:2].isupper():
+        value = value[1:]  # the space belongs to the name's first token
     if value.endswith((".", "!", "?")):
         return _whole_quotation(value, request)
     if not value[:1].isupper() or len(value) > _LONGEST_NAME:

@@ -123,9 +123,10 @@ class Quantities:
         found = []
         for match in islice(_QUANTITY.finditer(self._request), _MOST_QUANTITIES):
             before = re.split(r"[,;\d]| and ", self._request[max(0, match.start() - 80) : match.start()])[-1]
-            unit = match["unit"] or ""
-            context = telling([*stems_of(before)[-_NEAR:], *stems_of(unit)])
-            digits = match["digits"]
+            digits, unit = match["digits"], match["unit"] or ""
+            # A number in words is often part of the phrasing, as in "between two towns".
+            near = before.rstrip().rpartition(" ")[2] if digits.isalpha() else before
+            context = telling([*stems_of(near)[-_NEAR:], *stems_of(unit)])
             number = SMALL_NUMBERS.index(digits) if digits.isalpha() else number_of(digits)
             found.append(_Quantity(number, match["magnitude"] or "", unit, context))
         return found + [_Quantity(1, "", unit, set()) for unit in dict.fromkeys(_PERIOD.findall(self._request))]

@@ -1,23 +1,24 @@
 """Values that a small model does better to write again, with only the request's own to choose from."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from rawcall.aids.grounding import Source, is_number
+from rawcall.aids.mentions import mentions_in
 from rawcall.aids.missing import unexplained_in
 from rawcall.aids.which import is_identifier
-from rawcall.aids.words import NUMBER, clipped, number_of, stems_of
+from rawcall.aids.words import NUMBER, clipped, looks_foreign, number_of, stems_of
 from rawcall.grammar.subschemas import choices_of, resolved
 from rawcall_parsers import Tool
 
 _WORD = re.compile(r"\w+(?:[-'’./@+&]\w+)*")
 _LONGEST_PHRASE = 5  # words
 _MOST_PHRASES = 128  # with more, the request is a document, and one of them would fit by chance
-_MOST_DOUBT = 3.0  # a phrase is taken if the model gave each of its tokens one chance in twenty
-_LEAST_DOUBT = 0.05  # so a value that it was surer of than this has no rival
+_MOST_DOUBT = 3.0  # one chance in twenty for each token of a phrase; a stray word or name has to be likelier
+_LEAST_DOUBT = 0.05  # a value that the model was surer of has no rival
 _WORKED_OUT = re.compile(r"\d[-/:.]\d|\A[A-Z]{2,5}\Z")  # a date, a time or a symbol is not meant to be a copy
 
 
@@ -41,15 +42,19 @@ class Rewording:
 
     tool: Tool  # allows the call as it is, but with a phrase for each of the keys
     keys: list[str]
+    required: Collection[str]
     phrases: Mapping[str, str]  # from each spelling that the tool allows to the request's
+    names: Mapping[str, bool]  # whether each is offered as a value
 
     def taken(self, arguments: Mapping[str, Any], doubts: Mapping[str, float]) -> dict[str, str]:
         """The phrases of a second draft that the model was ready enough to write, each in one place."""
         taken: dict[str, str] = {}
         for key in sorted(self.keys, key=lambda key: doubts.get(key, 0.0)):
-            phrase = self.phrases.get(str(arguments.get(key)))
+            phrase = self.phrases.get(str(arguments.get(key)), "")
+            is_apt = self.names.get(phrase, key in self.required)
             # A phrase with no doubt at all was forced on the model.
-            if phrase and 0 < doubts.get(key, 0.0) <= _MOST_DOUBT and not Source.of_values(taken).support(phrase):
+            is_likely = 0 < doubts.get(key, 0.0) <= (_MOST_DOUBT if is_apt else _MOST_DOUBT / 2)
+            if phrase and is_likely and not Source.of_values(taken).support(phrase):
                 taken[key] = phrase
         return taken
 
@@ -59,7 +64,7 @@ def rewording_of(
 ) -> Rewording | None:
     unsure = (key for key, doubt in doubts.items() if doubt > _LEAST_DOUBT)
     keys = [key for key in unsure if _is_text_from_nowhere(tool, key, arguments, conversation)]
-    if not keys:
+    if not keys or looks_foreign(clipped(request)):  # of whose words the tool explains none
         return None
     request, kept = clipped(request), {key: value for key, value in arguments.items() if key not in keys}
     found = list(islice(_phrases_in(request, unexplained_in(request, tool, kept), kept), _MOST_PHRASES + 1))
@@ -68,7 +73,8 @@ def rewording_of(
     phrases = {first + phrase[1:]: phrase for phrase in found for first in (phrase[0].lower(), phrase[0].upper())}
     properties = {key: {"enum": list(phrases) if key in keys else [value]} for key, value in arguments.items()}
     parameters = {"type": "object", "properties": properties, "required": list(properties)}
-    return Rewording(replace(tool, parameters=parameters), keys, phrases)
+    names = {mention.text: mention.is_offered_by(request) for mention in mentions_in(request, [tool], ())}
+    return Rewording(replace(tool, parameters=parameters), keys, tool.parameters.get("required", ()), phrases, names)
 
 
 def _is_text_from_nowhere(tool: Tool, key: str, arguments: Mapping[str, Any], conversation: Source) -> bool:

@@ -10,6 +10,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]++(?![^\x00-\x7f])|[^\W\d_]+")
 _ENDING = re.compile(r"(?<=...)(ies|ied|ing|ed|es|ly|(?<![su])s|e|y)$")
 _STEM_LENGTH = 6
 NUMBER = re.compile(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30})(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2}\b)?|\.\d{1,30}")
+_AFTERNOON = re.compile(r"\b(0?[1-9]|1[01])(?::\d\d)? ?p\.?m\b", re.IGNORECASE)
 
 _FUNCTION_WORDS = frozenset(
     """
@@ -39,7 +40,7 @@ _NUMBER_WORDS = {
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
     **{"thousand": 1000, "million": 10**6, "half": 0.5, "quarter": 0.25, "single": 1, "once": 1, "twice": 2},
     **{"double": 2, "couple": 2, "pair": 2, "dozen": 12, "rest": 0, "annually": 1, "yearly": 1, "quarterly": 4},
-    **{"every": 1, "monthly": 12, "week": 7, "month": 30, "decade": 10},
+    **{"every": 1, "monthly": 12, "week": 7, "month": 30, "decade": 10, "noon": 12, "midday": 12, "midnight": 0},
 }
 
 
@@ -79,4 +80,5 @@ def numbers_in(text: str) -> Iterator[float]:
         yield number_of(digits)
         if "," in digits:  # or it was a list without spaces
             yield from map(float, digits.split(","))
+    yield from (int(hour) + 12 for hour in _AFTERNOON.findall(text))
     yield from (_NUMBER_WORDS[word] for word in words_of(text) if word in _NUMBER_WORDS)

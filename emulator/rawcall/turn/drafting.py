@@ -15,6 +15,7 @@ from rawcall_parsers import Call, Problem, Tool, parse
 from rawcall_templates.dialects import Dialect
 
 _ALTERNATIVES = 40
+_LOOP, _TURNS_OF_A_LOOP = 96, 6  # so many tokens that say one thing so many times
 
 Inclination = Callable[[], float]  # the log-odds of a call, found out only when they are needed
 
@@ -62,7 +63,11 @@ class Drafter:
             # In a prompt SentencePiece adds the space after a control token; in a reply the model writes it.
             prefill, lead = "", self._lead() + dialect.opener.replace("][", "] [")
         grammar = step_grammar(dialect, tools, lead, (dialect.closer, link))
-        output = generation.complete(prefill=prefill, grammar=grammar, limit=limit, logprobs=True)
+        with generation.job(prefill=prefill, grammar=grammar, limit=limit, logprobs=True) as (output, pieces):
+            stuck = any(self._is_stuck(output.pieces) for _ in pieces)
+        if stuck:
+            self.ran_out = False
+            return Problem("malformed", "The call repeats itself without end.")
         text, allowed = output.text.strip(), self._plan.request.allowed
         goes_on = text.endswith(link)
         body = text.removeprefix(lead.strip()).removesuffix(link if goes_on else dialect.closer)
@@ -79,6 +84,16 @@ class Drafter:
         last_choice = next((piece.logprob for piece in reversed(output.pieces) if piece.logprob is not None), 0.0)
         sureness = 1.0 if len(written.calls) > 1 else math.exp(last_choice) if goes_on else 0.0
         return Draft(call, output.tokens, sureness, _doubts(dialect, call.arguments, output.pieces))
+
+    def _is_stuck(self, pieces: Sequence[Piece]) -> bool:
+        """A small model may repeat a few tokens for as long as it is let."""
+        settings = self._plan.settings
+        if len(pieces) % _LOOP or not (settings.small and settings.aids.arguments):
+            return False
+        tail = "".join(piece.text for piece in pieces[-_LOOP:])
+        period = tail.find(tail[: len(tail) // 2], 1)
+        repeats = 0 < period <= len(tail) // _TURNS_OF_A_LOOP and tail.startswith(tail[period:])
+        return repeats and tail[: len(tail) // 2] not in self._plan.prompt.text
 
     def _lead(self) -> str:
         written = self._generation.written

@@ -23,6 +23,13 @@ def test_optional_values_follow_the_request(toolset, request_, drafted, sent):
     assert amend(toolset["book_cabin"], drafted, request_, Source(request_)) == sent
 
 
+@pytest.mark.parametrize("shape", [{"$ref": "#/$defs/Cabin"}, {"anyOf": [{"$ref": "#/$defs/Cabin"}, {"type": "null"}]}])
+def test_so_do_the_fields_of_an_object(toolset, shape):
+    parameters = {"properties": {"cabin": shape}, "$defs": {"Cabin": toolset["book_cabin"].parameters}}
+    (tool,), request = Toolset([{"name": "book", "parameters": parameters}]), "A cabin from Kiel."
+    assert amend(tool, {"cabin": KIEL | {"berths": 4}}, request, Source(request)) == {"cabin": KIEL}
+
+
 def test_a_unit_that_the_request_names_is_filled_in(toolset):
     request = "The weather in Turku, in kelvin."
     assert amend(toolset["get_weather"], {"city": "Turku"}, request, Source(request))["unit"] == "kelvin"
@@ -102,6 +109,7 @@ def amended(request, key, value, others=None, **schema):
         ("Walk 5 km, then 5 m.", "length", "In metres.", 5, 5),
         ("Saved for 10 years.", "payments_per_year", "", 1, 1),
         ("Bake it for 25 minutes.", "time", "In minutes; the default is 60.", 60, 25),
+        ("Bake it in time for two guests.", "time", "", 60, 60),
         ("Bake 25 rolls.", "time", "In minutes; the default is 60.", 60, 60),
         ("Bake it for 25 minutes or 35 minutes.", "time", "In minutes.", 60, 60),
     ],
@@ -145,6 +153,7 @@ def test_a_date_is_spelled_as_its_parameter_asks(key, schema, drafted, sent):
         ("Trails in Abisko National Park.", "area", "Abisko", None, "Abisko National Park"),
         ("Trails in Abisko District.", "district", "Abisko", None, "Abisko"),
         ("Price a Volvo Amazon.", "make", "Volvo", {"model": "Amazon"}, "Volvo"),
+        ("Trails in Abisko.", "area", " Abisko", None, "Abisko"),
         ("From Oslo to Oslo Airport.", "start", "Oslo", None, "Oslo"),
         ("Post 'We won! It's over.' now.", "text", "We won!", None, "We won! It's over."),
         ("Post 'We won!' and 'Bye.'", "text", "We won!", None, "We won!"),

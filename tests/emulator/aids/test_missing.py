@@ -12,7 +12,10 @@ def gaps(request, name, **arguments):
     return gaps_in(tool, arguments, request, mentions_in(request, [tool], ()), Source(request))
 
 
-@pytest.mark.parametrize(("request_", "keys"), [("Start a timer.", ["minutes"]), ("Name a famous bridge.", [])])
+@pytest.mark.parametrize(
+    ("request_", "keys"),
+    [("Start a timer.", ["minutes"]), ("Aunt Edda needs a timer.", ["minutes"]), ("Name a famous bridge.", [])],
+)
 def test_a_missing_value_is_asked_for_only_where_the_tool_is_meant(toolset, request_, keys):
     assert keys_to_ask_for(toolset["set_timer"], {"minutes": 10}, request_, Source(request_)) == keys
 
@@ -22,6 +25,7 @@ def test_a_missing_value_is_asked_for_only_where_the_tool_is_meant(toolset, requ
     [
         ("Print the photo.", "photo.jpg", {"path"}),
         ("Print the photo.", "my_path", {"path"}),
+        ("Print the photo.", "/path/to/photo", {"path"}),
         ("Print photo.jpg.", "photo.jpg", set()),
         ("Print the photo of the harbour.", "harbour photo", set()),
     ],
@@ -43,3 +47,9 @@ def test_a_request_shows_its_own_language(key, lack):
 def test_a_foreign_request_may_have_its_names_translated_but_not_its_identifiers():
     lacks = gaps("Wo ist mein Paket aus Köln?", "track", city="Cologne", parcel_id="X77").lacks
     assert lacks["city"] < 0.5 < lacks["parcel_id"]
+
+
+def test_a_word_that_the_description_offers_is_no_placeholder():
+    level = {"description": "Either 'brief' or 'detailed'."}
+    (tool,) = Toolset([{"name": "report", "parameters": {"properties": {"detail": level}, "required": ["detail"]}}])
+    assert not gaps_in(tool, {"detail": "detailed"}, "Report in detail.", (), Source("Report in detail.")).placeholders

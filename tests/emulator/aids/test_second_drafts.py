@@ -37,9 +37,10 @@ def test_a_text_from_nowhere_is_limited_to_the_unused_phrases_and_the_rest_is_ke
         {"name": "list_loans", "member_id": "someone"},
         {"name": "get_weather", "unit": "kelvin"},
         {"port": "Dover", "request": "Book a cabin."},
+        {"port": "Dover", "request": "Bitte eine Kabine von der Insel."},
         {"port": "Dover", "request": "Book a cabin. " + "Lorem ipsum dolor sit amet " * 40},
     ],
-    ids=["copied", "sure", "symbol", "date", "identifier", "choice", "no phrase", "document"],
+    ids=["copied", "sure", "symbol", "date", "identifier", "choice", "no phrase", "foreign", "document"],
 )
 def test_other_values_are_not_drafted_again(reworded, drafted):
     assert reworded(**drafted) is None
@@ -53,3 +54,17 @@ def test_a_phrase_is_taken_as_the_request_spells_it_unless_it_was_unlikely_or_fo
 def test_a_phrase_goes_to_the_key_where_it_was_likeliest(reworded):
     again = {"port": "old harbour", "note": "harbour"}
     assert reworded(port="Dover", note="sea view").taken(again, {"port": 1.0, "note": 2.0}) == {"port": "old harbour"}
+
+
+@pytest.mark.parametrize(
+    ("request_", "key", "phrase", "taken"),
+    [
+        ("A cabin from Kiel.", "note", "Kiel", True),
+        ("A cabin for my friend Edda.", "port", "Edda", False),
+        ("A quiet cabin.", "note", "quiet", False),
+        ("A quiet cabin.", "port", "quiet", True),
+    ],
+)
+def test_a_stray_word_or_name_has_to_be_likelier(reworded, request_, key, phrase, taken):
+    rewording = reworded(request_, **{key: "Dover"})
+    assert bool(rewording.taken({key: phrase}, {key: 2.5})) == taken and rewording.taken({key: phrase}, {key: 1.0})

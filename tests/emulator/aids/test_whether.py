@@ -39,7 +39,10 @@ def test_a_parameters_own_name_is_no_value(confidence):
     assert confidence("What is the weather in my city?", "get_weather", city="my_city") < 0.5
 
 
-@pytest.mark.parametrize(("request_", "calls"), [("Tide times, please.", False), ("Tide times in Bayou City.", True)])
+@pytest.mark.parametrize(
+    ("request_", "calls"),
+    [("Tide times, please.", False), ("Tide times, says Edda.", False), ("Tide times in Bayou City.", True)],
+)
 def test_a_descriptions_example_needs_a_hint_in_the_request(request_, calls):
     harbour = {"type": "string", "description": "A harbour, e.g. Houston."}
     (tool,) = Toolset([{"name": "tide_times", "parameters": {"properties": {"at": harbour}, "required": ["at"]}}])
@@ -86,6 +89,14 @@ def test_a_fragment_leans_on_the_request_before_it(toolset, request_, reply, lea
         ("for 3 years", 36, 1),
         ("in Norwegian kroner", "NOK", 1),
         ("in no known currency", "NOK", 0),
+        ("for 20 dollars", "USD", 1),
+        ("compound interest", "GBP", 0),
+        ("for £20", "USD", 0),
+        ("in Spanish", "es-ES", 1),
+        ("at 3 pm", 15, 1),
+        ("at 3 am", 15, 0),
+        ("to Edda@mill.example.", "edda@mill.example", 1),
+        ("to edda@mill.example", "cc@mill.example", 0),
         ("in New York City", "NYC", 1),
         ("ferns and ivy", ["fern", "cactus"], 0.5),
         ("for twelve nights", 13, 0),

@@ -188,6 +188,19 @@ def test_a_small_models_question_is_begun_for_it_in_english_only(guided, tools, 
     assert (reply.text, reply.tool_calls, reply.finish_reason) == (sent, (), "stop")
 
 
+def test_a_small_model_that_repeats_itself_is_stopped_and_tries_again(guided, tools, calls):
+    emulator = guided(f'[get_weather(city="Paris{", la" * 200}")]', PARIS, parameters=SMALL)
+    reply = emulator.complete("What is the weather in Paris?", tools=tools)
+    assert calls(reply) == [("get_weather", "Paris")] and reply.trace.outputs[0].count("la") < 100
+
+
+@pytest.mark.parametrize(("parameters", "asked"), [(SMALL, ", la" * 200), (8_000_000_000, "")])
+def test_a_repetition_that_was_asked_for_or_is_a_larger_models_stands(guided, tools, calls, parameters, asked):
+    emulator = guided(f'[get_weather(city="Paris{", la" * 200}")]', parameters=parameters)
+    reply = emulator.complete(f"What is the weather in Paris{asked}?", tools=tools[:1], tool_choice="required")
+    assert calls(reply) == [("get_weather", "Paris" + ", la" * 200)]
+
+
 def test_a_larger_model_is_taken_at_its_word(guided, tools, calls):
     assert calls(guided(PARIS).complete(ASK, tools=tools)) == [("get_weather", "Paris")]
 
