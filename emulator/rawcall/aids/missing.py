@@ -9,7 +9,7 @@ from rawcall.aids.grounding import Source
 from rawcall.aids.mentions import Mention, mentions_in, quotations_in
 from rawcall.aids.relevance import profile_of, request_stems, telling
 from rawcall.aids.which import is_identifier
-from rawcall.aids.words import clipped, looks_foreign, stems_of, words_of
+from rawcall.aids.words import NUMBER, clipped, looks_foreign, number_of, stems_of, words_of
 from rawcall.grammar.subschemas import choices_of, resolved
 from rawcall_parsers import Call, Tool
 
@@ -97,16 +97,19 @@ def _is_a_symbol(value: Any, arguments: Mapping[str, Any], mentions: Sequence[Me
 
 def _is_placeholder(tool: Tool, key: str, value: Any, conversation: Source) -> bool:
     """Such as `order="my_order"` or `path="file.txt"`: the tool's own words, and nothing that anybody said."""
-    if not isinstance(value, str) or any(map(str.isdigit, value)):
+    if not isinstance(value, str) or any(conversation.has_number(number_of(it)) for it in NUMBER.findall(value)):
         return False
     schema = resolved(tool.parameters["properties"].get(key), tool.parameters)
-    is_quoted = value.isalpha() and value in quotations_in(clipped(str(schema.get("description", ""))))
+    description = clipped(str(schema.get("description", "")))
+    is_quoted = value.isalpha() and value in quotations_in(description)
     if value == schema.get("default") or choices_of(schema, tool.parameters) or is_quoted:
         return False
     stems, named = set(stems_of(value)), set(stems_of(key))
-    if stems and stems <= named:
+    if stems and (stems <= named or stems == set(stems_of(description))):
         return value.replace(" ", "").isalpha() or value not in conversation.text  # such a name was not typed by chance
     others = stems - named - profile_of(tool).name
     if not others:
-        return bool(stems & named) and value.lower() not in conversation.text.lower()
+        return (
+            bool(stems & named or (stems and NUMBER.search(value))) and value.lower() not in conversation.text.lower()
+        )
     return others < stems and not others & conversation.stems

@@ -19,7 +19,7 @@ _LONGEST_PHRASE = 5  # words
 _MOST_PHRASES = 128  # with more, the request is a document, and one of them would fit by chance
 _MOST_DOUBT = 3.0  # one chance in twenty for each token of a phrase; a stray word or name has to be likelier
 _LEAST_DOUBT = 0.05  # a value that the model was surer of has no rival
-_WORKED_OUT = re.compile(r"\d[-/:.]\d|\A[A-Z]{2,5}\Z")  # a date, a time or a symbol is not meant to be a copy
+_NO_PHRASE = re.compile(r"[\d@]|://|\A[A-Z]{2,5}\Z")  # the model knows that a date, an address or a code belongs here
 
 
 def with_numbers_from(request: str, tool: Tool, arguments: Mapping[str, Any], conversation: Source) -> Tool | None:
@@ -79,12 +79,12 @@ def rewording_of(
 
 def _is_text_from_nowhere(tool: Tool, key: str, arguments: Mapping[str, Any], conversation: Source) -> bool:
     value, schema = arguments[key], resolved(tool.parameters["properties"].get(key), tool.parameters)
-    if not isinstance(value, str) or is_identifier(key) or _WORKED_OUT.search(value):
+    if not isinstance(value, str) or is_identifier(key):
         return False
     if choices_of(schema, tool.parameters) or "format" in schema:
         return False
     borrowed = any(is_number(other) and str(other) == value for other in arguments.values())
-    return borrowed or conversation.support(value) < 0.5
+    return borrowed or (not _NO_PHRASE.search(value) and conversation.support(value) < 0.5)
 
 
 def _phrases_in(request: str, unexplained: set[str], kept: Mapping[str, Any]) -> Iterator[str]:

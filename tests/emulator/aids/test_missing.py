@@ -26,6 +26,8 @@ def test_a_missing_value_is_asked_for_only_where_the_tool_is_meant(toolset, requ
         ("Print the photo.", "photo.jpg", {"path"}),
         ("Print the photo.", "my_path", {"path"}),
         ("Print the photo.", "/path/to/photo", {"path"}),
+        ("Print the photo.", "photo1", {"path"}),
+        ("Print photo 1.", "photo1", set()),
         ("Print photo.jpg.", "photo.jpg", set()),
         ("Print the photo of the harbour.", "harbour photo", set()),
     ],
@@ -53,3 +55,9 @@ def test_a_word_that_the_description_offers_is_no_placeholder():
     level = {"description": "Either 'brief' or 'detailed'."}
     (tool,) = Toolset([{"name": "report", "parameters": {"properties": {"detail": level}, "required": ["detail"]}}])
     assert not gaps_in(tool, {"detail": "detailed"}, "Report in detail.", (), Source("Report in detail.")).placeholders
+
+
+def test_the_description_itself_is_one():
+    parameters = {"properties": {"at": {"description": "A harbour."}}, "required": ["at"]}
+    (tool,) = Toolset([{"name": "tides", "parameters": parameters}])
+    assert gaps_in(tool, {"at": "harbour"}, "The tides.", (), Source("The tides.")).placeholders == {"at"}

@@ -34,13 +34,14 @@ def test_a_text_from_nowhere_is_limited_to_the_unused_phrases_and_the_rest_is_ke
         {"port": "Dover", "doubt": 0.0},
         {"port": "DOV"},
         {"note": "2031-04-09"},
+        {"note": "edda@mill.example"},
         {"name": "list_loans", "member_id": "someone"},
         {"name": "get_weather", "unit": "kelvin"},
         {"port": "Dover", "request": "Book a cabin."},
         {"port": "Dover", "request": "Bitte eine Kabine von der Insel."},
         {"port": "Dover", "request": "Book a cabin. " + "Lorem ipsum dolor sit amet " * 40},
     ],
-    ids=["copied", "sure", "symbol", "date", "identifier", "choice", "no phrase", "foreign", "document"],
+    ids=["copied", "sure", "symbol", "date", "address", "identifier", "choice", "no phrase", "foreign", "document"],
 )
 def test_other_values_are_not_drafted_again(reworded, drafted):
     assert reworded(**drafted) is None
