@@ -109,7 +109,6 @@ def _is_placeholder(tool: Tool, key: str, value: Any, conversation: Source) -> b
         return value.replace(" ", "").isalpha() or value not in conversation.text  # such a name was not typed by chance
     others = stems - named - profile_of(tool).name
     if not others:
-        return (
-            bool(stems & named or (stems and NUMBER.search(value))) and value.lower() not in conversation.text.lower()
-        )
+        is_generic = bool(stems & named or (stems and NUMBER.search(value)))
+        return is_generic and value.lower() not in conversation.text.lower()
     return others < stems and not others & conversation.stems
