@@ -6,6 +6,9 @@ from typing import Literal
 from rawcall_templates.messages import Message, ToolCall
 
 FinishReason = Literal["stop", "length", "tool_calls"]
+# Finer than a finish reason. "repeat" is an answer in place of a call whose result is known, and "gave_up" is
+# rawcall's own sentence in place of a reply that no attempt made valid.
+StopCause = Literal["answer", "calls", "length", "repeat", "gave_up"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Trace:
     repairs: list[str] = field(default_factory=list)
     retries: list[str] = field(default_factory=list)  # what the model was told before each new attempt
     problems: list[str] = field(default_factory=list)  # what was wrong with each call that was not sent
+    notes: list[str] = field(default_factory=list)  # what could not be enforced, such as a dropped grammar
     dropped_messages: int = 0  # the oldest ones, left out to fit the context
     evaluated_tokens: int = 0  # prompt tokens that were not found in a cache
     stop_sequence: str | None = None  # the caller's `stop` string that ended the reply
@@ -50,11 +54,22 @@ class Trace:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """How a turn ended, for code that has to act on it. Provisional, like the trace."""
+
+    cause: StopCause = "answer"
+    corrections: tuple[str, ...] = ()  # what the model was told before each new attempt
+    rejected_text: str = ""  # the model's last attempt, where the turn gave up
+    stop_sequence: str | None = None  # the caller's `stop` string that ended the reply
+
+
+@dataclass(frozen=True)
 class Reply:
     message: Message
     finish_reason: FinishReason
     usage: Usage = Usage()
     trace: Trace = field(default_factory=Trace, repr=False, compare=False)
+    outcome: Outcome = field(default=Outcome(), repr=False, compare=False)
 
     @property
     def text(self) -> str:

@@ -22,7 +22,7 @@ _MESSAGES = {
 
 
 @dataclass(slots=True)
-class Attempt:
+class CallAttempt:
     """One try at a call. With a `failure`, it is a problem whatever its name and arguments are."""
 
     name: str | None = None
@@ -40,7 +40,7 @@ class Attempt:
     is_tentative: bool = False  # It could as well be data, and counts only in a text that has no prose.
 
 
-def judge(attempts: list[Attempt], tools: Toolset | None, format: str, source: Source) -> list[Call | Problem]:
+def judge(attempts: list[CallAttempt], tools: Toolset | None, format: str, source: Source) -> list[Call | Problem]:
     outcomes: list[Call | Problem] = []
     loses_digits = None
     for attempt in attempts:
@@ -58,7 +58,7 @@ def judge(attempts: list[Attempt], tools: Toolset | None, format: str, source: S
     return outcomes
 
 
-def _fit(attempt: Attempt, tools: Toolset | None) -> tuple[str, dict[str, Any]] | Problem:
+def _fit(attempt: CallAttempt, tools: Toolset | None) -> tuple[str, dict[str, Any]] | Problem:
     name, arguments = attempt.name, attempt.arguments
     if not (name and len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
         name = None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.source import Reading, Source
 
@@ -23,7 +23,7 @@ class Format:
 
     name: str
     openers: Iterable[str] | Mapping[str, str]
-    read: Callable[["Scan", str], Reading[list[Attempt]]]
+    read: Callable[["Scan", str], Reading[list[CallAttempt]]]
     closers: Collection[str] = ()  # Each visibly ends a call, and is dropped when it strays after one.
     is_marked: bool = True  # Its opener announces a call, and so may stand inside another format's markers.
     is_structural: bool = False  # It sets apart reasoning or code, and so is read even when its calls do not count.

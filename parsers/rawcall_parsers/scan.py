@@ -1,6 +1,6 @@
 """One pass over a text: finds each opener, lets its format read on, and sorts what comes of it into events."""
 
-from rawcall_parsers.attempts import Attempt, judge
+from rawcall_parsers.attempts import CallAttempt, judge
 from rawcall_parsers.events import Call, Event, Problem, Reasoning, Text
 from rawcall_parsers.format import Repertoire
 from rawcall_parsers.markers import Markers
@@ -145,7 +145,7 @@ class Scan:
             self.has_prose, self._unsent = True, position
         self._blank = position
 
-    def _report(self, attempts: list[Attempt], format: str) -> None:
+    def _report(self, attempts: list[CallAttempt], format: str) -> None:
         position = self.source.position
         attempts[0].start, attempts[-1].end = self.start, position
         self._tentative += judge(attempts, self.tools, format, self.source)

@@ -6,7 +6,7 @@ the tools on offer are all the evidence there is.
 
 from typing import Any
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.syntax.trees import Invocation, Unfinished, Value
 from rawcall_parsers.toolset import Toolset
 
@@ -29,11 +29,11 @@ _MESSAGE_KEYS = _BOOKKEEPING | {"role", "content", "refusal", "reasoning_content
 _RECORD_KEYS = frozenset({"description", "result", "output", "response", "returns", "error", "timestamp"})
 
 
-def attempts_in(value: Value, tools: Toolset | None, *, marked: bool) -> list[Attempt]:
+def attempts_in(value: Value, tools: Toolset | None, *, marked: bool) -> list[CallAttempt]:
     """The calls that a value spells; none if it is data."""
     attempts = _attempts(value.data, tools, marked)
     if value.failure and attempts and (not attempts[-1].failure or attempts[-1].is_whole):
-        attempts.append(Attempt(failure="truncated", is_tentative=attempts[-1].is_tentative))
+        attempts.append(CallAttempt(failure="truncated", is_tentative=attempts[-1].is_tentative))
     for attempt in attempts:
         attempt.repairs += value.repairs
         attempt.start, attempt.end = value.start, value.end
@@ -42,7 +42,7 @@ def attempts_in(value: Value, tools: Toolset | None, *, marked: bool) -> list[At
     return attempts
 
 
-def _attempts(data: Any, tools: Toolset | None, marked: bool) -> list[Attempt]:
+def _attempts(data: Any, tools: Toolset | None, marked: bool) -> list[CallAttempt]:
     if isinstance(data, Invocation):
         return _from_invocation(data, tools, marked)
     if not isinstance(data, dict):
@@ -58,22 +58,22 @@ def _attempts(data: Any, tools: Toolset | None, marked: bool) -> list[Attempt]:
     return [attempt] if attempt else []
 
 
-def _from_invocation(call: Invocation, tools: Toolset | None, marked: bool) -> list[Attempt]:
+def _from_invocation(call: Invocation, tools: Toolset | None, marked: bool) -> list[CallAttempt]:
     # LLaMA 3 calls its built-in tools as `search.call(query="...")`.
     name = call.name if tools and call.name in tools else call.name.removesuffix(".call")
     is_known = tools is not None and (name in tools or (marked or not call.positional) and tools.resolve(name))
     if not (marked or is_known or (tools is not None and call.keywords and not call.positional)):
         return []
-    attempt = Attempt(name, call.keywords, positional=call.positional)
+    attempt = CallAttempt(name, call.keywords, positional=call.positional)
     attempt.failure = "truncated" if type(call.keywords) is Unfinished else None
     return [attempt]
 
 
-def _from_wrapper(data: dict[str, Any], tools: Toolset | None, marked: bool) -> list[Attempt]:
+def _from_wrapper(data: dict[str, Any], tools: Toolset | None, marked: bool) -> list[CallAttempt]:
     key = next((key for key in WRAPPER_KEYS if isinstance(data.get(key), dict | list)), None)
     if key is None:
         if marked and tools and len(data) == 1 and type(data) is dict and (name := next(iter(data))) in tools:
-            return [Attempt(name, data[name])]
+            return [CallAttempt(name, data[name])]
         return []
     if not marked and data.keys() - _MESSAGE_KEYS - {key} and type(data) is dict:
         return []
@@ -83,12 +83,12 @@ def _from_wrapper(data: dict[str, Any], tools: Toolset | None, marked: bool) -> 
         if not found and type(member) is not Unfinished:
             if not marked:
                 return []
-            found = [Attempt(failure="malformed", is_whole=True)]
+            found = [CallAttempt(failure="malformed", is_whole=True)]
         attempts += found
     return attempts
 
 
-def _from_object(data: dict[str, Any], name_key: str, tools: Toolset | None, marked: bool) -> Attempt | None:
+def _from_object(data: dict[str, Any], name_key: str, tools: Toolset | None, marked: bool) -> CallAttempt | None:
     name = data[name_key]
     known = tools.resolve(name) if tools else None
     declared = tools[known].parameters["properties"] if tools and known else {}
@@ -103,7 +103,7 @@ def _from_object(data: dict[str, Any], name_key: str, tools: Toolset | None, mar
     foreign = data.keys() - _BOOKKEEPING - {name_key, key} if len(data) > 2 else set()
     if (key != "arguments" or not marked) and _is_definition(arguments, key, foreign, declared):
         return None
-    attempt = Attempt(name, arguments)
+    attempt = CallAttempt(name, arguments)
     if key in ("action_input", "tool_input") and type(arguments) is str and arguments.strip()[:1] not in "{":
         attempt.arguments, attempt.positional = {}, [arguments]
     if foreign and (misplaced := sorted(foreign & declared.keys())):
@@ -129,13 +129,13 @@ def _from_object(data: dict[str, Any], name_key: str, tools: Toolset | None, mar
 
 def _from_flat_object(
     data: dict[str, Any], name_key: str, tools: Toolset | None, known: str | None, marked: bool
-) -> Attempt | None:
+) -> CallAttempt | None:
     name = data[name_key]
     declared = tools[known].parameters["properties"] if tools and known else {}
     arguments = {key: value for key, value in data.items() if key != name_key}
     if tools is not None or name_key != "action":
         arguments = {key: value for key, value in arguments.items() if key in declared or key not in _BOOKKEEPING}
-    attempt = Attempt(name, arguments)
+    attempt = CallAttempt(name, arguments)
     is_cut = type(data) is Unfinished
     foreign = arguments.keys() - declared.keys()
     if is_cut and data:

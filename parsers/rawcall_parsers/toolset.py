@@ -19,7 +19,7 @@ _MOST_NAMES_LISTED = 30
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolSpec:
     """One tool. `parameters` is a tidied object schema that always has `properties`."""
 
     name: str
@@ -31,17 +31,17 @@ class Tool:
 class Toolset:
     """OpenAI tool dicts or bare function dicts, checked and compiled. Safe to share between threads."""
 
-    def __init__(self, tools: Iterable[Mapping[str, Any] | Tool]) -> None:
+    def __init__(self, tools: Iterable[Mapping[str, Any] | ToolSpec]) -> None:
         if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
             raise ToolDefinitionError(f"tools must be a list, not {type(tools).__name__}")
-        self._entries: dict[str, tuple[Tool, Schema]] = {}
+        self._entries: dict[str, tuple[ToolSpec, Schema]] = {}
         for position, definition in enumerate(tools):
-            tool, schema = _prepare(vars(definition) if isinstance(definition, Tool) else definition, position)
+            tool, schema = _prepare(vars(definition) if isinstance(definition, ToolSpec) else definition, position)
             if tool.name in self._entries:
                 raise ToolDefinitionError(f"duplicate tool name {tool.name!r}")
             self._entries[tool.name] = (tool, schema)
 
-    def __iter__(self) -> Iterator[Tool]:
+    def __iter__(self) -> Iterator[ToolSpec]:
         return (tool for tool, _ in self._entries.values())
 
     def __len__(self) -> int:
@@ -50,7 +50,7 @@ class Toolset:
     def __contains__(self, name: object) -> bool:
         return name in self._entries
 
-    def __getitem__(self, name: str) -> Tool:
+    def __getitem__(self, name: str) -> ToolSpec:
         return self._entries[name][0]
 
     def __repr__(self) -> str:
@@ -137,7 +137,7 @@ def _unwrap(arguments: dict[str, Any], schema: Schema, repairs: list[str]) -> di
     return arguments
 
 
-def _prepare(definition: Any, position: int) -> tuple[Tool, Schema]:
+def _prepare(definition: Any, position: int) -> tuple[ToolSpec, Schema]:
     if not isinstance(definition, Mapping):
         raise ToolDefinitionError(f"tools[{position}] must be an object, not {type(definition).__name__}")
     if definition.get("type") not in (None, "function"):
@@ -160,7 +160,7 @@ def _prepare(definition: Any, position: int) -> tuple[Tool, Schema]:
         schema = _object_schema({} if written is None else written)
     except ToolDefinitionError as error:
         raise ToolDefinitionError(f"tool {name!r}: {error}") from None
-    return Tool(name, description, schema.tidied, function.get("strict") is True), schema
+    return ToolSpec(name, description, schema.tidied, function.get("strict") is True), schema
 
 
 def _object_schema(parameters: Any) -> Schema:

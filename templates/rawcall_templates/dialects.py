@@ -18,7 +18,7 @@ CALL_MARKERS = ("<tool_call>", "</tool_call>", "[TOOL_CALLS]")
 PYTHON_CALL_START = r"\[(?<!\w\[)(?=\s*+[\w.-]++\()"  # but not a subscript, as in `items[len(items)]`
 
 
-class Call(Protocol):
+class CallLike(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -59,7 +59,7 @@ class Dialect:
         # A past call may have any name, and `INST]` would make a marker of the opener.
         return f"{name if _TOOL_NAME.fullmatch(name) else spell_value(name)}({pairs})"
 
-    def spell_calls(self, calls: Iterable[Call]) -> str:
+    def spell_calls(self, calls: Iterable[CallLike]) -> str:
         return self.enclose(self.spell_call(call.name, call.arguments) for call in calls)
 
     def enclose(self, spelled_calls: Iterable[str]) -> str:

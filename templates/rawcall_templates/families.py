@@ -14,7 +14,7 @@ class Family:
     system_place: SystemPlace
     stops: tuple[str, ...]
     other_markers: tuple[str, ...] = ()
-    reply_lead: str = ""
+    reply_prefix: str = ""
     # The usual tokens, for when the model's own are not known.
     bos: str = ""
     eos: str = ""
@@ -43,8 +43,8 @@ FAMILIES: Mapping[str, Family] = {
     "gemma": Family("nowhere", ("<end_of_turn>", "<start_of_turn>"), bos="<bos>", eos="<eos>"),
     "zephyr": Family("anywhere", ("<|user|>", "<|system|>", "<|assistant|>"), bos="<s>", eos="</s>"),
     "alpaca": Family("first", ("### Instruction:", "### Input:", "### Response:"), bos="<s>", eos="</s>"),
-    "vicuna": Family("first", ("USER:", "ASSISTANT:"), reply_lead=" ", bos="<s>", eos="</s>"),
-    "plain": Family("anywhere", ("\nUser:", "\nSystem:", "\nAssistant:"), reply_lead=" "),
+    "vicuna": Family("first", ("USER:", "ASSISTANT:"), reply_prefix=" ", bos="<s>", eos="</s>"),
+    "plain": Family("anywhere", ("\nUser:", "\nSystem:", "\nAssistant:"), reply_prefix=" "),
 }
 
 
@@ -60,7 +60,7 @@ def family_layout(name: str, traits: ModelTraits, dialect: str) -> Layout:
         # The end token is a stop too, for a model that spells it out piece by piece.
         stops=(*family.stops, eos) if family.eos else family.stops,
         markers=(*markers, *traits.special_tokens),
-        reply_lead=family.reply_lead,
+        reply_prefix=family.reply_prefix,
         dialect="mistral" if name == "mistral-v3" else dialect,
         bos=bos if traits.wants_bos or not traits.bos else "",
     )

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rawcall_templates.defusing import BREAK
+from rawcall_templates.escaping import BREAK
 from rawcall_templates.sandbox import ChatTemplate
 
 # Where a system turn may stand. System text that has no place joins the user's turn.
 SystemPlace = Literal["anywhere", "first", "nowhere"]
 
-_REASONING_SLOT = f"\0{BREAK}\0"  # defused text cannot hold this, because it has every such break doubled
+_REASONING_SLOT = f"\0{BREAK}\0"  # escaped text cannot hold this, because it has every such break doubled
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Layout:
     system_place: SystemPlace
     stops: tuple[str, ...]  # the model has begun the next turn, or an invented result
     markers: tuple[str, ...] = field(repr=False)  # what untrusted text may not spell, special tokens included
-    reply_lead: str = ""  # the white space between the prompt and the reply, when the reply is a past turn
+    reply_prefix: str = ""  # the white space between the prompt and the reply, when the reply is a past turn
     dialect: str = "python"
     bos: str = ""  # starts the prompt, whether the template writes it or not
     reasoning_open: bool = False  # the prompt ends inside a reasoning block

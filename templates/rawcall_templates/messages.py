@@ -30,6 +30,8 @@ class ToolCall:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     # A past call's `arguments` that were not a JSON object, kept so that nothing is lost.
     unreadable_arguments: str | None = None
+    # Of a call that the model has just made: the chance that all of it is right, where that can be estimated.
+    confidence: float | None = field(default=None, compare=False)
 
     @property
     def arguments_json(self) -> str:

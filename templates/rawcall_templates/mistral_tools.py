@@ -4,54 +4,54 @@ import json
 import re
 from collections.abc import Sequence
 
-from rawcall_parsers.toolset import Tool
+from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.call_ids import derive_id
 from rawcall_templates.dialects import DIALECTS, spell_value
 from rawcall_templates.messages import Message
 from rawcall_templates.phrasing import phrase
-from rawcall_templates.scribe import Scribe
-from rawcall_templates.turns import Turn, join, merge, with_user_first
+from rawcall_templates.prompt_writer import PromptWriter
+from rawcall_templates.turns import PromptTurn, join, merge, with_user_first
 
 _ACCEPTED_ID = re.compile("[A-Za-z0-9]{9}")
 
 
 def mistral_messages(
-    scribe: Scribe, messages: Sequence[Message], tools: Sequence[Tool], answer_format: str, note: str
+    writer: PromptWriter, messages: Sequence[Message], tools: Sequence[ToolSpec], answer_format: str, note: str
 ) -> list[dict[str, str]]:
     """The system text and the tools go with the last user turn, as the model was trained."""
-    spoken = [_turn(scribe, message) for message in messages if message.role != "system"]
+    spoken = [_turn(writer, message) for message in messages if message.role != "system"]
     turns = merge(with_user_first([turn for turn in spoken if turn.text or turn.role == "user"]))
     if turns[-1].role == "assistant":
-        turns.append(Turn("user", phrase("continue")))
+        turns.append(PromptTurn("user", phrase("continue")))
     rendered = [turn.to_message() for turn in turns]
     request = next(message for message in reversed(rendered) if message["role"] == "user")
-    system = [scribe.defuse(message.text) for message in messages if message.role == "system"]
+    system = [writer.escape(message.text) for message in messages if message.role == "system"]
     request["content"] = join([*system, answer_format, request["content"]])
     if tools:
-        request["tools"] = scribe.defuse_foreign(spell_value([_definition(tool) for tool in tools]))
+        request["tools"] = writer.escape_third_party(spell_value([_definition(tool) for tool in tools]))
     if request is rendered[-1]:
         request["content"] = join([request["content"], note])
     elif note:
-        rendered.append(Turn("user", note).to_message())
+        rendered.append(PromptTurn("user", note).to_message())
     return rendered
 
 
-def _turn(scribe: Scribe, message: Message) -> Turn:
+def _turn(writer: PromptWriter, message: Message) -> PromptTurn:
     if message.role == "tool":
         result = {"content": _as_json(message.text), "call_id": _accepted_id(message.tool_call_id or "")}
         # Defused after it is spelled, because reading JSON can turn an escape into a marker.
-        return Turn("tool", scribe.defuse_foreign(spell_value(result)))
+        return PromptTurn("tool", writer.escape_third_party(spell_value(result)))
     if message.role == "user":
-        return Turn("user", scribe.defuse(message.text))
+        return PromptTurn("user", writer.escape(message.text))
     calls = [
         {"name": call.name, "arguments": _as_json(call.arguments_json), "id": _accepted_id(call.id)}
         for call in message.tool_calls
     ]
-    spelled = DIALECTS["mistral"].enclose(scribe.defuse(spell_value(call)) for call in calls)
-    return Turn("assistant", scribe.defuse(message.text).rstrip(" ") + spelled)
+    spelled = DIALECTS["mistral"].enclose(writer.escape(spell_value(call)) for call in calls)
+    return PromptTurn("assistant", writer.escape(message.text).rstrip(" ") + spelled)
 
 
-def _definition(tool: Tool) -> dict[str, object]:
+def _definition(tool: ToolSpec) -> dict[str, object]:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return {"type": "function", "function": function}
 

@@ -31,7 +31,7 @@ def probed_layout(name: str, template: ChatTemplate, traits: ModelTraits, dialec
     if not _shows(text, _EXCHANGES):
         raise RequestError(f"{template.origin} leaves out messages: it must write the content of each of `messages`")
     _, before_answer, after_answer, generation_prompt = _ANY_PROBE.split(text)[-4:]
-    reply_lead = before_answer.removeprefix(generation_prompt)
+    reply_prefix = before_answer.removeprefix(generation_prompt)
     reasoning_frame = _reasoning_frame(template, before_answer)
     # What closes the reasoning does not end the reply, even if it also closes a turn.
     within_reply = reasoning_frame.after if reasoning_frame else ""
@@ -47,7 +47,7 @@ def probed_layout(name: str, template: ChatTemplate, traits: ModelTraits, dialec
         _system_place(template),
         stops=tuple(dict.fromkeys(filter(None, [*stops, traits.eos]))),
         markers=(*tags, *labels, traits.bos, traits.eos, *traits.special_tokens),
-        reply_lead=reply_lead if reply_lead.isspace() else "",
+        reply_prefix=reply_prefix if reply_prefix.isspace() else "",
         dialect=dialect,
         bos=traits.bos if traits.wants_bos else "",
         reasoning_open=bool(_OPEN_REASONING.search(generation_prompt)),

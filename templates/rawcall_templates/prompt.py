@@ -11,10 +11,10 @@ from rawcall_templates.layout import Layout
 from rawcall_templates.messages import Message
 from rawcall_templates.mistral_tools import mistral_messages
 from rawcall_templates.phrasing import phrase
-from rawcall_templates.scribe import Scribe, ToolPlaces
-from rawcall_templates.turns import Turn, arrange
+from rawcall_templates.prompt_writer import PromptWriter, ToolPlaces
+from rawcall_templates.turns import PromptTurn, arrange
 
-_scribe_for = lru_cache(maxsize=32)(Scribe)
+_writer_for = lru_cache(maxsize=32)(PromptWriter)
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,15 @@ def build_prompt(
 
     With an empty mapping there is no instruction and there are no examples. `note` ends the last user-side turn.
     """
-    scribe = _scribe_for(layout, dialect)
-    closing = scribe.defuse(note or "")
-    preamble = [scribe.instruction, *(scribe.examples if examples else ())] if tools else []
+    writer = _writer_for(layout, dialect)
+    closing = writer.escape(note or "")
+    preamble = [writer.instruction, *(writer.examples if examples else ())] if tools else []
     try:
-        answer_format = "" if answer_schema is None else scribe.answer_format(answer_schema)
-        conversation = _close(_with_system_text(scribe.turns(messages, tools), answer_format), closing)
+        answer_format = "" if answer_schema is None else writer.answer_format(answer_schema)
+        conversation = _close(_with_system_text(writer.turns(messages, tools), answer_format), closing)
         if layout.dialect == "mistral" and (dialect.name == "mistral" or not tools):
             offered = {tool.name: tool for index in sorted(tools) for tool in tools[index]}
-            framed = mistral_messages(scribe, messages, list(offered.values()), answer_format, closing)
+            framed = mistral_messages(writer, messages, list(offered.values()), answer_format, closing)
         else:
             framed = [turn.to_message() for turn in arrange(preamble, conversation, layout.system_place)]
     except RecursionError:
@@ -56,14 +56,14 @@ def build_prompt(
     return Prompt(text, chat, layout.reasoning_open)
 
 
-def _with_system_text(turns: list[Turn], text: str) -> list[Turn]:
+def _with_system_text(turns: list[PromptTurn], text: str) -> list[PromptTurn]:
     """Add to the opening system text, which stays in its place as the conversation grows."""
     opening = next((index for index, turn in enumerate(turns) if turn.role != "system"), len(turns))
-    return [*turns[:opening], Turn("system", text), *turns[opening:]] if text else turns
+    return [*turns[:opening], PromptTurn("system", text), *turns[opening:]] if text else turns
 
 
-def _close(turns: list[Turn], note: str) -> list[Turn]:
+def _close(turns: list[PromptTurn], note: str) -> list[PromptTurn]:
     """End on the user's side, so that the assistant speaks next."""
     if turns and turns[-1].role == "assistant":
-        return [*turns, Turn("user", note or phrase("continue"))]
-    return [*turns, Turn("user", note)] if note else turns
+        return [*turns, PromptTurn("user", note or phrase("continue"))]
+    return [*turns, PromptTurn("user", note)] if note else turns

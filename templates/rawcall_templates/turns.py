@@ -9,8 +9,8 @@ from rawcall_templates.messages import Role
 
 
 @dataclass(frozen=True)
-class Turn:
-    """Text that is ready for the model: worded and defused."""
+class PromptTurn:
+    """Text that is ready for the model: worded and escaped."""
 
     role: Role
     text: str
@@ -21,7 +21,9 @@ class Turn:
         return {**message, "reasoning_content": self.reasoning} if self.role == "assistant" else message
 
 
-def arrange(preamble: Sequence[Turn], conversation: Sequence[Turn], system_place: SystemPlace) -> list[Turn]:
+def arrange(
+    preamble: Sequence[PromptTurn], conversation: Sequence[PromptTurn], system_place: SystemPlace
+) -> list[PromptTurn]:
     """The fixed preamble, then the conversation, with system text where the layout has a place for it."""
     opening = next((index for index, turn in enumerate(conversation) if turn.role != "system"), len(conversation))
     system, dialogue = conversation[:opening], with_user_first(conversation[opening:])
@@ -32,20 +34,20 @@ def arrange(preamble: Sequence[Turn], conversation: Sequence[Turn], system_place
     return merge([*preamble[:1], *system, *preamble[1:], *_without_system(dialogue)])
 
 
-def with_user_first(turns: Sequence[Turn]) -> Sequence[Turn]:
-    return turns if turns and turns[0].role == "user" else [Turn("user", ""), *turns]
+def with_user_first(turns: Sequence[PromptTurn]) -> Sequence[PromptTurn]:
+    return turns if turns and turns[0].role == "user" else [PromptTurn("user", ""), *turns]
 
 
-def merge(turns: Iterable[Turn]) -> list[Turn]:
+def merge(turns: Iterable[PromptTurn]) -> list[PromptTurn]:
     """Join neighbours of one role. Each result that has a turn of its own keeps it."""
-    merged: list[Turn] = []
+    merged: list[PromptTurn] = []
     for role, group in groupby(turns, key=lambda turn: turn.role):
         run = list(group)
         if role == "tool" or len(run) == 1:
             merged += run
         else:
             text = "\n\n".join(turn.text for turn in run)
-            merged.append(Turn(role, text, join(turn.reasoning for turn in run)))
+            merged.append(PromptTurn(role, text, join(turn.reasoning for turn in run)))
     return merged
 
 
@@ -53,5 +55,5 @@ def join(paragraphs: Iterable[str]) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
-def _without_system(turns: Iterable[Turn]) -> list[Turn]:
+def _without_system(turns: Iterable[PromptTurn]) -> list[PromptTurn]:
     return [replace(turn, role="user") if turn.role == "system" else turn for turn in turns]

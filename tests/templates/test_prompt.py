@@ -30,8 +30,8 @@ def test_a_later_prompt_extends_the_earlier_one_and_its_reply(build, forecast, t
     first, second = (build(layout, chat[:length], tools={1: [forecast]}, **options).text for length in (2, 4))
     third = build(layout, chat, tools={1: [forecast], 6: [TIDES]}, **options).text
     call = spelling.enclose([spelling.spell_call("forecast", {"town": "Łódź"})])
-    assert second.startswith(first + layout.reply_lead + call)
-    assert third.startswith(second + layout.reply_lead + "It will.")
+    assert second.startswith(first + layout.reply_prefix + call)
+    assert third.startswith(second + layout.reply_prefix + "It will.")
     assert third.index("It will.") < third.index(TIDES["description"]) < third.index("Tides?")
 
 

@@ -13,7 +13,7 @@ from rawcall.agent.events import Event, Result, format_event
 from rawcall.agent.judge import Judge
 from rawcall.agent.output import OutputType
 from rawcall.agent.round import Round
-from rawcall.agent.settings import Approve, OnError, OnResult, Settings
+from rawcall.agent.settings import AgentSettings, Approve, OnError, OnResult
 from rawcall.agent.storage import load_conversation, save_conversation
 from rawcall.agent.threads import Relay, in_place, iterate
 from rawcall.agent.transcript import Transcript
@@ -58,7 +58,7 @@ class Agent:
         if not isinstance(emulator, Emulator):
             raise RequestError(f"an agent needs an Emulator, as in Agent(Emulator(model)), not {emulator!r:.80}")
         runnable = _runnable(tools)
-        self._settings = Settings(
+        self._settings = AgentSettings(
             emulator=emulator,
             tools={tool.name: tool for tool in runnable},
             toolset=Toolset([tool.definition for tool in runnable]) if runnable else None,

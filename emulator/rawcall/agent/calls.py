@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from rawcall.agent.cutting import cut, fit
 from rawcall.agent.events import Refusal, ToolFailure, ToolResult
-from rawcall.agent.settings import Settings
+from rawcall.agent.settings import AgentSettings
 from rawcall.agent.threads import Relay, in_thread
 from rawcall.agent.wording import faults, say
 from rawcall.errors import RequestError
@@ -25,7 +25,7 @@ Prepared = Callable[[], Any] | ToolResult  # a call that is ready to run, or why
 class CallRunner:
     """`record(call, text)` learns what stands as a call's result, whenever that changes."""
 
-    def __init__(self, settings: Settings, relay: Relay, record: Callable[[ToolCall, str], None]) -> None:
+    def __init__(self, settings: AgentSettings, relay: Relay, record: Callable[[ToolCall, str], None]) -> None:
         self._settings = settings
         self._relay = relay
         self._record = record

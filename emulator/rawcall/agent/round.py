@@ -10,7 +10,7 @@ from rawcall.agent.calls import CallRunner
 from rawcall.agent.events import Attempt, Correction, Event, Result, RetriesExhaustedError, StopReason, ToolResult
 from rawcall.agent.judge import Judge, review
 from rawcall.agent.progress import Progress
-from rawcall.agent.settings import Settings
+from rawcall.agent.settings import AgentSettings
 from rawcall.agent.threads import Relay
 from rawcall.agent.transcript import Transcript
 from rawcall.agent.verdicts import CannotTell, Verdict, WrongContent, WrongForm
@@ -23,7 +23,7 @@ from rawcall_templates.messages import Message
 class Round:
     """It always ends: each turn is the last, or counts against `max_rounds` or `max_retries`."""
 
-    def __init__(self, settings: Settings, transcript: Transcript, relay: Relay) -> None:
+    def __init__(self, settings: AgentSettings, transcript: Transcript, relay: Relay) -> None:
         self._settings = settings
         self._transcript = transcript
         self._runner = CallRunner(settings, relay, transcript.record)
@@ -45,11 +45,13 @@ class Round:
                         reply = event
                     else:
                         yield event
-            for told in reply.trace.retries:
+            for told in reply.outcome.corrections:
                 yield Correction(told, "emulator")
             message = reply.message
-            if self._settings.output and not message.tool_calls and _emulator_gave_up(reply):
-                message = Message("assistant", reply.trace.outputs[-1])  # feedback is on what the model itself wrote
+            if self._settings.output and reply.outcome.cause == "gave_up":
+                message = Message(
+                    "assistant", reply.outcome.rejected_text
+                )  # feedback is on what the model itself wrote
 
             if correction := await self._check(message):
                 yield message
@@ -164,19 +166,13 @@ class Round:
         return "max_rounds" if self._progress.turns >= self._settings.max_rounds else None
 
     def _why_it_answered(self, reply: Reply) -> StopReason:
-        if reply.finish_reason == "length":
-            return "length"
-        if any(decision.action == "repeat" for decision in reply.trace.decisions):
-            return "repeat"
+        cause = reply.outcome.cause
+        if cause == "length" or cause == "repeat":
+            return cause
         call_was_required = self._tool_choice() not in (None, "auto", "none")
-        return "tool_error" if call_was_required or (_emulator_gave_up(reply) and not self._output) else "answer"
+        return "tool_error" if call_was_required or (cause == "gave_up" and not self._output) else "answer"
 
     def _result(self, text: str, reason: StopReason) -> Result:
         return Result(
             text, reason, self._output, self._verdict, self._transcript.added, tuple(self._attempts), self._usage
         )
-
-
-def _emulator_gave_up(reply: Reply) -> bool:
-    """It then says what was wrong, in place of the model's text."""
-    return any(problem in reply.text for problem in reply.trace.problems)

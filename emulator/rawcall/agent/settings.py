@@ -19,7 +19,7 @@ OnError = Callable[[ToolFailure], bool | Awaitable[bool]]
 
 
 @dataclass(frozen=True)
-class Settings:
+class AgentSettings:
     emulator: Emulator
     tools: Mapping[str, Tool]
     toolset: Toolset | None

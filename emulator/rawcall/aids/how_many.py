@@ -10,7 +10,7 @@ from rawcall.aids.mentions import Mention, mentions_in
 from rawcall.aids.which import Part, is_identifier
 from rawcall.aids.words import clipped
 from rawcall_parsers import Tool
-from rawcall_templates.dialects import Call
+from rawcall_templates.dialects import CallLike as Call
 
 _JOINS = re.compile(r"\b(?:and|or|then|also|versus|vs|und|et|y|e)\b|[,;&\n]|[.?!]\s", re.IGNORECASE)
 _LIST_GOES_ON = re.compile(r",? (?:and|or) |, [A-Z]")

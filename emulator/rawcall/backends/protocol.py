@@ -1,7 +1,7 @@
 """What the turn needs from a backend. Provisional: it may change from release to release."""
 
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -17,6 +17,7 @@ class Abilities:
     grammar: bool = False  # obeys `Job.grammar`
     probabilities: bool = False  # fills in `Piece.logprob` and `Piece.alternatives`
     concurrent: bool = False  # `generate` may run in several threads at once
+    scoring: bool = False  # is a `ScoringBackend`
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,16 @@ class Finish:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     evaluated_tokens: int | None = None  # prompt tokens that were not found in a cache
+    grammar_dropped: bool = False  # the job had a grammar, and some or all of the text was written without it
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Alternatives to compare: texts that could each follow one prefix. They are spelled like `Job.prompt`."""
+
+    prefix: str
+    continuations: Sequence[str]
+    cancel: threading.Event = field(default_factory=threading.Event)
 
 
 @runtime_checkable
@@ -68,3 +79,11 @@ class Backend(Protocol):
         """The length of a prompt, or None where it cannot be known. Safe to call from any thread."""
 
     def close(self) -> None: ...
+
+
+class ScoringBackend(Backend, Protocol):
+    def score(self, scoring: Scoring) -> list[float]:
+        """The log-probability of each continuation after the prefix, with no end-of-generation token.
+
+        A token that spans the seam counts as part of the continuation. Raises `Cancelled` like `generate`.
+        """

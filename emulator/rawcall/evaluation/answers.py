@@ -19,7 +19,7 @@ from rawcall.evaluation.cases import Case
 from rawcall.models.cache import cache_folder
 
 
-class Call(BaseModel):
+class AnsweredCall(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
@@ -30,7 +30,7 @@ class Answer(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     content: str = ""
-    calls: list[Call] = []
+    calls: list[AnsweredCall] = []
     cut_off: bool = False
     error: str | None = None  # why the request was refused
     seconds: float = 0.0
@@ -45,7 +45,7 @@ def ask(emulator: Emulator, case: Case, max_tokens: int) -> Answer:
         return Answer(error=str(error))
     return Answer(
         content=reply.text,
-        calls=[Call(name=call.name, arguments=dict(call.arguments)) for call in reply.tool_calls],
+        calls=[AnsweredCall(name=call.name, arguments=dict(call.arguments)) for call in reply.tool_calls],
         cut_off=reply.finish_reason == "length",
         seconds=round(time.perf_counter() - start, 3),
     )

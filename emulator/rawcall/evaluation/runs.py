@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from rawcall import Aids, Emulator
 from rawcall.evaluation.answers import Answer, Journal, ask
 from rawcall.evaluation.cases import Case
-from rawcall.evaluation.verdicts import Failure, judge
+from rawcall.evaluation.verdicts import FailureKind, judge
 
 # Long enough to span several cases, which can take many seconds each.
 _SPEED_WINDOW_SECONDS = 600
@@ -29,7 +29,7 @@ class Variant:
 class Outcome:
     case: Case
     answer: Answer
-    failure: Failure | None
+    failure: FailureKind | None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
-from rawcall.evaluation.answers import Answer, Call
+from rawcall.evaluation.answers import Answer, AnsweredCall
 from rawcall.evaluation.cases import Case
 
 _MAY_BE_LEFT_OUT = ""
@@ -22,7 +22,7 @@ _VALUE_TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-class Failure(StrEnum):
+class FailureKind(StrEnum):
     NO_CALL = "no call"
     UNWANTED_CALL = "unwanted call"
     WRONG_TOOL = "wrong tool"
@@ -40,31 +40,33 @@ class Failure(StrEnum):
 Options = Mapping[str, Any]  # for each argument, the values that are right
 
 
-def judge(case: Case, answer: Answer) -> Failure | None:
+def judge(case: Case, answer: Answer) -> FailureKind | None:
     if answer.error is not None:
-        return Failure.REFUSED
+        return FailureKind.REFUSED
     if not case.expected:
-        return Failure.UNWANTED_CALL if answer.calls else _judge_prose(case, answer.content)
+        return FailureKind.UNWANTED_CALL if answer.calls else _judge_prose(case, answer.content)
     expected = [pair for call in case.expected for pair in call.items()]
     made, wanted = Counter(call.name for call in answer.calls), Counter(name for name, _ in expected)
     if made < wanted:
-        return Failure.CUT_OFF if answer.cut_off else Failure.TOO_FEW_CALLS if made else Failure.NO_CALL
+        return FailureKind.CUT_OFF if answer.cut_off else FailureKind.TOO_FEW_CALLS if made else FailureKind.NO_CALL
     if made != wanted:
-        return Failure.TOO_MANY_CALLS if made > wanted else Failure.WRONG_TOOL
+        return FailureKind.TOO_MANY_CALLS if made > wanted else FailureKind.WRONG_TOOL
     return _judge_arguments(case, answer.calls, expected)
 
 
-def _judge_prose(case: Case, text: str) -> Failure | None:
+def _judge_prose(case: Case, text: str) -> FailureKind | None:
     names = "|".join(map(re.escape, _schemas(case)))
     spells_a_call = names and re.search(rf'"(?:name|action)"\s*:\s*"(?:{names})"|(?:^|\[)\s*(?:{names})\(', text)
     if not text.strip() or spells_a_call or _LEAKED_MARKER.search(text):
-        return Failure.NOT_PROSE
+        return FailureKind.NOT_PROSE
     if all(part in text for part in case.content_has) and not any(part in text for part in case.content_lacks):
         return None
-    return Failure.WRONG_ANSWER
+    return FailureKind.WRONG_ANSWER
 
 
-def _judge_arguments(case: Case, calls: Sequence[Call], expected: Sequence[tuple[str, Options]]) -> Failure | None:
+def _judge_arguments(
+    case: Case, calls: Sequence[AnsweredCall], expected: Sequence[tuple[str, Options]]
+) -> FailureKind | None:
     schemas = _schemas(case)
     faults = [
         {
@@ -90,16 +92,16 @@ def _judge_arguments(case: Case, calls: Sequence[Call], expected: Sequence[tuple
     return next((fault for call in unplaced for slot, fault in faults[call].items() if slot not in holder), None)
 
 
-def _options_fault(arguments: Mapping[str, Any], options: Options) -> Failure | None:
+def _options_fault(arguments: Mapping[str, Any], options: Options) -> FailureKind | None:
     if arguments.keys() - options.keys():
-        return Failure.EXTRA_ARGUMENT
+        return FailureKind.EXTRA_ARGUMENT
     for name, written in options.items():
         accepted = written if isinstance(written, list) else [written]
         if name not in arguments:
             if _MAY_BE_LEFT_OUT not in accepted:
-                return Failure.MISSING_ARGUMENT
+                return FailureKind.MISSING_ARGUMENT
         elif not any(_same(arguments[name], value) for value in accepted):
-            return Failure.WRONG_VALUE
+            return FailureKind.WRONG_VALUE
     return None
 
 
@@ -114,16 +116,16 @@ def _same(given: Any, wanted: Any) -> bool:
     return bool(given == wanted) and isinstance(given, bool) == isinstance(wanted, bool)
 
 
-def _schema_fault(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> Failure | None:
+def _schema_fault(arguments: Mapping[str, Any], schema: Mapping[str, Any]) -> FailureKind | None:
     """Some published answers are laxer than their own tool."""
     if any(name not in arguments for name in schema.get("required") or ()):
-        return Failure.MISSING_ARGUMENT
+        return FailureKind.MISSING_ARGUMENT
     if "properties" in schema and any(name not in (schema["properties"] or ()) for name in arguments):
-        return Failure.EXTRA_ARGUMENT
+        return FailureKind.EXTRA_ARGUMENT
     for name, value in arguments.items():
         match schema.get("properties", {}).get(name):
             case {"type": str(kind)} if value is not None and not isinstance(value, _VALUE_TYPES.get(kind, object)):
-                return Failure.WRONG_VALUE
+                return FailureKind.WRONG_VALUE
     return None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from rawcall.grammar.nodes import NOTHING, Exact, Json, Marker, Node, Repeat, choice, optional, series
 from rawcall.grammar.subschemas import Schema, resolved, standalone, variants
-from rawcall_parsers.toolset import Tool
+from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import Dialect
 
 _ANY_ORDER_KEYS = 5  # every order of n keys takes 2**n rules
@@ -19,10 +19,10 @@ _MARKER = re.compile(r"(</?\w+>|\[[A-Z_]+\])")
 _LEADING_SPACE = choice(NOTHING, " ", "\n")
 
 
-def step_grammar(dialect: Dialect, tools: Iterable[Tool], lead: str, endings: Sequence[str]) -> Node:
-    """One call between `lead` and one of `endings`, so that the turn can look at it before the next is written."""
+def step_grammar(dialect: Dialect, tools: Iterable[ToolSpec], prefix: str, endings: Sequence[str]) -> Node:
+    """One call between `prefix` and one of `endings`, so that the turn can look at it before the next is written."""
     calls = tuple(_call(dialect.name, dialect.spell_key, *_identity(tool)) for tool in tools)
-    return _step(calls, lead, tuple(endings))
+    return _step(calls, prefix, tuple(endings))
 
 
 def answer_grammar(schema: Schema) -> Node:
@@ -31,8 +31,8 @@ def answer_grammar(schema: Schema) -> Node:
 
 # A backend keeps its compiled grammars by node, so equal requests must get the very same nodes.
 @lru_cache(maxsize=256)
-def _step(calls: tuple[Node, ...], lead: str, endings: tuple[str, ...]) -> Node:
-    return series(_marked(lead), choice(*calls), choice(*map(_marked, endings)))
+def _step(calls: tuple[Node, ...], prefix: str, endings: tuple[str, ...]) -> Node:
+    return series(_marked(prefix), choice(*calls), choice(*map(_marked, endings)))
 
 
 @lru_cache(maxsize=64)
@@ -40,7 +40,7 @@ def _answer(schema_json: str) -> Node:
     return series(_LEADING_SPACE, Json(json.loads(schema_json)))
 
 
-def _identity(tool: Tool) -> tuple[str, str]:
+def _identity(tool: ToolSpec) -> tuple[str, str]:
     return tool.name, json.dumps(tool.parameters)
 
 

@@ -18,7 +18,7 @@ from rawcall.reply import Decision, Trace
 from rawcall.turn.drafting import Draft, Inclination
 from rawcall.turn.plan import Plan
 from rawcall_parsers import Call, Problem, Tool
-from rawcall_templates.dialects import Call as AnyCall
+from rawcall_templates.dialects import CallLike as AnyCall
 
 _MOST_RIVALS = 4
 _DISINCLINED = -2.5  # log-odds below which a larger model is left to start its reply in its own way

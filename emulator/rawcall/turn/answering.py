@@ -15,8 +15,8 @@ from rawcall.turn.plan import Plan
 from rawcall.turn.reading import Reader
 from rawcall_parsers import parse
 from rawcall_parsers.schemas import Schema
-from rawcall_templates.defusing import restore
 from rawcall_templates.dialects import CALL_MARKERS
+from rawcall_templates.escaping import unescape
 from rawcall_templates.phrasing import phrase
 
 _JSON_START = re.compile(r"[{\[]")
@@ -36,7 +36,7 @@ class Answerer:
         settings, generation = self._plan.settings, self._generation
         begins = settings.small and generation.abilities.prefill and not generation.written
         if begins and not looks_foreign(clipped(self._plan.rounds[-1].request)):
-            self._answer_in_prose(settings.layout.reply_lead + phrase("question", keys=keys), until=("?",))
+            self._answer_in_prose(settings.layout.reply_prefix + phrase("question", keys=keys), until=("?",))
         else:
             self._answer_in_prose()
 
@@ -66,7 +66,7 @@ class Answerer:
             if written is None:
                 output = generation.complete(grammar=answer_grammar(schema.tidied), json_schema=schema.tidied)
                 written, tokens, generation.cut = self._without_reasoning(output.text), output.tokens, output.cut
-            text, errors = _json_in(restore(written).strip(), schema)
+            text, errors = _json_in(unescape(written).strip(), schema)
             self._trace.problems += errors
             if not errors or generation.cut or not retries_left:
                 break

@@ -98,7 +98,7 @@ class Drafter:
     def _lead(self) -> str:
         written = self._generation.written
         if not written:
-            return self._plan.settings.layout.reply_lead
+            return self._plan.settings.layout.reply_prefix
         return "" if written[-1].isspace() else "\n"
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from rawcall.backends.protocol import Backend
-from rawcall.reply import Event, FinishReason, Reply, Usage
+from rawcall.reply import Event, FinishReason, Outcome, Reply, StopCause, Usage
 from rawcall.turn.guided import GuidedTurn
 from rawcall.turn.plan import Plan
 from rawcall.turn.turn import Turn
@@ -25,4 +25,11 @@ def run_turn(backend: Backend, plan: Plan, emit: Callable[[Event], None], cancel
     trace.stop_sequence = outbox.stop_sequence
     trace.timings["total"] = time.perf_counter() - began
     reason: FinishReason = "length" if generation.cut else "tool_calls" if outbox.calls else "stop"
-    return Reply(outbox.message(), reason, Usage(generation.prompt_tokens, generation.kept_tokens), trace)
+    message = outbox.message()
+    gave_up = any(problem in message.text for problem in trace.problems)
+    repeat = any(decision.action == "repeat" for decision in trace.decisions)
+    cause: StopCause = "calls" if outbox.calls else "gave_up" if gave_up else "repeat" if repeat else "answer"
+    outcome = Outcome(
+        "length" if generation.cut else cause, tuple(trace.retries), "".join(trace.outputs[-1:]), outbox.stop_sequence
+    )
+    return Reply(message, reason, Usage(generation.prompt_tokens, generation.kept_tokens), trace, outcome)

@@ -14,7 +14,7 @@ from rawcall.turn.outbox import Outbox
 from rawcall.turn.plan import Plan
 from rawcall.turn.reading import Reader
 from rawcall_parsers import Call
-from rawcall_templates.defusing import restore
+from rawcall_templates.escaping import unescape
 
 MOST_CALLS = 64
 
@@ -81,4 +81,4 @@ def _restored(value: Any) -> Any:
         return {key: _restored(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_restored(item) for item in value]
-    return restore(value) if isinstance(value, str) else value
+    return unescape(value) if isinstance(value, str) else value

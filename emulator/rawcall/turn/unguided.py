@@ -60,7 +60,7 @@ class UnguidedTurn:
     def _read(self, insist: bool, hold: bool) -> Reading:
         turn, settings = self._turn, self._turn.plan.settings
         can_start = turn.generation.abilities.prefill and not turn.plan.prompt.reasoning_open
-        prefill = settings.layout.reply_lead + settings.dialect.opener if insist and can_start else ""
+        prefill = settings.layout.reply_prefix + settings.dialect.opener if insist and can_start else ""
         reading = turn.reader(hold=hold).read(prefill)
         turn.generation.cut = reading.cut
         turn.trace.problems += [problem.message for problem in reading.problems]

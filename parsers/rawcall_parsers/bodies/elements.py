@@ -1,6 +1,6 @@
 """A call as an XML-like element, whose opening tag names the tool."""
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.headed import read_to_closer
 from rawcall_parsers.bodies.marked import skip_broken
 from rawcall_parsers.bodies.parameters import TAG_NAME_END, Elements, read_attributes, read_parameters
@@ -22,17 +22,17 @@ def elements_format(name: str, call_tags: list[str], parameter_tags: list[str], 
     return Format(name, openers, lambda scan, _: _read_element(scan, elements), elements.call_closers)
 
 
-def _read_element(scan: Scan, elements: Elements) -> Reading[list[Attempt]]:
+def _read_element(scan: Scan, elements: Elements) -> Reading[list[CallAttempt]]:
     """From within the opening tag. The body is parameter elements, or a JSON object."""
     source = scan.source
     attributes = yield from read_attributes(source)
     if attributes is None:
-        return [Attempt(failure="truncated")] if scan.depth or not scan.line_before() else []
+        return [CallAttempt(failure="truncated")] if scan.depth or not scan.line_before() else []
     if not attributes:
         return []
     name, end = attributes["name"], source.position
     if source.text(end - 2, end) == "/>":
-        return [Attempt(name, {})]
+        return [CallAttempt(name, {})]
     character = yield from source.run(SPACE)
     if character in ("{", "`"):
         return (yield from read_to_closer(scan, name, elements.ends))

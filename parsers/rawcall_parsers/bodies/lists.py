@@ -2,7 +2,7 @@
 
 import re
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.shapes import attempts_in
 from rawcall_parsers.source import SPACE, Reading
@@ -14,7 +14,7 @@ _REST_OF_LINE = re.compile(r"[^\n<]*")
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 
-def read_one(scan: Scan, *, marked: bool) -> Reading[list[Attempt]]:
+def read_one(scan: Scan, *, marked: bool) -> Reading[list[CallAttempt]]:
     """One object or Python-style call. Outside markers, data gives no attempts and is moved past."""
     source = scan.source
     value = yield from read_value(source, scan.repertoire.closers)
@@ -31,10 +31,10 @@ def read_one(scan: Scan, *, marked: bool) -> Reading[list[Attempt]]:
     return attempts
 
 
-def read_list(scan: Scan, *, marked: bool) -> Reading[list[Attempt]]:
+def read_list(scan: Scan, *, marked: bool) -> Reading[list[CallAttempt]]:
     """From just after a `[`. Outside markers, one item that is data makes the whole list data."""
     source, closers = scan.source, scan.repertoire.closers
-    attempts: list[Attempt] = []
+    attempts: list[CallAttempt] = []
     is_data = False
     character = yield from source.run(SPACE)
     while character and character != "]":
@@ -44,7 +44,7 @@ def read_list(scan: Scan, *, marked: bool) -> Reading[list[Attempt]]:
             return [] if is_data else attempts
         found = yield from read_one(scan, marked=marked)
         if not found and attempts and not (yield from source.next_character()):
-            found = [Attempt(failure="truncated", start=start, end=source.position)]
+            found = [CallAttempt(failure="truncated", start=start, end=source.position)]
         is_data |= not found
         attempts += found
         if is_broken(found) or source.position == start:
@@ -57,16 +57,16 @@ def read_list(scan: Scan, *, marked: bool) -> Reading[list[Attempt]]:
     source.at += len(character)
     if not character and (marked or attempts):
         is_tentative = bool(attempts) and attempts[-1].is_tentative
-        attempts.append(Attempt(failure="truncated", start=source.position, is_tentative=is_tentative))
+        attempts.append(CallAttempt(failure="truncated", start=source.position, is_tentative=is_tentative))
     return [] if is_data else attempts
 
 
-def is_broken(attempts: list[Attempt]) -> bool:
+def is_broken(attempts: list[CallAttempt]) -> bool:
     """Whether reading stopped in the middle of the last attempt."""
     return bool(attempts) and attempts[-1].failure is not None and not attempts[-1].is_whole
 
 
-def _unreadable(value: Value) -> Attempt:
+def _unreadable(value: Value) -> CallAttempt:
     reason = value.reason or "it does not hold a tool's name and arguments"
     failure = value.failure or "malformed"
-    return Attempt(start=value.start, end=value.end, failure=failure, reason=reason, is_whole=not value.failure)
+    return CallAttempt(start=value.start, end=value.end, failure=failure, reason=reason, is_whole=not value.failure)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.lists import is_broken, read_list, read_one
 from rawcall_parsers.bodies.named import NAME, read_named
 from rawcall_parsers.bodies.unmarked import SENTENCE_ENDS
@@ -28,35 +28,35 @@ def envelopes(name: str, closers_by_opener: Mapping[str, Collection[str]]) -> Fo
     """A format that is only a pair of markers round a call. An opener without closers ends with its one item."""
     markers = {opener: Markers(closers) for opener, closers in closers_by_opener.items()}
 
-    def read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+    def read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
         return read_envelope(scan, opener, markers[opener])
 
     return Format(name, list(markers), read, [closer for closers in closers_by_opener.values() for closer in closers])
 
 
-def read_envelope(scan: Scan, opener: str, closers: Markers) -> Reading[list[Attempt]]:
+def read_envelope(scan: Scan, opener: str, closers: Markers) -> Reading[list[CallAttempt]]:
     """Calls in any spelling, up to one of `closers`."""
     source = scan.source
     if not scan.depth and (yield from _is_mention(scan)):
         return []
-    attempts: list[Attempt] = []
+    attempts: list[CallAttempt] = []
     end = source.position
     while True:
         yield from source.run(_SEPARATORS)
         if (yield from source.take(closers)):
-            return attempts or [Attempt(failure="malformed", reason="it is empty")]
+            return attempts or [CallAttempt(failure="malformed", reason="it is empty")]
         if (yield from source.take(_COMMENTS)):
             yield from source.run(_COMMENT)
             continue
         inner = yield from source.peek(scan.repertoire.boundaries)
         if not inner and (yield from source.ends_in(scan.repertoire.boundaries)):
-            return attempts or [Attempt(failure="truncated")]
+            return attempts or [CallAttempt(failure="truncated")]
         if inner == opener and not attempts:
             source.at += len(inner)
             continue
         if inner and (inner == opener or inner not in scan.repertoire.marked_openers):
             source.seek(end)
-            return attempts or [Attempt(failure="malformed", reason="it is empty")]
+            return attempts or [CallAttempt(failure="malformed", reason="it is empty")]
         start = source.position
         found = yield from (read_inner(scan, inner) if inner else _read_item(scan, is_first=not attempts))
         if not found:
@@ -71,7 +71,7 @@ def read_envelope(scan: Scan, opener: str, closers: Markers) -> Reading[list[Att
             return attempts
 
 
-def read_inner(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def read_inner(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     """Another marked format, from its opener."""
     source, start = scan.source, scan.source.position
     if scan.depth == _MAX_DEPTH:
@@ -85,7 +85,7 @@ def read_inner(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     return attempts
 
 
-def skip_broken(scan: Scan, attempt: Attempt, closers: Markers) -> Reading[None]:
+def skip_broken(scan: Scan, attempt: CallAttempt, closers: Markers) -> Reading[None]:
     """Moves past the rest of an unreadable call, so that none of it shows as prose and the next call is found."""
     source = scan.source
     if attempt.failure == "truncated":
@@ -103,7 +103,7 @@ def skip_broken(scan: Scan, attempt: Attempt, closers: Markers) -> Reading[None]
     attempt.is_whole = True
 
 
-def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[Attempt]]:
+def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[CallAttempt]]:
     source, start = scan.source, scan.source.position
     character = yield from source.run(SPACE)
     if character == "{":
@@ -137,10 +137,10 @@ def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[Attempt]]:
     return [attempt] if attempt else []
 
 
-def _read_fenced(scan: Scan, is_first: bool) -> Reading[list[Attempt]]:
+def _read_fenced(scan: Scan, is_first: bool) -> Reading[list[CallAttempt]]:
     source = scan.source
     if not (yield from source.take(_FENCE)):
-        return [Attempt(failure="truncated")] if (yield from source.ends_in(_FENCE)) else []
+        return [CallAttempt(failure="truncated")] if (yield from source.ends_in(_FENCE)) else []
     if scan.depth == _MAX_DEPTH or not is_first:
         return []
     yield from source.advance(_FENCE_LABEL)
@@ -150,7 +150,7 @@ def _read_fenced(scan: Scan, is_first: bool) -> Reading[list[Attempt]]:
     return attempts
 
 
-def _read_stray_text(scan: Scan, attempts: list[Attempt], closers: Markers, end: int) -> Reading[list[Attempt]]:
+def _read_stray_text(scan: Scan, attempts: list[CallAttempt], closers: Markers, end: int) -> Reading[list[CallAttempt]]:
     """Text that is no call: a problem if the envelope closes after it, else prose after an envelope left open."""
     source, start = scan.source, scan.source.position
     boundary = yield from source.find(closers if FENCE in closers else scan.repertoire.boundaries)
@@ -166,7 +166,7 @@ def _read_stray_text(scan: Scan, attempts: list[Attempt], closers: Markers, end:
     elif attempts and stray.startswith(('"', "'")):
         attempts[-1].failure, attempts[-1].reason = "malformed", "it is closed before its last argument"
     else:
-        attempts.append(Attempt(start=start, failure="malformed", reason=_NOT_A_CALL, is_whole=True))
+        attempts.append(CallAttempt(start=start, failure="malformed", reason=_NOT_A_CALL, is_whole=True))
     return attempts
 
 

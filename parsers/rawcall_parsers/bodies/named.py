@@ -2,7 +2,7 @@
 
 import re
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.parameters import PAIR_OPENERS, read_pairs
 from rawcall_parsers.format import FENCE
 from rawcall_parsers.markers import Markers
@@ -20,11 +20,11 @@ _WORD = re.compile(r"\w*")
 _EXTRA_BRACES = re.compile(r"\}*")
 
 
-def read_named(scan: Scan, name: str, start: int) -> Reading[Attempt | None]:
+def read_named(scan: Scan, name: str, start: int) -> Reading[CallAttempt | None]:
     """From just after a name: an object, GLM's pairs, or a closer for no arguments. None if something else follows."""
     source = scan.source
     if not name:
-        return Attempt(start=start, failure="truncated") if source.exhausted else None
+        return CallAttempt(start=start, failure="truncated") if source.exhausted else None
     yield from source.run(SPACE)
     if (yield from source.take(_CALL_ID)):
         yield from source.run(SPACE)
@@ -33,9 +33,9 @@ def read_named(scan: Scan, name: str, start: int) -> Reading[Attempt | None]:
     yield from source.take(_SEPARATORS)
     yield from source.run(SPACE)
     if (yield from source.peek(PAIR_OPENERS)):
-        attempt: Attempt | None = yield from read_pairs(scan, name)
+        attempt: CallAttempt | None = yield from read_pairs(scan, name)
     elif (yield from source.ends_in(_BEFORE_ARGUMENTS)):
-        attempt = Attempt(name, failure="truncated")
+        attempt = CallAttempt(name, failure="truncated")
     else:
         attempt = yield from read_arguments(scan, name)
     if attempt:
@@ -43,10 +43,10 @@ def read_named(scan: Scan, name: str, start: int) -> Reading[Attempt | None]:
     return attempt
 
 
-def read_arguments(scan: Scan, name: str) -> Reading[Attempt | None]:
+def read_arguments(scan: Scan, name: str) -> Reading[CallAttempt | None]:
     """An object, perhaps in a fence or a string, or nothing before a closer. None if something else is here."""
     source, closers = scan.source, scan.repertoire.closers
-    attempt = Attempt(name.replace("\\_", "_"), {}, start=source.position)
+    attempt = CallAttempt(name.replace("\\_", "_"), {}, start=source.position)
     character = yield from source.run(SPACE)
     if is_fenced := (yield from source.take(_FENCE)):
         yield from source.run(_WORD)

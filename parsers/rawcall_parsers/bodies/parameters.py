@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import SPACE, Reading, Source
@@ -69,15 +69,15 @@ def read_attributes(source: Source) -> Reading[dict[str, str] | None]:
     return attributes
 
 
-def read_pairs(scan: Scan, name: str) -> Reading[Attempt]:
+def read_pairs(scan: Scan, name: str) -> Reading[CallAttempt]:
     """GLM's `<arg_key>` and `<arg_value>`, up to the enclosing tag's closer."""
     return (yield from read_parameters(scan, name, _PAIRS))
 
 
-def read_parameters(scan: Scan, name: str, elements: Elements) -> Reading[Attempt]:
+def read_parameters(scan: Scan, name: str, elements: Elements) -> Reading[CallAttempt]:
     """Parameter elements, up to but not past the tag that ends the call."""
     source = scan.source
-    attempt = Attempt(name, {}, start=source.position, is_untyped=True)
+    attempt = CallAttempt(name, {}, start=source.position, is_untyped=True)
     while True:
         yield from source.run(SPACE)
         tag = yield from source.peek(elements.after_value)
@@ -117,7 +117,7 @@ def _read_key(source: Source) -> Reading[dict[str, str] | None]:
     return {"name": key.strip()}
 
 
-def _read_value(scan: Scan, attempt: Attempt, elements: Elements) -> Reading[str | None]:
+def _read_value(scan: Scan, attempt: CallAttempt, elements: Elements) -> Reading[str | None]:
     source, start = scan.source, scan.source.position
     unclosed_end = None  # Where the call visibly ended, should the value's own closing tag never come.
     quoted_calls = 0
@@ -162,7 +162,7 @@ def _is_quoted(scan: Scan, elements: Elements) -> Reading[bool]:
     return is_quoted
 
 
-def _opens_next_parameter(scan: Scan, attempt: Attempt, elements: Elements, start: int) -> Reading[bool]:
+def _opens_next_parameter(scan: Scan, attempt: CallAttempt, elements: Elements, start: int) -> Reading[bool]:
     source, after_tag = scan.source, scan.source.position
     attributes = yield from (_read_key if elements is _PAIRS else read_attributes)(source)
     source.seek(after_tag)

@@ -2,7 +2,7 @@
 
 import re
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.lists import is_broken, read_list, read_one
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.scan import Scan
@@ -15,7 +15,7 @@ _SEPARATORS = re.compile(r"[\s,;]*")
 _AFTER_BROKEN_CALL = Markers(["\n\n", "\n\r\n", "\n{", "\n<", "</think>"])
 
 
-def read_in_prose(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def read_in_prose(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     """From just after a `{` or a `[`."""
     source = scan.source
     if opener == "[":
@@ -39,10 +39,10 @@ def read_in_prose(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     return attempts
 
 
-def read_enclosed(scan: Scan, closers: Markers, *, bare_python: bool = False) -> Reading[list[Attempt]]:
+def read_enclosed(scan: Scan, closers: Markers, *, bare_python: bool = False) -> Reading[list[CallAttempt]]:
     """The body of a fence or tag that may as well hold data: calls only if it holds nothing else."""
     source = scan.source
-    attempts: list[Attempt] = []
+    attempts: list[CallAttempt] = []
     character = yield from source.run(SPACE)
     while character in ("{", "[") or (bare_python and character.isalpha()):
         source.at += character == "["
@@ -59,7 +59,7 @@ def read_enclosed(scan: Scan, closers: Markers, *, bare_python: bool = False) ->
     return attempts if attempts and is_closed and _stands(scan, attempts, "") else []
 
 
-def _stands(scan: Scan, attempts: list[Attempt], before: str) -> bool:
+def _stands(scan: Scan, attempts: list[CallAttempt], before: str) -> bool:
     first = attempts[0]
     if scan.has_prose and any(attempt.is_tentative for attempt in attempts):
         return False

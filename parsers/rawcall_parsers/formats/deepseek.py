@@ -1,6 +1,6 @@
 """<｜tool▁call▁begin｜>f<｜tool▁sep｜>{"a": 1}<｜tool▁call▁end｜>, R1's fenced variant, and the DSML elements."""
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.elements import elements_format
 from rawcall_parsers.bodies.headed import read_to_closer
 from rawcall_parsers.bodies.marked import envelopes
@@ -27,7 +27,7 @@ _SECTIONS = dict.fromkeys([*_spellings("tool calls begin"), "<｜tool▁calls｜
 }
 
 
-def _read_call(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read_call(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source = scan.source
     yield from source.run(SPACE)
     name = yield from source.word(NAME)

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.marked import read_envelope, read_inner
 from rawcall_parsers.bodies.unmarked import read_enclosed
 from rawcall_parsers.format import Format
@@ -27,7 +27,7 @@ def _markers(ticks: str) -> tuple[Markers, Markers, Markers, Markers]:
     return own, last_line, own | _LINE_END, own | _LINE_END | _MAY_OPEN_A_CALL
 
 
-def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source = scan.source
     ticks = opener + (yield from source.advance(_TICKS[opener[0]]))
     if len(ticks) < 3:
@@ -47,7 +47,7 @@ def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     return []
 
 
-def _read_calls(scan: Scan, label: str, ticks: str) -> Reading[list[Attempt]]:
+def _read_calls(scan: Scan, label: str, ticks: str) -> Reading[list[CallAttempt]]:
     source, closer = scan.source, _markers(ticks)[0]
     if _CALL_LABEL.fullmatch(label):
         scan.depth += 1

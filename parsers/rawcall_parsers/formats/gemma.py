@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.marked import envelopes
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import Reading
@@ -12,7 +12,7 @@ _ENVELOPES = envelopes(
 )
 
 
-def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     attempts = yield from _ENVELOPES.read(scan, opener)
     for attempt in attempts:
         attempt.repairs = [repair for repair in attempt.repairs if repair != "unquoted key"]  # Gemma's own spelling.

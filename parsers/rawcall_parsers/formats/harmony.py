@@ -2,7 +2,7 @@
 
 import re
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.headed import read_to_closer
 from rawcall_parsers.format import Format
 from rawcall_parsers.markers import Markers
@@ -20,7 +20,7 @@ _AUTHOR = re.compile(r"<\|start\|>\s*(?!assistant)\w")
 _MOST_HEADER_MARKERS = 5
 
 
-def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source, start = scan.source, scan.source.position
     for _ in range(_MOST_HEADER_MARKERS):
         yield from source.advance(_HEADER_WORDS)
@@ -34,7 +34,7 @@ def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
             source.seek(start)
             return []
         if recipient:
-            return [Attempt(recipient[1], failure="truncated")]
+            return [CallAttempt(recipient[1], failure="truncated")]
         scan.drop()
         return []
     if _AUTHOR.match(header):

@@ -2,7 +2,7 @@
 
 import re
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.headed import read_to_closer
 from rawcall_parsers.bodies.marked import envelopes
 from rawcall_parsers.format import Format
@@ -16,7 +16,7 @@ _END = "<|tool_call_end|>"
 _CLOSERS = Markers([_END])
 
 
-def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source = scan.source
     yield from source.run(SPACE)
     name = (yield from source.word(_CALL_ID)).removeprefix("functions.").partition(":")[0]

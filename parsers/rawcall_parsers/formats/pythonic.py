@@ -1,6 +1,6 @@
 """[f(a=1), g(b="x")], and f(a=1) without brackets where it is the whole text."""
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.unmarked import read_in_prose
 from rawcall_parsers.format import Format
 from rawcall_parsers.scan import Scan
@@ -9,7 +9,7 @@ from rawcall_parsers.source import Reading
 _FIRST_CALL = r"\s{0,200}+(?:[\w.\-\\]{1,256}+(?=\(|\Z)|\Z)"
 
 
-def _read_bare(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read_bare(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source, names = scan.source, [f"{tool.name}(" for tool in scan.tools or ()]
     longest = max(map(len, names), default=0)
     while not (text := source.window[source.at : source.at + longest]).startswith(tuple(names)):

@@ -2,7 +2,7 @@
 
 import re
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.lists import read_one
 from rawcall_parsers.bodies.named import NAME, read_arguments
 from rawcall_parsers.format import Format
@@ -27,7 +27,7 @@ _OBSERVATION = Markers([*_labels("Observation"), *_labels("Final Answer")])
 _REASONING_END = Markers(["</think>"])
 
 
-def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source, start = scan.source, scan.source.position
     yield from source.run(_DECORATION)
     name = yield from source.word(NAME)
@@ -37,7 +37,7 @@ def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     if not (name and (label := _INPUT.match(line))):
         if line and not following and "action input".startswith(line.lower()) and scan.tools and name in scan.tools:
             source.at += len(line)
-            return [Attempt(name, failure="truncated")]
+            return [CallAttempt(name, failure="truncated")]
         source.seek(start)
         return (yield from _read_python_style(scan, name))
     source.at += label.end()
@@ -48,14 +48,14 @@ def _read(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     return [] if is_note else [attempt]
 
 
-def _read_python_style(scan: Scan, name: str) -> Reading[list[Attempt]]:
+def _read_python_style(scan: Scan, name: str) -> Reading[list[CallAttempt]]:
     """`Action: f(a=1)`, with no line of input."""
     if scan.tools and name in scan.tools and (yield from scan.source.look(_NAME_AHEAD))[1] == "(":
         return (yield from read_one(scan, marked=False))
     return []
 
 
-def _read_observation(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read_observation(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     if scan.outcomes and scan.outcomes[-1].format == "react":
         scan.in_call = False
         yield from scan.source.find(_REASONING_END)
@@ -63,7 +63,7 @@ def _read_observation(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     return []
 
 
-def _read_input(scan: Scan, name: str) -> Reading[Attempt]:
+def _read_input(scan: Scan, name: str) -> Reading[CallAttempt]:
     source = scan.source
     is_blank = (yield from source.run(BLANKS)) in ("\r", "\n")
     character = yield from source.run(SPACE)
@@ -72,23 +72,23 @@ def _read_input(scan: Scan, name: str) -> Reading[Attempt]:
         return attempt
     if is_blank and (not character or (yield from source.peek(_OBSERVATION))):
         takes_none = not (scan.tools and name in scan.tools and scan.tools[name].parameters["properties"])
-        return Attempt(name, {}, failure=None if character or takes_none else "truncated")
+        return CallAttempt(name, {}, failure=None if character or takes_none else "truncated")
     line = (yield from source.word(_LINE)).strip()
     if is_code and line[1:].endswith("`"):
         return _from_line(name, line[1:-1])
     if line.startswith(('"', "'")) and (value := read_text(line)):
         return _from_line(name, value.data)
     if line.lower() in ("none", "null", "n/a"):
-        return Attempt(name, {})
+        return CallAttempt(name, {})
     if source.exhausted:
-        return Attempt(name, failure="truncated")  # Nothing shows that the line is whole.
+        return CallAttempt(name, failure="truncated")  # Nothing shows that the line is whole.
     if "=" in line and (value := read_text(f"f({line})")) and isinstance(value.data, Invocation):
-        return Attempt(name, value.data.keywords, positional=value.data.positional)
+        return CallAttempt(name, value.data.keywords, positional=value.data.positional)
     return _from_line(name, line)
 
 
-def _from_line(name: str, line: str) -> Attempt:
-    return Attempt(name, line) if line.startswith("{") or not line else Attempt(name, {}, positional=[line])
+def _from_line(name: str, line: str) -> CallAttempt:
+    return CallAttempt(name, line) if line.startswith("{") or not line else CallAttempt(name, {}, positional=[line])
 
 
 FORMATS = [

@@ -1,6 +1,6 @@
 """<think>...</think> and its kin. Nothing inside is a call, and a block that never closes runs to the end."""
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.format import Format
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.scan import Scan
@@ -17,7 +17,7 @@ _CLOSERS = {opener: Markers([closer]) for opener, closer in _BLOCKS.items()}
 _ANY_CLOSER = Markers(list(_BLOCKS.values()))
 
 
-def _read_block(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read_block(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source = scan.source
     if not opener:
         # The prompt opened the block; some models open it again all the same.
@@ -32,7 +32,7 @@ def _read_block(scan: Scan, opener: str) -> Reading[list[Attempt]]:
     return []
 
 
-def _read_lone_closer(scan: Scan, closer: str) -> Reading[list[Attempt]]:
+def _read_lone_closer(scan: Scan, closer: str) -> Reading[list[CallAttempt]]:
     if scan.mentions_reasoning and (yield from _is_mention(scan)):
         return []
     if scan.reasoning_open is None:

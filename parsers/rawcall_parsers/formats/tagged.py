@@ -1,6 +1,6 @@
 """<tool_call>...</tool_call> and its look-alikes, round JSON, a Python-style call or one of the XML forms."""
 
-from rawcall_parsers.attempts import Attempt
+from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.elements import elements_format
 from rawcall_parsers.bodies.marked import envelopes
 from rawcall_parsers.bodies.unmarked import read_enclosed
@@ -29,7 +29,7 @@ _AMBIGUOUS = {
 }
 
 
-def _read_ambiguous(scan: Scan, opener: str) -> Reading[list[Attempt]]:
+def _read_ambiguous(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     return (yield from read_enclosed(scan, _AMBIGUOUS[opener], bare_python=True))
 
 

@@ -1,14 +1,14 @@
 import pytest
 
-from rawcall.evaluation.answers import Answer, Call
+from rawcall.evaluation.answers import Answer, AnsweredCall
 from rawcall.evaluation.cases import Case
-from rawcall.evaluation.verdicts import Failure, judge
+from rawcall.evaluation.verdicts import FailureKind, judge
 
-RING = Call(name="ring", arguments={})
+RING = AnsweredCall(name="ring", arguments={})
 
 
 def dim(**arguments):
-    return Call(name="dim", arguments=arguments)
+    return AnsweredCall(name="dim", arguments=arguments)
 
 
 @pytest.fixture
@@ -25,15 +25,15 @@ def verdict(row):
     [
         ([dim(room="attic")], None),
         ([dim(room="Attic.", level=3)], None),
-        ([], Failure.NO_CALL),
-        ([RING], Failure.WRONG_TOOL),
-        ([dim(room="attic"), RING], Failure.TOO_MANY_CALLS),
-        ([dim(room="attic"), dim(room="attic")], Failure.TOO_MANY_CALLS),
-        ([dim(level=3)], Failure.MISSING_ARGUMENT),
-        ([dim(room="attic", scene="cosy")], Failure.EXTRA_ARGUMENT),
-        ([dim(room="cellar")], Failure.WRONG_VALUE),
-        ([dim(room="attic", level="3")], Failure.WRONG_VALUE),
-        ([dim(room="attic", level=3.0)], Failure.WRONG_VALUE),
+        ([], FailureKind.NO_CALL),
+        ([RING], FailureKind.WRONG_TOOL),
+        ([dim(room="attic"), RING], FailureKind.TOO_MANY_CALLS),
+        ([dim(room="attic"), dim(room="attic")], FailureKind.TOO_MANY_CALLS),
+        ([dim(level=3)], FailureKind.MISSING_ARGUMENT),
+        ([dim(room="attic", scene="cosy")], FailureKind.EXTRA_ARGUMENT),
+        ([dim(room="cellar")], FailureKind.WRONG_VALUE),
+        ([dim(room="attic", level="3")], FailureKind.WRONG_VALUE),
+        ([dim(room="attic", level=3.0)], FailureKind.WRONG_VALUE),
     ],
 )
 def test_each_kind_of_wrong_call_has_its_name(verdict, calls, failure):
@@ -64,19 +64,19 @@ def test_values_are_compared_by_bfcls_rules(verdict, accepted, given, right):
 def test_order_is_free_even_where_one_call_suits_two_expected_ones(verdict):
     expected = [{"dim": {"room": ["attic", "cellar"]}}, {"dim": {"room": ["attic"]}}]
     assert verdict(expected, dim(room="attic"), dim(room="cellar")) is None
-    assert verdict(expected, dim(room="cellar"), dim(room="cellar")) == Failure.WRONG_VALUE
+    assert verdict(expected, dim(room="cellar"), dim(room="cellar")) == FailureKind.WRONG_VALUE
 
 
 def test_many_like_calls_are_matched_without_trying_every_order(verdict):
     calls = [dim(room="attic")] * 29 + [dim(room="cellar")]
-    assert verdict([{"dim": {"room": ["attic"]}}] * 30, *calls) == Failure.WRONG_VALUE
+    assert verdict([{"dim": {"room": ["attic"]}}] * 30, *calls) == FailureKind.WRONG_VALUE
 
 
 def test_a_required_argument_is_needed_whatever_the_label_allows(verdict):
-    assert verdict([{"dim": {"room": ["attic", ""]}}], dim()) == Failure.MISSING_ARGUMENT
+    assert verdict([{"dim": {"room": ["attic", ""]}}], dim()) == FailureKind.MISSING_ARGUMENT
 
 
-@pytest.mark.parametrize(("cut_off", "failure"), [(False, Failure.TOO_FEW_CALLS), (True, Failure.CUT_OFF)])
+@pytest.mark.parametrize(("cut_off", "failure"), [(False, FailureKind.TOO_FEW_CALLS), (True, FailureKind.CUT_OFF)])
 def test_a_missing_call_is_put_down_to_the_token_limit_where_that_was_hit(verdict, cut_off, failure):
     assert verdict([{"ring": {}}, {"dim": {"room": ["attic"]}}], RING, cut_off=cut_off) == failure
 
@@ -86,12 +86,12 @@ def test_a_missing_call_is_put_down_to_the_token_limit_where_that_was_hit(verdic
     [
         ("It is at 40 percent.", None),
         ("It is dim (40).", None),
-        (" \n", Failure.NOT_PROSE),
-        ("40 <tool_call>", Failure.NOT_PROSE),
-        ("[dim(level=40)]", Failure.NOT_PROSE),
-        ('{"name": "dim", "arguments": {"level": 40}}', Failure.NOT_PROSE),
-        ('{"level": 40}', Failure.WRONG_ANSWER),
-        ("It is on.", Failure.WRONG_ANSWER),
+        (" \n", FailureKind.NOT_PROSE),
+        ("40 <tool_call>", FailureKind.NOT_PROSE),
+        ("[dim(level=40)]", FailureKind.NOT_PROSE),
+        ('{"name": "dim", "arguments": {"level": 40}}', FailureKind.NOT_PROSE),
+        ('{"level": 40}', FailureKind.WRONG_ANSWER),
+        ("It is on.", FailureKind.WRONG_ANSWER),
     ],
 )
 def test_where_no_call_is_due_the_reply_must_be_prose_with_the_facts(verdict, content, failure):
@@ -99,7 +99,7 @@ def test_where_no_call_is_due_the_reply_must_be_prose_with_the_facts(verdict, co
 
 
 def test_a_call_where_none_is_due_fails(verdict):
-    assert verdict([], RING, content="Sure.") == Failure.UNWANTED_CALL
+    assert verdict([], RING, content="Sure.") == FailureKind.UNWANTED_CALL
 
 
 def test_a_case_can_allow_json_in_prose(verdict):

@@ -86,9 +86,9 @@ def toolset_of(shapes):
     return Toolset([{"name": name, "parameters": schema} for name, (schema, _) in shapes.items()])
 
 
-def step_matcher(dialect, tools, lead, endings):
-    """A reply is decoded one call at a time, each between a lead and an ending."""
-    return LLMatcher(TOKENIZER, to_guidance(step_grammar(dialect, tools, lead, endings), {}), log_level=0)
+def step_matcher(dialect, tools, prefix, endings):
+    """A reply is decoded one call at a time, each between a prefix and an ending."""
+    return LLMatcher(TOKENIZER, to_guidance(step_grammar(dialect, tools, prefix, endings), {}), log_level=0)
 
 
 def spelled_in_a_prompt(dialect, calls):
@@ -123,10 +123,10 @@ def test_what_the_prompt_spells_the_grammar_allows_and_the_parser_reads_back(dia
 
     steps = []
     for number, call in enumerate(calls, start=1):
-        lead = dialect.opener if number == 1 else ""
+        prefix = dialect.opener if number == 1 else ""
         ending = dialect.closer if number == len(calls) else dialect.separator
-        steps.append(lead + dialect.spell_call(call.name, call.arguments) + ending)
-        matcher = step_matcher(dialect, tools, lead, (dialect.closer, dialect.separator))
+        steps.append(prefix + dialect.spell_call(call.name, call.arguments) + ending)
+        matcher = step_matcher(dialect, tools, prefix, (dialect.closer, dialect.separator))
         assert matcher.consume_tokens(list(steps[-1].encode())) and matcher.is_accepting(), steps[-1]
     assert "".join(steps) == text
 

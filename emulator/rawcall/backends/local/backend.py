@@ -10,7 +10,7 @@ from llguidance import LLMatcher
 
 from rawcall.backends.local.context import Context, Logits
 from rawcall.backends.local.cores import usable_cores
-from rawcall.backends.local.drafts import Drafter
+from rawcall.backends.local.guesses import TokenGuesser
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.sampling import Sampler, likeliest, log_total
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece
@@ -66,14 +66,14 @@ class LocalBackend:
         matcher = self._matcher_for(job.grammar)
         sampler = Sampler(job.temperature, job.top_p, job.seed)
         copying = self._drafts and matcher is not None and not isinstance(job.grammar, Prose)
-        drafter = Drafter(prompt, room) if copying else None
+        guesser = TokenGuesser(prompt, room) if copying else None
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         unread, written = prompt[known:], 0
 
         def guess() -> list[int]:
-            if drafter is None or matcher is None:
+            if guesser is None or matcher is None:
                 return []
-            guessed = drafter.guess()[: room - written - 1]
+            guessed = guesser.guess()[: room - written - 1]
             return guessed[: matcher.validate_tokens(guessed)]
 
         reason: Literal["stop", "length"] = "length"
@@ -93,9 +93,9 @@ class LocalBackend:
             ended = tokens[0] in self._model.end_tokens
             if not ended:
                 if matcher is not None and not matcher.consume_tokens(tokens):
-                    matcher = drafter = None  # past llguidance's limits; validation still stands guard
-                if drafter is not None:
-                    drafter.extend(tokens)
+                    matcher = guesser = None  # past llguidance's limits; validation still stands guard
+                if guesser is not None:
+                    guesser.extend(tokens)
                 unread += tokens
             written += len(tokens)
             yield Piece("" if ended else decoder.decode(self._spell(tokens)), logprob, alternatives)

@@ -14,7 +14,7 @@ _CUT_SHORT = {"length", "max_tokens", "model_length", "content_filter"}
 _FAILED = {"abort", "error"}
 
 
-class Model(BaseModel):
+class ListedModel(BaseModel):
     id: str
     owned_by: str | None = None
     root: str | None = None  # vLLM: the checkpoint behind a served name
@@ -22,7 +22,7 @@ class Model(BaseModel):
 
 
 class _Models(BaseModel):
-    data: list[Model]
+    data: list[ListedModel]
 
 
 class _Odds(BaseModel):
@@ -64,13 +64,13 @@ class Chunk(BaseModel):
     usage: _Usage | None = None
 
 
-def find_model(client: Client, name: str | None) -> Model:
+def find_model(client: Client, name: str | None) -> ListedModel:
     """The id is empty where the endpoint lists no models and none is named."""
     listing = client.fetch_if_offered(f"{client.address.api}/models", _Models)
     models = {model.id: model for model in listing.data} if listing else {}
     if name is None:
         name = only_model(client, list(models)) if models else ""
-    return models.get(name) or Model(id=name)
+    return models.get(name) or ListedModel(id=name)
 
 
 def only_model(client: Client, names: Sequence[str]) -> str:

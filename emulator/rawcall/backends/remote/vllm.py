@@ -20,7 +20,7 @@ from rawcall.backends.remote.guessing import (
 )
 from rawcall.backends.remote.openai_wire import (
     Chunk,
-    Model,
+    ListedModel,
     find_model,
     optional_fields,
     read_chunks,
@@ -131,7 +131,7 @@ class VllmBackend:
             probabilities=any(piece.logprob is not None for piece in pieces),
         )
 
-    def _traits(self, listed: Model, added: _Tokens | None) -> ModelTraits:
+    def _traits(self, listed: ListedModel, added: _Tokens | None) -> ModelTraits:
         name = listed.root or listed.id
         url = f"{self._client.address.root}/tokenizer_info"  # there only with --enable-tokenizer-info-endpoint
         tokenizer = (added and self._client.fetch_if_offered(url, _Tokenizer)) or _Tokenizer()

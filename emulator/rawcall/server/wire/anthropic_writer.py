@@ -72,7 +72,7 @@ def _tool_use(call: ToolCall) -> Json:
 
 
 def _ending(reply: Reply) -> Json:
-    sequence = reply.trace.stop_sequence if reply.finish_reason == "stop" else None
+    sequence = reply.outcome.stop_sequence if reply.finish_reason == "stop" else None
     return {
         "stop_reason": "stop_sequence" if sequence else _STOP_REASONS[reply.finish_reason],
         "stop_sequence": sequence,

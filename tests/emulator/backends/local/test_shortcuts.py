@@ -8,7 +8,7 @@ import pytest
 from rawcall import Emulator
 from rawcall.backends.local import LocalBackend
 from rawcall.backends.local.cores import usable_cores
-from rawcall.backends.local.drafts import Drafter
+from rawcall.backends.local.guesses import TokenGuesser
 from rawcall.backends.protocol import Job
 
 NOTE = "The ferry leaves from the north quay at dawn, and the last tickets are sold at the kiosk beside the lighthouse"
@@ -66,9 +66,9 @@ def test_conversations_that_alternate_keep_their_prefixes(backend):
 
 @pytest.mark.parametrize(("written", "guess"), [([99], []), ([2, 3, 4], [5, 6, 7]), ([*range(6)], [*range(6, 13)])])
 def test_a_longer_match_earns_a_longer_guess(written, guess):
-    drafter = Drafter([*range(30)], room=10)
-    drafter.extend(written)
-    assert drafter.guess() == guess
+    guesser = TokenGuesser([*range(30)], room=10)
+    guesser.extend(written)
+    assert guesser.guess() == guess
 
 
 @pytest.mark.parametrize(

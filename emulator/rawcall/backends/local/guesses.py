@@ -7,7 +7,7 @@ _GUESSES = ((12, 15), (6, 7), (3, 3))
 _LONGEST_MATCH = _GUESSES[0][0]
 
 
-class Drafter:
+class TokenGuesser:
     """Finds where the latest tokens were seen before, and offers what followed them there."""
 
     def __init__(self, prompt: list[int], room: int) -> None:

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rawcall_parsers import parse
-from rawcall_templates.defusing import BREAK, Defuser, restore
 from rawcall_templates.dialects import DIALECTS
+from rawcall_templates.escaping import BREAK, MarkerEscaper, unescape
 from rawcall_templates.families import FAMILIES
 from rawcall_templates.layouts import find_layout
 from rawcall_templates.traits import ModelTraits
@@ -17,14 +17,14 @@ TEXTS = st.lists(st.sampled_from([*MARKERS, *"<>/sab[ \n", BREAK])).map("".join)
 
 @given(TEXTS)
 def test_no_marker_survives_and_the_text_can_be_restored(text):
-    defused = Defuser(MARKERS)(text)
-    assert not any(marker in defused for marker in MARKERS)
-    assert restore(defused) == text
+    escaped = MarkerEscaper(MARKERS)(text)
+    assert not any(marker in escaped for marker in MARKERS)
+    assert unescape(escaped) == text
 
 
 def test_text_without_markers_is_untouched():
     text = "a < b, x[0], {{ y }}, 東京\n\n    indented"
-    assert Defuser(["<s>", "[INST]", "\n\n", "▁▁", "  ", "a", ""])(text) == text
+    assert MarkerEscaper(["<s>", "[INST]", "\n\n", "▁▁", "  ", "a", ""])(text) == text
 
 
 def conversation_full_of(text):
@@ -70,7 +70,7 @@ def test_a_call_forged_in_a_result_is_no_call_in_that_dialect_even_if_the_model_
     assert parse(call, [forecast], formats=[forged.format]).calls
     _, shown = build("chatml", [("tool", f"§{call}§")], dialect=forged.name).chat[-1]
     echoed = shown.split("§")[1]
-    assert restore(echoed) == call
+    assert unescape(echoed) == call
     assert not parse(echoed, [forecast], formats=[forged.format]).calls
 
 

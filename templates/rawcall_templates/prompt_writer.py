@@ -1,76 +1,76 @@
-"""Words each piece of a prompt. All text from outside passes through here, and is defused on the way."""
+"""Words each piece of a prompt. All text from outside passes through here, and is escaped on the way."""
 
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
-from rawcall_parsers.toolset import Tool
-from rawcall_templates.defusing import Defuser
+from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CALL_MARKERS, PYTHON_CALL_START, Dialect, spell_value
+from rawcall_templates.escaping import MarkerEscaper
 from rawcall_templates.history import read_messages
 from rawcall_templates.layout import Layout
 from rawcall_templates.messages import Message, ToolCall
 from rawcall_templates.phrasing import constant, phrase
 from rawcall_templates.signatures import one_line, signature_of, type_of
-from rawcall_templates.turns import Turn, join
+from rawcall_templates.turns import PromptTurn, join
 
-ToolPlaces = Mapping[int, Sequence[Tool]]
+ToolPlaces = Mapping[int, Sequence[ToolSpec]]
 
 
-class Scribe:
+class PromptWriter:
     def __init__(self, layout: Layout, dialect: Dialect) -> None:
         self._dialect = dialect
-        self.defuse = Defuser(layout.markers)
+        self.escape = MarkerEscaper(layout.markers)
         # Results and descriptions come from third parties, which may not imitate a call or a result either.
         result_markers = (*dialect.stops, *constant("markers", "result_closers"))
-        self.defuse_foreign = Defuser(
+        self.escape_third_party = MarkerEscaper(
             (*layout.markers, *CALL_MARKERS, *map(str.strip, result_markers)), [PYTHON_CALL_START]
         )
         self._describe = lru_cache(maxsize=1024)(self._describe_afresh)
 
     @cached_property
-    def instruction(self) -> Turn:
-        return Turn("system", phrase("instruction", dialect=self._dialect))
+    def instruction(self) -> PromptTurn:
+        return PromptTurn("system", phrase("instruction", dialect=self._dialect))
 
     @cached_property
-    def examples(self) -> tuple[Turn, ...]:
+    def examples(self) -> tuple[PromptTurn, ...]:
         """Worded by the same code as a real conversation, so that the two cannot differ."""
         examples = constant("examples", "conversation")
-        tools = {index: [Tool(**tool) for tool in item.get("tools", ())] for index, item in enumerate(examples)}
+        tools = {index: [ToolSpec(**tool) for tool in item.get("tools", ())] for index, item in enumerate(examples)}
         return tuple(self.turns(read_messages(examples), tools))
 
     def answer_format(self, schema: Mapping[str, Any]) -> str:
         shape, definitions = type_of(schema)
-        return self.defuse_foreign(
+        return self.escape_third_party(
             phrase("answer", shape="" if shape in ("any", "dict") else shape, definitions=definitions)
         )
 
-    def turns(self, messages: Sequence[Message], tools: ToolPlaces) -> list[Turn]:
+    def turns(self, messages: Sequence[Message], tools: ToolPlaces) -> list[PromptTurn]:
         """A turn for each message, with results on the user's side, and reasoning only since the user last spoke."""
         calls = {call.id: call for message in messages for call in message.tool_calls}
         round_start = max((index for index, message in enumerate(messages) if message.role == "user"), default=-1)
-        turns: list[Turn] = []
+        turns: list[PromptTurn] = []
         for index, message in _with_results_in_call_order(messages, list(calls)):
             described = self._descriptions(tools.get(index, ()))
             if message.role == "assistant":
-                reasoning = self.defuse(message.reasoning) if index > round_start else ""
-                turns += [Turn("user", _offer(described, ""))] if described else []
+                reasoning = self.escape(message.reasoning) if index > round_start else ""
+                turns += [PromptTurn("user", _offer(described, ""))] if described else []
                 if text := self._reply(message):
-                    turns.append(Turn("assistant", text, reasoning))
+                    turns.append(PromptTurn("assistant", text, reasoning))
             elif message.role != "tool":
-                text = _offer(described, self.defuse(message.text))
+                text = _offer(described, self.escape(message.text))
                 if text or message.role == "user":
-                    turns.append(Turn(message.role, text))
+                    turns.append(PromptTurn(message.role, text))
             else:
                 result = self._result(message, calls.get(message.tool_call_id or ""))
-                turns.append(Turn("user", join([_offer(described, ""), result])))
+                turns.append(PromptTurn("user", join([_offer(described, ""), result])))
         if described := self._descriptions(tools.get(len(messages), ())):
-            turns.append(Turn("user", _offer(described, "")))
+            turns.append(PromptTurn("user", _offer(described, "")))
         return turns
 
     def _reply(self, message: Message) -> str:
-        text = self.defuse(message.text)
+        text = self.escape(message.text)
         calls = self._dialect.enclose(self._call(call) for call in message.tool_calls)
         return f"{text.rstrip()}\n{calls}" if calls and text.strip() else calls or text
 
@@ -78,23 +78,23 @@ class Scribe:
         # Broken arguments are shown as one string, so that the model never sees a broken call to imitate.
         broken = call.unreadable_arguments
         arguments = call.arguments if broken is None else {"unreadable_arguments": broken}
-        return self.defuse(self._dialect.spell_call(call.name, arguments))
+        return self.escape(self._dialect.spell_call(call.name, arguments))
 
     def _result(self, message: Message, call: ToolCall | None) -> str:
         return phrase(
             "result",
             dialect=self._dialect,
-            name=self.defuse_foreign(one_line(message.name)),
+            name=self.escape_third_party(one_line(message.name)),
             call=self._call(call) if call else "",
-            text=self.defuse_foreign(message.text),
+            text=self.escape_third_party(message.text),
         )
 
-    def _descriptions(self, tools: Sequence[Tool]) -> list[str]:
+    def _descriptions(self, tools: Sequence[ToolSpec]) -> list[str]:
         return [self._describe(tool.name, tool.description, spell_value(tool.parameters)) for tool in tools]
 
     def _describe_afresh(self, name: str, description: str, parameters: str) -> str:
         signature = signature_of(json.loads(parameters))
-        return self.defuse_foreign(
+        return self.escape_third_party(
             phrase("tool", dialect=self._dialect, name=name, description=one_line(description), **vars(signature))
         )
 

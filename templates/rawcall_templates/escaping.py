@@ -12,7 +12,7 @@ BREAK = "\u2060"
 _BREAKS = re.compile(f"{BREAK}({BREAK}?)")
 
 
-class Defuser:
+class MarkerEscaper:
     """Breaks each of the `markers`, and whatever starts where one of the `patterns` matches."""
 
     def __init__(self, markers: Iterable[str], patterns: Iterable[str] = ()) -> None:
@@ -26,7 +26,7 @@ class Defuser:
         return self._start.sub(rf"\g<0>{BREAK}", text)
 
 
-def restore(text: str) -> str:
+def unescape(text: str) -> str:
     """The original of a value that the model copied from its prompt."""
     return _BREAKS.sub(r"\1", text)
 
