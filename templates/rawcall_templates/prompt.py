@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from rawcall_parsers.errors import RequestError
+from rawcall_templates.demonstrations import with_demonstrations
 from rawcall_templates.dialects import Dialect
 from rawcall_templates.layout import Layout
 from rawcall_templates.messages import Message
@@ -33,33 +34,31 @@ def build_prompt(
     answer_schema: Mapping[str, Any] | None = None,
     note: str | None = None,
     examples: bool = True,
+    demonstrations: Sequence[Message] = (),
 ) -> Prompt:
     """`tools` maps the index of a message to the tools that are described just before its text.
 
     With an empty mapping there is no instruction and there are no examples. `note` ends the last user-side turn.
+    `demonstrations` are the user's own example exchanges, which stand directly before the last request.
     """
+    messages, tools = with_demonstrations(messages, tools, demonstrations)
     writer = _writer_for(layout, dialect)
     closing = writer.escape(note or "")
     preamble = [writer.instruction, *(writer.examples if examples else ())] if tools else []
     try:
         answer_format = "" if answer_schema is None else writer.answer_format(answer_schema)
-        conversation = _close(_with_system_text(writer.turns(messages, tools), answer_format), closing)
+        conversation = _close(writer.turns(messages, tools), closing)
         if layout.dialect == "mistral" and (dialect.name == "mistral" or not tools):
             offered = {tool.name: tool for index in sorted(tools) for tool in tools[index]}
             framed = mistral_messages(writer, messages, list(offered.values()), answer_format, closing)
         else:
-            framed = [turn.to_message() for turn in arrange(preamble, conversation, layout.system_place)]
+            turns = arrange(preamble, answer_format, conversation, layout.system_place)
+            framed = [turn.to_message() for turn in turns]
     except RecursionError:
         raise RequestError("a schema or a past call's arguments are nested too deeply") from None
     text = layout.render(framed)
-    chat = tuple((turn.role, turn.text) for turn in arrange(preamble, conversation, "first"))
+    chat = tuple((turn.role, turn.text) for turn in arrange(preamble, answer_format, conversation, "first"))
     return Prompt(text, chat, layout.reasoning_open)
-
-
-def _with_system_text(turns: list[PromptTurn], text: str) -> list[PromptTurn]:
-    """Add to the opening system text, which stays in its place as the conversation grows."""
-    opening = next((index for index, turn in enumerate(turns) if turn.role != "system"), len(turns))
-    return [*turns[:opening], PromptTurn("system", text), *turns[opening:]] if text else turns
 
 
 def _close(turns: list[PromptTurn], note: str) -> list[PromptTurn]:

@@ -22,16 +22,17 @@ class PromptTurn:
 
 
 def arrange(
-    preamble: Sequence[PromptTurn], conversation: Sequence[PromptTurn], system_place: SystemPlace
+    preamble: Sequence[PromptTurn], answer_format: str, conversation: Sequence[PromptTurn], system_place: SystemPlace
 ) -> list[PromptTurn]:
-    """The fixed preamble, then the conversation, with system text where the layout has a place for it."""
+    """The user's opening system text, the preamble, and the dialogue, as the layout has places for them."""
     opening = next((index for index, turn in enumerate(conversation) if turn.role != "system"), len(conversation))
     system, dialogue = conversation[:opening], with_user_first(conversation[opening:])
-    if system_place == "anywhere":
-        return merge([*preamble, *system, *dialogue])
-    if system_place == "nowhere":
-        return merge(_without_system([*preamble, *system, *dialogue]))
-    return merge([*preamble[:1], *system, *preamble[1:], *_without_system(dialogue)])
+    # The worked examples answer in words, so the answer's format follows them where it can.
+    answer = [PromptTurn("system", answer_format)] if answer_format else []
+    if system_place == "first":
+        return merge([*system, *preamble[:1], *answer, *preamble[1:], *_without_system(dialogue)])
+    turns = [*system, *preamble, *answer, *dialogue]
+    return merge(turns if system_place == "anywhere" else _without_system(turns))
 
 
 def with_user_first(turns: Sequence[PromptTurn]) -> Sequence[PromptTurn]:

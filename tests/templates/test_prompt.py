@@ -4,6 +4,7 @@ import pytest
 
 from rawcall_templates.dialects import DIALECTS
 from rawcall_templates.families import FAMILIES
+from rawcall_templates.history import read_messages
 from rawcall_templates.layouts import find_layout
 from rawcall_templates.traits import ModelTraits
 
@@ -35,13 +36,22 @@ def test_a_later_prompt_extends_the_earlier_one_and_its_reply(build, forecast, t
     assert third.index("It will.") < third.index(TIDES["description"]) < third.index("Tides?")
 
 
-@pytest.mark.parametrize("layout", ["chatml", "mistral", "gemma"])
-def test_the_instruction_and_examples_come_before_anything_of_the_callers(build, forecast, layout):
-    one = build(layout, [("system", "§1"), ("user", "Hi")], tools={1: [forecast]}).text
-    other = build(layout, [("system", "§2"), ("user", "Ho")], tools={1: [TIDES]}).text
-    fixed = one.partition("§")[0]
-    assert other.startswith(fixed)
-    assert fixed.count(find_layout(layout, ModelTraits()).stops[0]) > 1
+@pytest.mark.parametrize("name", EXTENDING)
+def test_system_text_comes_before_the_instruction_and_the_examples(build, forecast, name):
+    bare = build(name, [("system", "§"), ("user", "Hi")]).text
+    with_tools = build(name, [("system", "§"), ("user", "Hi")], tools={1: [forecast]}).text
+    assert with_tools.partition("§")[0] == bare.partition("§")[0]
+
+
+@pytest.mark.parametrize("layout", FAMILIES)
+def test_demonstrations_read_as_real_turns_before_the_last_request(build, forecast, tool_round, layout):
+    earlier, shown = [("user", "Hi"), ("assistant", "Hello")], [*tool_round, {"role": "assistant", "content": "</s>"}]
+    current = [("user", "And now?"), ("user", "In Oslo."), {"role": "assistant", "function_call": {"name": "tides"}}]
+    current.append(("tool", "high"))
+    prompt = build(layout, [*earlier, *current], tools={2: [forecast], 5: [TIDES]}, demonstrations=read_messages(shown))
+    real = build(layout, [*earlier, *shown, *current], tools={2: [forecast], 9: [TIDES]})
+    assert prompt.chat == real.chat
+    assert prompt.text.index(tool_round[0]["content"]) < prompt.text.index("And now?")
 
 
 def test_examples_are_real_turns_and_can_be_left_out(build, forecast):
