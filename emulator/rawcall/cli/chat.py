@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +13,9 @@ from rawcall.cli import options
 from rawcall.errors import RequestError
 
 
+@options.with_model_options
 def chat(
-    model: options.ModelArgument = None,
+    model: options.ModelOptions,
     question: Annotated[str | None, typer.Argument(help="Answer this and exit. A pipe works too.")] = None,
     functions: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="A Python file whose functions are tools. Repeatable.")
@@ -31,16 +33,6 @@ def chat(
     tool_timeout: Annotated[float, typer.Option(min=0, help="Seconds that a tool may take; 0 for no limit.")] = 60,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="The longest reply.")] = None,
     temperature: Annotated[float, typer.Option(min=0, help="0 always takes the likeliest token.")] = 0.0,
-    engine: options.Engine = None,
-    engine_model: options.EngineModel = None,
-    engine_key: options.EngineKey = None,
-    template: options.Template = None,
-    dialect: options.Dialect = None,
-    no_aids: options.NoAids = False,
-    without_aid: options.WithoutAid = None,
-    context_size: options.ContextSize = None,
-    threads: options.Threads = None,
-    gpu_layers: options.GpuLayers = None,
 ) -> None:
     """Talk to a model that can call your Python functions and the tools of MCP servers."""
     from rawcall.agent import Agent, McpConnection
@@ -48,10 +40,9 @@ def chat(
     from rawcall.cli.chat_screen import Screen
     from rawcall.cli.chat_session import ChatSession, check_free
     from rawcall.cli.functions_file import load_tools
-    from rawcall.emulator import Emulator
 
-    if question is None and model is not None and _reads_as_question(model):
-        model, question = None, model
+    if question is None and model.model is not None and _reads_as_question(model.model):
+        model, question = replace(model, model=None), model.model
     if question is None and not sys.stdin.isatty():
         question = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()
     if question is not None and not question.strip():
@@ -65,18 +56,7 @@ def chat(
     with ExitStack() as stack:
         for server in mcp or ():
             tools += stack.enter_context(McpConnection(server)).tools
-        emulator = Emulator(
-            model,
-            engine=engine,
-            engine_model=engine_model,
-            engine_key=engine_key,
-            template=template,
-            dialect=dialect,
-            aids=options.aids_from(no_aids, without_aid),
-            context_size=context_size,
-            threads=threads,
-            gpu_layers=gpu_layers,
-        )
+        emulator = model.open()
         screen = Screen()
         agent = Agent(
             stack.enter_context(emulator),

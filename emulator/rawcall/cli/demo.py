@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from rawcall.cli.options import ContextSize, Dialect, GpuLayers, ModelArgument, NoAids, Template, Threads
+from rawcall.cli.options import ModelOptions, with_model_options
 from rawcall.cli.terminal import printable
 from rawcall.reply import Reply, TextDelta
 from rawcall_templates.messages import ToolCall
@@ -29,27 +29,10 @@ def get_weather(city: str) -> str:
     return f"{city}: {_WEATHER.get(city.split(',')[0].strip().lower(), 'no weather station there')}"
 
 
-def demo(
-    model: ModelArgument = None,
-    template: Template = None,
-    dialect: Dialect = None,
-    no_aids: NoAids = False,
-    context_size: ContextSize = None,
-    threads: Threads = None,
-    gpu_layers: GpuLayers = None,
-) -> None:
+@with_model_options
+def demo(model: ModelOptions) -> None:
     """Show a model answering a greeting, calling a tool, and answering from the results."""
-    from rawcall import Emulator
-
-    with Emulator(
-        model,
-        template=template,
-        dialect=dialect,
-        aids=not no_aids,
-        context_size=context_size,
-        threads=threads,
-        gpu_layers=gpu_layers,
-    ) as emulator:
+    with model.open() as emulator:
         _show_demo(emulator)
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rawcall.evaluation.cases import Case
 
 _STANDARD_OUTPUT = Path("-")
+_REPORTED = ("engine", "engine_model", "template", "context_size", "threads", "gpu_layers")
 
 
 class Comparison(StrEnum):
@@ -23,8 +24,9 @@ class Comparison(StrEnum):
     AIDS = "aids"
 
 
+@options.with_model_options
 def evaluate_model(
-    model: options.ModelArgument = None,
+    model: options.ModelOptions,
     cases: Annotated[
         Path | None, typer.Option(help="A JSONL file of cases, or a BFCL folder. Default: the built-in suite.")
     ] = None,
@@ -39,19 +41,8 @@ def evaluate_model(
     failures: Annotated[bool, typer.Option("--failures", help="List each failed case with its answer.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Ask again instead of resuming.")] = False,
     max_tokens: Annotated[int, typer.Option(min=1, help="The longest reply to a case.")] = 512,
-    engine: options.Engine = None,
-    engine_model: options.EngineModel = None,
-    engine_key: options.EngineKey = None,
-    template: options.Template = None,
-    dialect: options.Dialect = None,
-    no_aids: options.NoAids = False,
-    without_aid: options.WithoutAid = None,
-    context_size: options.ContextSize = None,
-    threads: options.Threads = None,
-    gpu_layers: options.GpuLayers = None,
 ) -> None:
     """Measure how well a model calls tools. An interrupted run goes on where it stopped."""
-    from rawcall import Emulator
     from rawcall.cli.scoreboard import show_report
     from rawcall.evaluation.answers import file_state
     from rawcall.evaluation.report import build_report
@@ -59,22 +50,15 @@ def evaluate_model(
     from rawcall.models import resolve_model
 
     chosen = _load_cases(cases, category or [], per_category)
-    dialects, aid_sets = _choices(compare or [], dialect, options.aids_from(no_aids, without_aid))
+    dialects, aid_sets = _choices(compare or [], model.dialect, model.aids)
     _check_destination(json_path, cases)
-    settings: dict[str, Any] = {
-        "engine": engine,
-        "engine_model": engine_model,
-        "template": template,
-        "context_size": context_size,
-        "threads": threads,
-        "gpu_layers": gpu_layers,
-    }
-    with Emulator(model, engine_key=engine_key, **settings) as emulator:
+    settings = {name: getattr(model, name) for name in _REPORTED}
+    with model.open() as emulator:
         settings |= {"context_size": emulator.backend.context_size, "max_tokens": max_tokens}
         identity = [
-            model if engine else file_state(resolve_model(model)),
+            model.model if model.engine else file_state(resolve_model(model.model)),
             asdict(emulator.backend.traits),
-            template and Path(template).is_file() and file_state(Path(template)),
+            model.template and Path(model.template).is_file() and file_state(Path(model.template)),
         ]
         try:
             variants = make_variants(emulator, dialects, aid_sets, [identity, settings], fresh=fresh)
@@ -88,7 +72,7 @@ def evaluate_model(
     show_report(report, list_failures=failures, stderr=json_path == _STANDARD_OUTPUT)
     if json_path:
         _write_json(report, json_path)
-    if engine:  # other weights may be behind the URL next time
+    if model.engine:  # other weights may be behind the URL next time
         for variant in variants:
             variant.journal.discard()
 
@@ -102,7 +86,7 @@ def _load_cases(path: Path | None, categories: list[str], per_category: int | No
 
 
 def _choices(compare: list[Comparison], dialect: str | None, aids: Aids) -> tuple[list[str | None], list[Aids]]:
-    no_aids = options.aids_from(True, None)
+    no_aids = options.ModelOptions(no_aids=True).aids
     if Comparison.DIALECTS in compare and dialect:
         raise RequestError("--compare dialects runs each dialect: leave out --dialect")
     if Comparison.AIDS in compare and aids == no_aids:

@@ -1,11 +1,18 @@
 """The options that every command with a model shares."""
 
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rawcall.aids import Aids
+
+if TYPE_CHECKING:
+    from rawcall.emulator import Emulator
 
 
 class AidName(StrEnum):
@@ -19,24 +26,60 @@ def _option(text: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Model", show_default=False, **settings)
 
 
-ModelArgument = Annotated[
-    str | None,
-    typer.Argument(
-        help="A GGUF file, a checkpoint folder, hf:owner/repo or an engine's URL. Default: SmolLM2-360M-Instruct.",
-        show_default=False,
-    ),
-]
-Engine = Annotated[str | None, _option("What the URL is: llama-server, ollama, vllm or chat.")]
-EngineModel = Annotated[str | None, _option("The model's name at the engine, if it has several.")]
-EngineKey = Annotated[str | None, _option("The engine's API key.", envvar="RAWCALL_ENGINE_KEY")]
-Template = Annotated[str | None, _option("A chat layout such as llama2, or a template file. Default: detected.")]
+# `rawcall render` loads no model, and takes only these two.
 Dialect = Annotated[str | None, _option("How calls are spelled: python, json or mistral. Default: the layout's.")]
 NoAids = Annotated[bool, _option("Leave every decision to the model.", "--no-aids")]
-WithoutAid = Annotated[list[AidName] | None, _option("Switch one aid off. Repeatable.")]
-ContextSize = Annotated[int | None, _option("In tokens. Default: the model's own, up to 8192.", min=1)]
-Threads = Annotated[int | None, _option("Default: every core that the process may use.", min=1)]
-GpuLayers = Annotated[int | None, _option("Layers on Metal or CUDA. Default: all.", min=0)]
 
 
-def aids_from(no_aids: bool, without_aid: list[AidName] | None) -> Aids:
-    return Aids(**{aid.name: not no_aids and aid not in (without_aid or ()) for aid in AidName})
+@dataclass(frozen=True)
+class ModelOptions:
+    """Each field is a flag. Apart from the two that choose the aids, it is also `Emulator`'s argument of that name."""
+
+    model: Annotated[
+        str | None,
+        typer.Argument(
+            help="A GGUF file, a checkpoint folder, hf:owner/repo or an engine's URL. Default: SmolLM2-360M-Instruct.",
+            show_default=False,
+        ),
+    ] = None
+    engine: Annotated[str | None, _option("What the URL is: llama-server, ollama, vllm or chat.")] = None
+    engine_model: Annotated[str | None, _option("The model's name at the engine, if it has several.")] = None
+    engine_key: Annotated[str | None, _option("The engine's API key.", envvar="RAWCALL_ENGINE_KEY")] = None
+    template: Annotated[str | None, _option("A chat layout such as llama2, or a template file. Default: detected.")] = (
+        None
+    )
+    dialect: Dialect = None
+    no_aids: NoAids = False
+    without_aid: Annotated[list[AidName] | None, _option("Switch one aid off. Repeatable.")] = None
+    context_size: Annotated[int | None, _option("In tokens. Default: the model's own, up to 8192.", min=1)] = None
+    threads: Annotated[int | None, _option("Default: every core that the process may use.", min=1)] = None
+    gpu_layers: Annotated[int | None, _option("Layers on Metal or CUDA. Default: all.", min=0)] = None
+
+    @property
+    def aids(self) -> Aids:
+        return Aids(**{aid.name: not self.no_aids and aid not in (self.without_aid or ()) for aid in AidName})
+
+    def open(self, **more: Any) -> "Emulator":
+        """Load the model. `more` holds the arguments of `Emulator` that only one command has flags for."""
+        from rawcall.emulator import Emulator
+
+        arguments = asdict(self) | {"aids": self.aids} | more
+        del arguments["no_aids"], arguments["without_aid"]
+        return Emulator(**arguments)
+
+
+def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the model's argument and flags. Its first parameter receives them as one `ModelOptions`."""
+    model, *flags = inspect.signature(ModelOptions).parameters.values()
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [model, *own, *flags]
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        shared = {parameter.name: values.pop(parameter.name) for parameter in (model, *flags)}
+        command(ModelOptions(**shared), **values)
+
+    # Typer reads a command's flags from these two attributes.
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

@@ -38,18 +38,9 @@ LogMessages = Annotated[bool, _option("Log", "Add the messages and the reply to 
 Debug = Annotated[bool, _option("Log", "Show each prompt and the model's raw output.", "--debug")]
 
 
+@options.with_model_options
 def serve(
-    model: options.ModelArgument = None,
-    engine: options.Engine = None,
-    engine_model: options.EngineModel = None,
-    engine_key: options.EngineKey = None,
-    template: options.Template = None,
-    dialect: options.Dialect = None,
-    no_aids: options.NoAids = False,
-    without_aid: options.WithoutAid = None,
-    context_size: options.ContextSize = None,
-    threads: options.Threads = None,
-    gpu_layers: options.GpuLayers = None,
+    model: options.ModelOptions,
     host: Host = _DEFAULTS.host,
     port: Port = _DEFAULTS.port,
     api_key: ApiKey = None,
@@ -68,8 +59,6 @@ def serve(
     debug: Debug = False,
 ) -> None:
     """Serve a model, with working tools, to OpenAI and Anthropic clients."""
-    from rawcall.emulator import Emulator
-
     try:
         from rawcall.server import process
     except ModuleNotFoundError as error:
@@ -89,20 +78,7 @@ def serve(
         log_messages=log_messages,
         debug=debug,
     )
-    with Emulator(
-        model,
-        engine=engine,
-        engine_model=engine_model,
-        engine_key=engine_key,
-        engine_timeout=engine_timeout,
-        template=template,
-        dialect=dialect,
-        aids=options.aids_from(no_aids, without_aid),
-        context_size=context_size,
-        threads=threads,
-        gpu_layers=gpu_layers,
-        max_retries=max_retries,
-        repeat_limit=repeat_limit,
-        trim_history=trim_history,
+    with model.open(
+        engine_timeout=engine_timeout, max_retries=max_retries, repeat_limit=repeat_limit, trim_history=trim_history
     ) as emulator:
         process.serve(emulator, settings)
