@@ -1,13 +1,47 @@
 """One pass over a text: finds each opener, lets its format read on, and sorts what comes of it into events."""
 
+import re
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
 from rawcall_parsers.attempts import CallAttempt, judge
 from rawcall_parsers.events import Call, Event, Problem, Reasoning, Text
-from rawcall_parsers.format import Repertoire
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.source import SPACE, Reading, Source
 from rawcall_parsers.toolset import Toolset
 
 _LINE_CONTEXT = 80
+
+Reader: TypeAlias = Callable[["Scan", str], Reading[list[CallAttempt]]]
+
+
+class Claim(NamedTuple):
+    """A format's claim on an opener."""
+
+    follower: re.Pattern[str]
+    name: str
+    read: Reader
+
+
+@dataclass(frozen=True)
+class Repertoire:
+    """The markers of several formats, to be looked for together, and their readers."""
+
+    claims: Mapping[str, list[Claim]]
+    enabled: Collection[str]  # The formats whose calls count.
+    openers: Markers
+    marked_openers: Markers  # Those that announce a call.
+    closers: Markers
+    boundaries: Markers  # Where a broken call is taken to end.
+    leftovers: Markers  # What is dropped after a call.
+
+    def format_at(self, opener: str, source: Source) -> Claim:
+        """The format of an opener that has just been passed. Two that share one differ in what follows it."""
+        claims = self.claims[opener]
+        if len(claims) > 1:
+            claims = [claim for claim in claims if claim.follower.match(source.window, source.at)]
+        return claims[0]
 
 
 class Scan:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
+from rawcall_parsers.schemas.references import target_of
 from rawcall_templates.dialects import spell_name, spell_value
 
 Schema = Mapping[str, Any]
@@ -75,7 +76,9 @@ class _Writer:
 
     def definitions(self) -> dict[str, str]:
         # Writing one definition may name more, which join the list that is being walked.
-        return {self._names[reference]: self.annotated(self._resolve(reference)) for reference in self._unwritten}
+        return {
+            self._names[reference]: self.annotated(target_of(reference, self._root)) for reference in self._unwritten
+        }
 
     def fields(self, schema: Schema) -> tuple[Field, ...]:
         properties = _of_type(schema.get("properties"), dict)
@@ -147,7 +150,7 @@ class _Writer:
         if self._uses[reference] == 1 and reference != "#" and len(self._inlining) < _MAX_INLINED_DEPTH:
             self._uses[reference] += 1  # a pointer into the schema's body can be met again, and is then named
             self._inlining.append(reference)
-            spelled = self.annotated(self._resolve(reference))
+            spelled = self.annotated(target_of(reference, self._root))
             self._inlining.pop()
             return spelled
         return self._name(reference)
@@ -158,16 +161,6 @@ class _Writer:
             self._names[reference] = f"{name}{len(self._names)}" if name in self._names.values() else name
             self._unwritten.append(reference)
         return self._names[reference]
-
-    def _resolve(self, reference: str) -> object:
-        """What a JSON pointer within the schema leads to. Nothing is ever fetched."""
-        start, *steps = unquote(reference).split("/")
-        target: object = self._root if start == "#" else None
-        for step in steps:
-            if isinstance(target, list):
-                target = {str(index): item for index, item in enumerate(target)}
-            target = _of_type(target, dict).get(step.replace("~1", "/").replace("~0", "~"))
-        return target
 
 
 def _references(value: object) -> Iterator[str]:

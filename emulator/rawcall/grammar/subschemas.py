@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from typing import Any
-from urllib.parse import unquote
+
+from rawcall_parsers.schemas.references import target_of
 
 Schema = Mapping[str, Any]
 
@@ -56,8 +57,8 @@ def standalone(part: Schema, root: Schema) -> Schema:
     definitions = {}
     while waiting:
         reference = waiting.pop()
-        target = _target(reference, root) or {}
-        definitions[names[reference]] = map_subschemas(_without_definitions(target), move)
+        target = target_of(reference, root)
+        definitions[names[reference]] = map_subschemas(target, move) if isinstance(target, Mapping) else {}
     return {**moved, "$defs": definitions} if definitions else moved
 
 
@@ -65,22 +66,12 @@ def _without_definitions(schema: Schema) -> dict[str, Any]:
     return {keyword: value for keyword, value in schema.items() if keyword not in _DEFINITIONS}
 
 
-def _target(reference: str, root: Schema) -> Schema | None:
-    target: Any = root
-    for step in reference.split("/")[1:]:
-        key = unquote(step).replace("~1", "/").replace("~0", "~")
-        if isinstance(target, list):
-            target = {str(index): item for index, item in enumerate(target)}
-        target = target.get(key) if isinstance(target, Mapping) else None
-    return target if isinstance(target, Mapping) else None
-
-
 def resolved(part: Any, root: Schema) -> Schema:
     """What a `$ref` stands for, with the keywords beside it. `true` and a dangling reference allow anything."""
     followed = set()
     while isinstance(part, Mapping) and isinstance(reference := part.get("$ref"), str) and reference not in followed:
         followed.add(reference)
-        if (target := _target(reference, root)) is None:
+        if not isinstance(target := target_of(reference, root), Mapping):
             break
         part = {**target, **{keyword: value for keyword, value in part.items() if keyword != "$ref"}}
     return part if isinstance(part, Mapping) else {}

@@ -5,7 +5,8 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from rawcall_parsers.errors import RequestError
-from rawcall_parsers.format import Format, Repertoire
+from rawcall_parsers.format import Format, repertoire_of
+from rawcall_parsers.scan import Repertoire
 
 ALL_FORMATS: tuple[Format, ...] = tuple(
     format for module in iter_modules(__path__) for format in import_module(f"{__name__}.{module.name}").FORMATS
@@ -17,4 +18,4 @@ FORMAT_NAMES = frozenset(format.name for format in ALL_FORMATS if format.name)
 def repertoire(names: frozenset[str] | None) -> Repertoire:
     if names and (unknown := names - FORMAT_NAMES):
         raise RequestError(f"unknown format {min(unknown)!r}: the formats are {', '.join(sorted(FORMAT_NAMES))}")
-    return Repertoire(ALL_FORMATS, FORMAT_NAMES if names is None else names)
+    return repertoire_of(ALL_FORMATS, FORMAT_NAMES if names is None else names)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
-from urllib.parse import unquote
 
 from rawcall_parsers.errors import ToolDefinitionError
 from rawcall_parsers.limits import MAX_SCHEMA_ALTERNATIVES, MAX_SCHEMA_DEPTH
+from rawcall_parsers.schemas.references import steps_of, target_of
 
 Node: TypeAlias = dict[str, Any]
 
@@ -100,14 +100,10 @@ class SchemaGraph:
             return True
         self.has_references = True
         reference = node["$ref"]
-        if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
+        if steps_of(reference) is None:
             raise ToolDefinitionError(f"$ref {reference!r:.100} must point inside the schema, as '#/$defs/Name' does")
-        target: Any = self.root
-        for step in unquote(reference).split("/")[1:]:
-            try:
-                target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]
-            except (LookupError, TypeError, ValueError):
-                raise ToolDefinitionError(f"$ref {reference!r:.100} points at nothing") from None
+        if (target := target_of(reference, self.root)) is None:
+            raise ToolDefinitionError(f"$ref {reference!r:.100} points at nothing")
         return target
 
     def _find_types(self, node: Node) -> frozenset[str]:
