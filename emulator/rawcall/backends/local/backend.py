@@ -13,8 +13,9 @@ from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.local.guesses import TokenGuesser
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.sampling import Sampler, likeliest, log_total
-from rawcall.backends.protocol import Abilities, Finish, Job, Piece
-from rawcall.errors import Cancelled
+from rawcall.backends.local.scoring import log_likelihoods
+from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
+from rawcall.errors import Cancelled, ContextOverflowError
 from rawcall.grammar.guidance import to_guidance
 from rawcall.grammar.nodes import Node, Prose
 
@@ -23,8 +24,6 @@ _LARGEST_DEFAULT_CONTEXT = 8192  # a model's full length can take more memory th
 
 class LocalBackend:
     """`reuse`, `forced_tokens` and `drafts` only save time; they can be switched off to measure that."""
-
-    abilities = Abilities(prefill=True, grammar=True, probabilities=True)
 
     def __init__(
         self,
@@ -38,6 +37,7 @@ class LocalBackend:
     ) -> None:
         self._model = Model(Path(path), gpu_layers)
         self.traits = self._model.traits
+        self.abilities = Abilities(prefill=True, grammar=True, probabilities=True, scoring=self._model.can_roll_back)
         self._size = context_size or min(self._model.trained_context, _LARGEST_DEFAULT_CONTEXT)
         self.context_size: int | None = self._size
         self._context = Context(self._model, self._size, threads or usable_cores(), reuse)
@@ -102,7 +102,13 @@ class LocalBackend:
             if ended or (matcher is not None and matcher.is_stopped()):
                 reason = "stop"
                 break
-        yield Finish(reason, len(prompt), written, len(prompt) - known)
+        yield Finish(reason, len(prompt), written, len(prompt) - known, job.grammar is not None and matcher is None)
+
+    def score(self, scoring: Scoring) -> list[float]:
+        texts = [self._tokenize(scoring.prefix + continuation) for continuation in scoring.continuations]
+        if max(map(len, texts), default=0) > self._size:
+            raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
+        return log_likelihoods(self._context, self._tokenize(scoring.prefix), texts, scoring.cancel)
 
     def _tokenize(self, text: str) -> list[int]:
         with self._context.lifetime:

@@ -5,13 +5,14 @@ import mmap
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
+from rawcall.backends.local.branches import Tokens, Tree
 from rawcall.backends.local.lifetime import Lifetime
 from rawcall.backends.local.model import Model, native_error
 from rawcall.backends.local.prefixes import Snapshot, SnapshotStore, shared_length
@@ -19,17 +20,25 @@ from rawcall.errors import Cancelled
 
 Logits = NDArray[np.float32]
 
-_BATCH = 256  # also how long a cancelled turn may go on
+BATCH = 256  # also how long a cancelled turn may go on
+MOST_BRANCHES = 16
 _WORTH_SAVING = 32  # tokens; fewer are read again faster than a state is copied
 _SNAPSHOT_SHARE = 0.2  # of the weights' size
+_LEAST_SNAPSHOT_BYTES = 768 * 2**20  # a led model goes back and forth between several prompts
 
 
 class Context:
     def __init__(self, model: Model, size: int, threads: int, reuse: bool) -> None:
         settings = llama_cpp.llama_context_default_params()
         settings.n_ctx = size
-        settings.n_batch = settings.n_ubatch = _BATCH
+        if model.can_roll_back:
+            # Branches are sequences of their own that share the cells of the main one, and need a batch of spare cells.
+            settings.n_ctx, settings.n_seq_max, settings.kv_unified = size + BATCH, 1 + MOST_BRANCHES, True
+        settings.n_batch = settings.n_ubatch = BATCH
         settings.n_threads = settings.n_threads_batch = threads
+        if not llama_cpp.llama_supports_gpu_offload():
+            # On a CPU, plain attention is faster than flash attention.
+            settings.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
         settings.no_perf = True
         handle = llama_cpp.llama_init_from_model(model.handle, settings)
         if not handle:
@@ -37,10 +46,10 @@ class Context:
             raise native_error(f"cannot make a context of {size} tokens")
         self._handle = handle
         self._memory: Any = llama_cpp.llama_get_memory(handle)
-        self._batch = llama_cpp.llama_batch_init(_BATCH, 0, 1)
+        self._batch = llama_cpp.llama_batch_init(BATCH, 0, MOST_BRANCHES)
         self._vocabulary_size = model.vocabulary_size
         self._reuse = reuse
-        self._snapshots = SnapshotStore(int(model.weight_bytes * _SNAPSHOT_SHARE))
+        self._snapshots = SnapshotStore(max(int(model.weight_bytes * _SNAPSHOT_SHARE), _LEAST_SNAPSHOT_BYTES))
         self.lifetime = Lifetime()
         self.close = weakref.finalize(self, _free, self.lifetime, self._batch, handle, model.handle)
         self.native_seconds = 0.0
@@ -68,7 +77,7 @@ class Context:
             self.native_seconds += time.perf_counter() - began
             return shared
 
-    def read(self, tokens: Sequence[int], guess: Callable[[], Sequence[int]], cancel: threading.Event) -> Logits:
+    def read(self, tokens: Sequence[int], guess: Callable[[], Iterable[int]], cancel: threading.Event) -> Logits:
         """Extend the sequence and return the logits that follow it.
 
         What `guess` returns is read in the same batch. While the guesses prove right, later calls cost nothing.
@@ -80,14 +89,39 @@ class Context:
                 kept = self._forget_from(self._length)
             unread = [*held[kept : self._length], *tokens, *guess()]
             # The last batch is the full one, so that it holds every row that is wanted.
-            for stop in reversed(range(len(unread), 0, -_BATCH)):
+            for stop in reversed(range(len(unread), 0, -BATCH)):
                 if cancel.is_set():
                     raise Cancelled("the turn was cancelled")
-                self._decode(unread[max(0, stop - _BATCH) : stop], logits_from=end)
+                self._decode(unread[max(0, stop - BATCH) : stop], logits_from=end)
         self._length = end
+        return self._logits(self._rows[end])
+
+    def read_tree(self, tree: Tree) -> Iterator[tuple[Tokens, Logits]]:
+        """The logits after each node of a tree that grows from the sequence's end. The sequence stays as it is."""
         with self.lifetime:
-            row = llama_cpp.llama_get_logits_ith(self._handle, self._rows[end])
-            return np.frombuffer(ctypes.string_at(row, 4 * self._vocabulary_size), dtype=np.float32)
+            began, batch = time.perf_counter(), self._batch
+            self._forget_from(self._length)
+            sequences = range(1, 1 + len(tree.branches))
+            for sequence in sequences:
+                llama_cpp.llama_memory_seq_cp(self._memory, 0, sequence, -1, -1)
+            batch.n_tokens = len(tree.nodes)
+            for row, (node, branches) in enumerate(tree.nodes.items()):
+                batch.token[row], batch.pos[row] = node[-1], self._length + len(node) - 1
+                batch.n_seq_id[row], batch.logits[row] = len(branches), True
+                for place, branch in enumerate(branches):
+                    batch.seq_id[row][place] = sequences[branch]
+            failed = llama_cpp.llama_decode(self._handle, batch)
+            for sequence in sequences:
+                llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
+            self.native_seconds += time.perf_counter() - began
+            if failed:
+                raise native_error("llama.cpp could not run the model")
+        return ((node, self._logits(row)) for row, node in enumerate(tree.nodes))
+
+    def _logits(self, row: int) -> Logits:
+        with self.lifetime:
+            values = llama_cpp.llama_get_logits_ith(self._handle, row)
+            return np.frombuffer(ctypes.string_at(values, 4 * self._vocabulary_size), dtype=np.float32)
 
     def _decode(self, tokens: list[int], logits_from: int) -> None:
         with self.lifetime:

@@ -9,7 +9,7 @@ from rawcall import Emulator
 from rawcall.backends.local import LocalBackend
 from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.local.guesses import TokenGuesser
-from rawcall.backends.protocol import Job
+from rawcall.backends.protocol import Job, Scoring
 
 NOTE = "The ferry leaves from the north quay at dawn, and the last tickets are sold at the kiosk beside the lighthouse"
 
@@ -88,3 +88,17 @@ def test_threads_respect_a_containers_quota(tmp_path, monkeypatch, quota_files, 
     for name, text in quota_files.items():
         (tmp_path / name).write_text(text)
     assert usable_cores(tmp_path) == cores
+
+
+def test_alternatives_scored_together_get_the_scores_that_they_get_alone(backend):
+    prefix = "The capital of France is"
+    texts = [" Paris", " Paris, of course", " Rome", "land", *(f" {number} km away" for number in range(20))]
+    together = backend.score(Scoring(prefix, texts))
+    assert together[0] > together[1] and together[0] > together[2]
+    assert together == pytest.approx([backend.score(Scoring(prefix, [text]))[0] for text in texts], abs=0.5)
+
+
+def test_a_continuation_longer_than_a_batch_scores_as_the_sum_of_its_parts(backend):
+    start, rest = " one two three" * 50, " one two three" * 40
+    whole, first = backend.score(Scoring("Count:", [start + rest, start]))
+    assert whole == pytest.approx(first + backend.score(Scoring("Count:" + start, [rest]))[0], abs=1)

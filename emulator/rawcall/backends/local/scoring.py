@@ -1,0 +1,45 @@
+"""How likely each of several texts is after a prefix that they share."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+
+from rawcall.backends.local.branches import Tokens, trees_of
+from rawcall.backends.local.context import BATCH, MOST_BRANCHES, Context, Logits
+from rawcall.backends.local.prefixes import shared_length
+from rawcall.backends.local.sampling import log_total
+from rawcall.errors import Cancelled, RequestError
+
+
+def log_likelihoods(
+    context: Context, prefix: list[int], texts: Sequence[list[int]], cancel: threading.Event
+) -> list[float]:
+    """Each text is the tokens of the prefix and a continuation together, which may have merged at the seam."""
+    shared = min((shared_length(prefix, text) for text in texts), default=len(prefix))
+    if not shared:
+        raise RequestError("a prefix to score after must hold at least one whole token")
+    paths = [tuple(text[shared:]) for text in texts]
+    followers: defaultdict[Tokens, set[int]] = defaultdict(set)
+    for path in paths:
+        for length, token in enumerate(path):
+            followers[path[:length]].add(token)
+    logprobs: dict[Tokens, float] = {}  # of a node's last token
+
+    def note(node: Tokens, logits: Logits) -> None:
+        total = log_total(logits)
+        logprobs.update({(*node, token): float(logits[token]) - total for token in followers[node]})
+
+    start = prefix[:shared]
+    note((), context.read(start[context.rewind_for(start) :], tuple, cancel))
+    # Nothing follows a path's last token, so it need not be read.
+    for tree in trees_of([path[:-1] for path in paths if len(path) <= BATCH], BATCH, MOST_BRANCHES):
+        if cancel.is_set():
+            raise Cancelled("the turn was cancelled")
+        for node, logits in context.read_tree(tree):
+            note(node, logits)
+    for path in (path for path in paths if len(path) > BATCH):
+        context.read(start[context.rewind_for(start) :], tuple, cancel)
+        for length in range(1, len(path)):
+            ahead = path[length : length + BATCH - 1]
+            note(path[:length], context.read([path[length - 1]], ahead.__iter__, cancel))
+    return [sum(logprobs[path[:length]] for length in range(1, len(path) + 1)) for path in paths]
