@@ -6,7 +6,7 @@ import inspect
 import json
 import re
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +17,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
 from rawcall.errors import ToolDefinitionError
+from rawcall.tool_examples import docstring_examples, given_examples
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -30,6 +31,7 @@ class _Signature:
 
     name: str
     description: str
+    docstring: str
     schema: Mapping[str, Any]
     validator: type[BaseModel]
     parameters: Mapping[str, inspect.Parameter] | None  # by the validator's field; None where the tool is the model
@@ -55,6 +57,7 @@ class Tool:
     """A function with options. Wherever a tool is wanted, a bare function does as well.
 
     `parameters`, a JSON schema, stands in for the signature's; the function then receives JSON values by keyword.
+    `examples`, each `{"request": text, "arguments": dict or None}`, are added to those of the docstring.
     """
 
     def __init__(
@@ -66,6 +69,9 @@ class Tool:
         parameters: Mapping[str, Any] | None = None,
         timeout: float | None = None,
         ends_round: bool = False,
+        needs_approval: bool = False,
+        repeatable: bool = False,
+        examples: Sequence[Mapping[str, Any]] = (),
     ) -> None:
         self._signature = _signature_of(function)
         self._parameters = parameters
@@ -74,21 +80,34 @@ class Tool:
         self.description = self._signature.description if description is None else description
         self.timeout = timeout
         self.ends_round = ends_round
+        self.needs_approval = needs_approval
+        self.repeatable = repeatable
         if not _NAME.fullmatch(self.name):
             raise ToolDefinitionError(
                 f"{self.name!r} cannot name a tool: give Tool(function, name=...) up to 64 of A-Z, a-z, 0-9, _ and -"
             )
-        if timeout is not None and timeout <= 0:
+        if timeout is not None and not timeout > 0:
             raise ToolDefinitionError(f"the timeout of {self.name} must be above 0 seconds, not {timeout}")
+        signature = self._signature
+        function_dict = {"name": self.name, "parameters": self._schema}
+        self.examples = [
+            *docstring_examples(signature.docstring, signature.name, signature.description, function_dict),
+            *given_examples(examples, function_dict),
+        ]
 
     def __repr__(self) -> str:
         return f"<Tool {self.name}>"
 
     @property
     def definition(self) -> dict[str, Any]:
-        parameters = copy.deepcopy(self._signature.schema if self._parameters is None else self._parameters)
-        function = {"name": self.name, "description": self.description, "parameters": parameters}
-        return {"type": "function", "function": function}
+        function: dict[str, Any] = {"name": self.name, "description": self.description, "parameters": self._schema}
+        if self.examples:
+            function["examples"] = self.examples
+        return {"type": "function", "function": copy.deepcopy(function)}
+
+    @property
+    def _schema(self) -> Mapping[str, Any]:
+        return self._signature.schema if self._parameters is None else self._parameters
 
     def bind(self, arguments: Mapping[str, Any]) -> Callable[[], Any]:
         """The function, ready to call with typed values. Raises pydantic's `ValidationError`."""
@@ -174,14 +193,16 @@ def _function_signature(
         validator = create_model("Arguments", __config__=config, **fields)
     except (PydanticUserError, PydanticUndefinedAnnotation) as error:
         raise _no_schema(name, error) from None
-    return _Signature(name, description, _schema(validator, name, notes), validator, parameters)
+    return _Signature(name, description, docstring, _schema(validator, name, notes), validator, parameters)
 
 
 @functools.lru_cache(maxsize=1024)
 def _model_signature(model: type[BaseModel]) -> _Signature:
     name = re.sub(r"[\[\], ]+", "_", model.__name__).rstrip("_") if "[" in model.__name__ else model.__name__
     description, notes = _read_docstring(model.__doc__ or "")
-    return _Signature(name, description, _schema(model, name, notes), model, None)
+    return _Signature(
+        name, description, inspect.cleandoc(model.__doc__ or ""), _schema(model, name, notes), model, None
+    )
 
 
 def _resolve(parameter: inspect.Parameter, namespace: dict[str, Any], tool: str) -> Any:

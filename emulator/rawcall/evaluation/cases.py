@@ -1,7 +1,7 @@
 """Test cases, and the JSONL files that hold them."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from rawcall_parsers import Toolset
 from rawcall_templates.history import read_messages
 
 SUITE = Path(__file__).with_name("suite.jsonl")
+MAY_BE_LEFT_OUT = ""  # among an argument's values
 
 
 class Case(BaseModel):
@@ -20,10 +21,22 @@ class Case(BaseModel):
     id: str
     category: str = Field("cases", validation_alias=AliasChoices("kind", "category"))
     messages: list[dict[str, Any]] = Field(min_length=1)
-    tools: list[dict[str, Any]]
+    tools: list[dict[str, Any]] = []  # only an example may leave them out
     expected: list[dict[str, dict[str, Any]]]  # each call as {tool: {argument: [values that are right]}}
     content_has: list[str] = []
     content_lacks: list[str] = ['{"']  # a result pasted back is no answer
+    any_text: list[str] = []  # arguments for which every text is right
+    forbidden: list[str] = []  # tools that must not be called
+    line: int = Field(0, exclude=True)  # in its file
+
+    def __eq__(self, other: object) -> bool:
+        """A case stays the same when it moves to another line."""
+        return isinstance(other, Case) and self.model_dump() == other.model_dump()
+
+    @property
+    def calls(self) -> list[tuple[str, dict[str, Any]]]:
+        """The expected calls as names and plain arguments, with the first value that is right for each."""
+        return [(name, _first_values(options)) for call in self.expected for name, options in call.items()]
 
     @field_validator("expected", mode="before")
     @classmethod
@@ -33,24 +46,66 @@ class Case(BaseModel):
         return calls
 
 
+def accepted_values(written: Any) -> list[Any]:
+    return written if isinstance(written, list) else [written]
+
+
+def _first_values(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_first_values(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    firsts = {name: next(iter(accepted_values(written)), MAY_BE_LEFT_OUT) for name, written in value.items()}
+    return {name: _first_values(first) for name, first in firsts.items() if first != MAY_BE_LEFT_OUT}
+
+
+def as_expected(value: Any) -> Any:
+    """Plain arguments in the form of `expected`, where each has a list of the values that are right."""
+    if isinstance(value, Mapping):
+        return {name: [as_expected(item)] for name, item in value.items()}
+    return [as_expected(item) for item in value] if isinstance(value, list) else value
+
+
 def read_cases(path: Path) -> list[Case]:
     """The cases of a JSONL file. A faulty one is reported now, and not after an hour of the others."""
-    cases = []
-    for number, row in read_rows(path):
-        try:
-            case = Case.model_validate({"id": f"line-{number}", **row})
-            read_messages(case.messages)
-            tools = Toolset(case.tools)
-            if unknown := [name for call in case.expected for name in call if name not in tools]:
-                raise RequestError(f"a call of {unknown[0]!r} is expected, but that is not among the tools")
-        except ValidationError as error:
-            raise RequestError(f"{path}, line {number}: {_first_fault(error)}") from None
-        except RawcallError as error:
-            raise RequestError(f"{path}, line {number}: {error}") from None
-        cases.append(case)
+    cases = [_read_case(path, number, row, needs_tools=True) for number, row in read_rows(path)]
     if not cases:
         raise RequestError(f"{path} holds no cases")
     return cases
+
+
+def read_examples(path: Path) -> list[Case]:
+    """The same for a file of examples, which may be empty, and whose cases need not list their tools."""
+    return [_read_case(path, number, row, needs_tools=False) for number, row in read_rows(path)]
+
+
+def _read_case(path: Path, number: int, row: dict[str, Any], *, needs_tools: bool) -> Case:
+    try:
+        case = Case.model_validate({"id": f"line-{number}", **row, "line": number})
+        read_messages(case.messages)
+        if "tools" in row:
+            _check_names(case, Toolset(case.tools))
+        elif needs_tools:
+            raise RequestError("tools: a case needs the list of tools to offer")
+    except ValidationError as error:
+        raise RequestError(f"{path}, line {number}: {_first_fault(error)}") from None
+    except RawcallError as error:
+        raise RequestError(f"{path}, line {number}: {error}") from None
+    return case
+
+
+def _check_names(case: Case, tools: Toolset) -> None:
+    """A misspelled name would make a case that always fails, or a check that never does."""
+    expected = [name for call in case.expected for name in call]
+    for role, names in ("expected", expected), ("forbidden", case.forbidden):
+        if unknown := [name for name in names if name not in tools]:
+            raise RequestError(f"a call of {unknown[0]!r} is {role}, but that is not among the tools")
+    if both := [name for name in expected if name in case.forbidden]:
+        raise RequestError(f"a call of {both[0]!r} is both expected and forbidden")
+    arguments = {argument for name in expected for argument in tools[name].parameters["properties"]}
+    arguments.update(argument for call in case.expected for options in call.values() for argument in options)
+    if unknown := [name for name in case.any_text if name not in arguments]:
+        raise RequestError(f"any_text names {unknown[0]!r}, which is no argument of an expected call")
 
 
 def read_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -1,10 +1,12 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 from rawcall.errors import RequestError
 from rawcall.evaluation.bfcl import read_bfcl
-from rawcall.evaluation.cases import SUITE, read_cases, select
+from rawcall.evaluation.cases import SUITE, as_expected, read_cases, read_examples, select
 from rawcall_parsers import Call, Toolset
 
 
@@ -42,6 +44,9 @@ def test_id_and_category_are_optional(row, write_rows):
         ({"expected": [{"dim": {}, "ring": {}}]}, "write each expected call as"),
         ({"expected": [{"name": "dim", "arguments": {}}]}, "write each expected call as"),
         ({"content_has": "40"}, "content_has"),
+        ({"forbidden": ["sing"]}, "'sing' is forbidden"),
+        ({"forbidden": ["dim"]}, "both expected and forbidden"),
+        ({"any_text": ["rom"]}, "any_text names 'rom'"),
     ],
 )
 def test_a_faulty_case_is_reported_with_its_line(row, write_rows, change, cause):
@@ -64,6 +69,25 @@ def test_an_unreadable_file_says_why(tmp_path, content, cause):
     (tmp_path / "cases.jsonl").write_bytes(content)
     with pytest.raises(RequestError, match=cause):
         read_cases(tmp_path / "cases.jsonl")
+
+
+def test_an_example_needs_no_tools_and_knows_its_line(row, write_rows):
+    path = write_rows([row(), {key: value for key, value in row().items() if key != "tools"}])
+    assert [(case.line, len(case.tools)) for case in read_examples(path)] == [(1, 2), (2, 0)]
+    with pytest.raises(RequestError, match="line 2: tools"):
+        read_cases(path)
+    assert read_examples(write_rows([])) == []
+
+
+def test_plain_arguments_go_into_a_case_and_come_back(row, write_rows):
+    arguments = {"room": "attic", "scene": {"colours": ["red", "blue"], "steps": [{"level": 0}]}}
+    rows = [row(expected=[{"dim": as_expected(arguments) | {"level": ["", 50]}}])]
+    assert read_cases(write_rows(rows))[0].calls == [("dim", arguments)]
+
+
+def test_reading_cases_does_not_import_the_emulator():
+    program = "import sys, rawcall.evaluation.cases; sys.exit('rawcall.emulator' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_a_sample_spans_each_category(row, write_rows):
