@@ -14,11 +14,13 @@ def open_backend(
     gpu_layers: int | None,
     engine_model: str | None,
     engine_key: str | None,
-    engine_timeout: float,
+    engine_timeout: float | None,
 ) -> Backend:
     for name, value in (("context_size", context_size), ("threads", threads)):
-        if value is not None and not (isinstance(value, int) and 0 < value < 2**31):
+        if value is not None and not _is_whole(value, least=1):
             raise RequestError(f"{name} must be a positive whole number, not {value!r}")
+    if gpu_layers is not None and not _is_whole(gpu_layers, least=-(2**31)):
+        raise RequestError(f"gpu_layers must be a whole number, not {gpu_layers!r}")
     if isinstance(model, Backend):
         return model
     if model is not None and not isinstance(model, str | Path):
@@ -41,3 +43,7 @@ def open_backend(
     except ImportError as error:
         raise ModelError(f"running a GGUF model needs rawcall's `local` extra, and {error.name} is missing") from None
     return LocalBackend(resolve_model(model), context_size, threads, gpu_layers)
+
+
+def _is_whole(value: object, least: int) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool) and least <= value < 2**31

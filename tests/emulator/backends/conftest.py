@@ -21,8 +21,8 @@ STARTUP_SECONDS = 120
 def start_mock():
     with ExitStack() as stack:
 
-        def start(name):
-            mock = MOCKS[name]()
+        def start(name_or_class):
+            mock = MOCKS.get(name_or_class, name_or_class)()
             stack.callback(mock.stop)
             return mock
 

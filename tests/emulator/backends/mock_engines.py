@@ -9,6 +9,7 @@ import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
 
 from llguidance import LLMatcher, LLTokenizer, grammar_from
 
@@ -36,17 +37,24 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         engine, path = self.server.engine, self.path.partition("?")[0]
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        length = int(self.headers.get("Content-Length", 0))
+        if len(content := self.rfile.read(length)) < length:  # the caller has left
+            return None
+        body = json.loads(content or "{}")
         engine.headers.append(self.headers)
         engine.peers.add(self.client_address)
         with suppress(ConnectionError):
+            if engine.other_faults.get(path):
+                return engine.other_faults[path].pop(0)(self, None)
             if path == engine.route:
                 engine.bodies.append(body)
-                if engine.faults:
+                if engine.faults and body.get("stream"):
                     return engine.faults.pop(0)(self, lambda: engine.generate(body))
             try:
                 if path != engine.route:
                     return self.answer(200, engine.describe(path, body))
+                if not body.get("stream"):
+                    return self.answer(200, engine.score(body))
                 return self.stream(engine.generate(body))
             except Refusal as refusal:
                 return self.answer(*refusal.args)
@@ -93,7 +101,10 @@ class MockEngine:
     def __init__(self):
         self.script = lambda prompt: "Hello there."
         self.faults = []  # each takes over one generation, given the handler and a way to get the usual events
+        self.other_faults = {}  # the same for any request, by its path
         self.bodies, self.headers, self.peers = [], [], set()
+        self.vocabulary, self._ids = list(VOCABULARY), {token: number for number, token in enumerate(VOCABULARY)}
+        self._learning = threading.Lock()
         self.waiting, self.hung_up = threading.Event(), threading.Event()
         self._server = Server(("127.0.0.1", 0), Handler)
         self._server.engine = self
@@ -103,6 +114,24 @@ class MockEngine:
     def stop(self):
         self._server.shutdown()
         self._server.server_close()
+
+    def ids(self, text):
+        """A word gets its id when it is first seen."""
+        with self._learning:
+            for token in TOKEN.findall(text):
+                if token not in self._ids:
+                    self._ids[token] = len(self.vocabulary)
+                    self.vocabulary.append(token)
+            return [self._ids[token] for token in TOKEN.findall(text)]
+
+    def logprob(self, before, token):
+        """A token is likely if it goes on with the script."""
+        prompt = "".join(self.vocabulary[number] for number in before)
+        written = prompt.rpartition(REPLY_START)[2] + self.vocabulary[token]
+        return LIKELY if (self.script(prompt) + EOS).startswith(written) else UNLIKELY
+
+    def score(self, body):
+        raise Refusal(400, {"error": "this engine only streams"})
 
     def recite(self, prompt, limit, grammar=None):
         """The tokens that follow what the prompt already holds of the reply, and whether the limit cut them."""
@@ -129,7 +158,12 @@ class LlamaServer(MockEngine):
             return {"tokens": [{"id": token, "piece": VOCABULARY[token]} for token in body["content"]]}
         if body.get("parse_special") is False:
             return {"tokens": [VOCABULARY.index("<div>")]}
-        return {"tokens": [0] * (body.get("add_special", False) + len(TOKEN.findall(body["content"])))}
+        return {"tokens": [0] * body.get("add_special", False) + self.ids(body["content"])}
+
+    def score(self, body):
+        [(forced, _)] = body["logit_bias"]
+        odds = {"id": forced, "logprob": self.logprob(body["prompt"], forced), "top_logprobs": []}
+        return {"completion_probabilities": [odds]}
 
     def generate(self, body):
         self.read = [BOS, *TOKEN.findall(body["prompt"])]
@@ -152,6 +186,9 @@ class LlamaServer(MockEngine):
 class Ollama(MockEngine):
     kind, route, frame = "ollama", "/api/generate", "{}\n"
     version = "0.24.0"
+    template = "{{- range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
+    modelfile = "FROM tiny"
+    options = {}  # the Modelfile's
 
     def describe(self, path, body):
         if path == "/api/tags":
@@ -163,7 +200,8 @@ class Ollama(MockEngine):
         vocabulary = {"tokens": VOCABULARY, "token_type": [3, 3, 3, 3, 1, 1], "bos_token_id": 0, "eos_token_id": 1}
         metadata = {"general.architecture": "llama", "general.parameter_count": 10**8, "llama.context_length": CONTEXT}
         return {
-            "template": "{{- range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}",
+            "template": self.template,
+            "modelfile": self.modelfile,
             "model_info": metadata | {f"tokenizer.ggml.{key}": value for key, value in vocabulary.items()},
         }
 
@@ -174,13 +212,33 @@ class Ollama(MockEngine):
             raise Refusal(400, {"error": "top_logprobs must be between 0 and 20"})
         if len(self.read) > size and body.get("truncate") is False and self.version == Ollama.version:
             raise Refusal(400, {"error": "the input length exceeds the context length"})
+        self.in_force = self.options | {key: value for key, value in body["options"].items() if value is not None}
         tokens, cut = self.recite(body["prompt"], body["options"]["num_predict"])
+        tokens = list(takewhile(lambda token: token not in self.in_force.get("stop", ()), tokens))
         events = [{"response": token, "done": False} for token in tokens]
         for event in events if body.get("logprobs") else ():
             odds = {"token": event["response"], "logprob": LIKELY}
             event["logprobs"] = [{**odds, "top_logprobs": [odds][: body["top_logprobs"]]}]
         counts = {"prompt_eval_count": min(len(self.read), size), "eval_count": len(tokens)}
         return [*events, {"response": "", "done": True, "done_reason": "length" if cut else "stop", **counts}]
+
+
+class RenderingOllama(Ollama):
+    """Serves a model that is laid out by Go code, in a way that no shipped layout has."""
+
+    template, modelfile = "{{ .Prompt }}", "FROM tiny\nTEMPLATE {{ .Prompt }}\nRENDERER tiny4\nPARSER tiny4\n"
+    options = {"stop": ["Paris", " Paris"], "presence_penalty": 1.5, "frequency_penalty": 0.5}
+
+    def describe(self, path, body):
+        if path != "/api/chat":
+            return super().describe(path, body)
+        if not body.get("_debug_render_only") or self.version != Ollama.version:
+            return {"message": {"role": "assistant", "content": "Hello"}, "done": True}
+        return {"_debug_info": {"rendered_template": self.render(body["messages"], body.get("think", True))}}
+
+    def render(self, messages, think):
+        turns = "".join(f"<|turn>{turn['role']}\n{turn['content']}<turn|>\n" for turn in messages)
+        return f"{BOS}{turns}<|turn>assistant\n" + "<think>\n" * think
 
 
 class Completions(MockEngine):
@@ -220,20 +278,47 @@ class StrictCompletions(Completions):
 class Vllm(Completions):
     models = ({"id": "tiny", "owned_by": "vllm", "root": "owner/tiny-0.1B", "max_model_len": CONTEXT},)
 
+    tokenizer_info = None
+    takes_tags = gives_prompt_odds = True
+
     def describe(self, path, body):
+        if path == "/tokenizer_info" and self.tokenizer_info:
+            return self.tokenizer_info
         if path != "/tokenize":
             return super().describe(path, body)
-        tokens = TOKEN.findall(REPLY_START if "messages" in body else body["prompt"])
-        tokens = [BOS, *tokens] if body.get("add_special_tokens", "prompt" in body) else tokens
-        spelled = tokens if body.get("return_token_strs") else None
-        return {"count": len(tokens), "max_model_len": CONTEXT, "tokens": [0] * len(tokens), "token_strs": spelled}
+        text = REPLY_START if "messages" in body else body["prompt"]
+        tokens = self.ids(BOS * body.get("add_special_tokens", "prompt" in body) + text)
+        spelled = [self.vocabulary[token] for token in tokens] if body.get("return_token_strs") else None
+        return {"count": len(tokens), "max_model_len": CONTEXT, "tokens": tokens, "token_strs": spelled}
+
+    def score(self, body):
+        def odds(prompt):
+            places = list(enumerate(prompt))[1:]
+            return [None, *({token: {"logprob": self.logprob(prompt[:place], token)}} for place, token in places)]
+
+        wanted = self.gives_prompt_odds and body.get("prompt_logprobs") is not None
+        prompts = enumerate(body["prompt"])
+        choices = [{"index": n, "text": "A", "prompt_logprobs": odds(ids) if wanted else None} for n, ids in prompts]
+        return {"choices": choices[::-1]}
+
+    def constraint(self, body):
+        """The grammar, and whether special tokens can be written under it."""
+        wanted = body.get("structured_outputs", {})
+        if "structural_tag" not in wanted:
+            return wanted.get("grammar"), not wanted
+        if not self.takes_tags:
+            raise Refusal(400, {"error": {"message": "Invalid grammar specification: 'triggers'"}})
+        tag = json.loads(wanted["structural_tag"])
+        assert (tag["type"], tag["format"]["type"], len(wanted)) == ("structural_tag", "grammar", 1)
+        return tag["format"]["grammar"], True
 
     def generate(self, body):
         self.read = [BOS] * body.get("add_special_tokens", True) + TOKEN.findall(body["prompt"])
         if body.get("logprobs", 0) > 20:
             raise Refusal(400, {"error": {"message": "Requested sample logprobs is greater than max allowed: 20"}})
-        grammar = body.get("structured_outputs", {}).get("grammar")
+        grammar, special = self.constraint(body)
         tokens, cut = self.recite(body["prompt"], body.get("max_tokens", 16), grammar)
+        tokens = [part for token in tokens for part in (token if token in CONTROL and not special else [token])]
         choices = [
             {"text": "" if token in CONTROL and body.get("skip_special_tokens", True) else token} for token in tokens
         ]

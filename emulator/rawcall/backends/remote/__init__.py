@@ -1,5 +1,6 @@
 """Backends that leave inference to an engine behind a URL."""
 
+import math
 from collections.abc import Callable
 
 from rawcall.backends.protocol import Backend
@@ -13,6 +14,7 @@ from rawcall.errors import ModelError
 
 __all__ = ["open_engine"]
 
+_FOR_EVER = 1e9
 _ENGINES: dict[str, Callable[[Client, str | None, int | None], Backend]] = {
     "llama-server": LlamaServerBackend,
     "ollama": OllamaBackend,
@@ -27,17 +29,26 @@ def open_engine(
     *,
     model: str | None = None,
     key: str | None = None,
-    timeout: float = 300.0,
+    timeout: float | None = 300.0,
     context_size: int | None = None,
 ) -> Backend:
-    """Ask an engine what it serves and can do. `timeout` is the longest wait, in seconds, for its next token."""
-    if engine not in _ENGINES:
+    """Ask an engine what it serves and can do. `timeout` is the longest wait for its next token, or None for any."""
+    if not isinstance(engine, str) or engine not in _ENGINES:
         raise ModelError(f"unknown engine {engine!r}; choose one of {', '.join(_ENGINES)}")
-    if not 0 < timeout < 1e9:
-        raise ModelError(f"the engine's timeout must be a positive number of seconds, not {timeout}")
-    client = Client(engine, read_address(url, key), timeout)
+    for name, value in (("model", model), ("key", key)):
+        if not isinstance(value, str | None):
+            raise ModelError(f"the engine's {name} must be a string, not {type(value).__name__}")
+    client = Client(engine, read_address(url, key), _seconds(timeout))
     try:
         return _ENGINES[engine](client, model, context_size)
     except BaseException:
         client.close()
         raise
+
+
+def _seconds(timeout: object) -> float:
+    if timeout is None:
+        return math.inf
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float) or not timeout > 0:
+        raise ModelError(f"the engine's timeout must be a positive number of seconds, not {timeout!r}")
+    return timeout if timeout < _FOR_EVER else math.inf

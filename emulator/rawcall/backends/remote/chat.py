@@ -36,7 +36,8 @@ class ChatBackend:
 
     def generate(self, job: Job) -> Output:
         url = f"{self._client.address.api}/chat/completions"
-        sent = yield from self._client.generate(url, self._bodies(job), Chunk, partial(read_chunks, job), job.cancel)
+        read = partial(read_chunks, job)
+        sent = yield from self._client.generate(url, self._bodies(job), Chunk, read, job, "response_format")
         if "stream_options" not in sent:
             self._takes_optional_fields = False
         if len(sent["messages"]) < len(job.chat):

@@ -4,17 +4,18 @@ import json
 import logging
 import random
 import threading
-import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from rawcall.backends.protocol import Finish, Piece
+from rawcall.backends.cancelling import current_cancel
+from rawcall.backends.protocol import Finish, Job, Piece
 from rawcall.backends.remote.address import Address
-from rawcall.backends.remote.connections import Connections
+from rawcall.backends.remote.connections import Connections, Wait
 from rawcall.backends.remote.failures import Refused, Unavailable, content_failure, quote, status_failure
 from rawcall.errors import Cancelled, EngineError, EngineTimeoutError
 
@@ -47,15 +48,16 @@ class Client:
         self._connections.close()
 
     def fetch(self, url: str, shape: type[Shape], body: Body | None = None) -> Shape:
-        """GET, or POST where there is a body."""
-        never = threading.Event()
+        """GET, or POST where there is a body. The timeout covers the whole reply, and `cancelled_by` ends the wait."""
+        cancel = current_cancel()
         delays = iter(_BACKOFF_SECONDS)
         while True:
+            wait = Wait(self._timeout, cancel)
             try:
-                with self._response(url, body, never) as response:
-                    return self._parsed(self._whole(response), shape)
+                with self._response(url, body, wait) as response:
+                    return self._parsed(self._whole(response, wait), shape)
             except Unavailable as failure:
-                self._back_off(failure, next(delays, None), never)
+                self._back_off(failure, next(delays, None), cancel)
 
     def fetch_if_offered(self, url: str, shape: type[Shape], body: Body | None = None) -> Shape | None:
         """For a route that the engine may not have."""
@@ -72,18 +74,26 @@ class Client:
         bodies: Iterable[Body],
         shape: type[Shape],
         read: Callable[[Iterator[Shape]], Iterator[Piece | Finish]],
-        cancel: threading.Event,
+        job: Job,
+        constraint: str,
     ) -> Generator[Piece | Finish, None, Body]:
-        """Stream the first of `bodies` that the engine accepts, and return that body."""
+        """Stream the first of `bodies` that the engine accepts, and return that body.
+
+        `constraint` is the field in which this engine takes a grammar or a schema.
+        """
         refusals: list[tuple[Body, Refused]] = []
+        constrained = job.grammar is not None
         for body in bodies:
+            constrained = constrained or constraint in body
             if all(body != refused for refused, _ in refusals):
                 try:
-                    yield from self._stream(url, body, shape, read, cancel)
-                    return body
+                    finish = yield from self._stream(url, body, shape, read, job.cancel)
                 except Refused as refusal:
                     _log.info("%s", refusal)
                     refusals.append((body, refusal))
+                else:
+                    yield replace(finish, grammar_dropped=constrained and constraint not in body)
+                    return body
         raise refusals[-1][1]
 
     def _stream(
@@ -93,47 +103,47 @@ class Client:
         shape: type[Shape],
         read: Callable[[Iterator[Shape]], Iterator[Piece | Finish]],
         cancel: threading.Event,
-    ) -> Output:
+    ) -> Generator[Piece, None, Finish]:
         delays = iter(_BACKOFF_SECONDS)
         while True:
-            begun, finish = False, None
+            begun, finish, wait = False, None, Wait(self._timeout, cancel)
             try:
-                with self._response(url, body, cancel) as response, closing(self._events(response)) as events:
+                with self._response(url, body, wait) as response, closing(self._events(response, wait)) as events:
                     for item in read(self._parsed(event, shape) for event in events):
                         self._check(cancel)
                         if isinstance(item, Finish):
                             finish = item
                         elif item.text or item.logprob is not None or item.alternatives:
                             begun = True
-                            yield item
+                            # Only text is progress, because keep-alives and empty events can go on for ever.
+                            with wait.paused(renew=bool(item.text)):
+                                yield item
                 if finish is None:
                     raise Unavailable(f"{self.name} ended its reply without finishing it")
             except Unavailable as failure:
                 # What has been handed on cannot be taken back, so from then on a failure is final.
                 self._back_off(failure, None if begun else next(delays, None), cancel)
             else:
-                yield finish  # only now, with the response read to its end, can the connection be used again
-                return
+                return finish  # only now, with the response read to its end, can the connection be used again
 
     @contextmanager
-    def _response(self, url: str, body: Body | None, cancel: threading.Event) -> Iterator[httpx.Response]:
-        self._check(cancel)
+    def _response(self, url: str, body: Body | None, wait: Wait) -> Iterator[httpx.Response]:
+        self._check(wait.cancel)
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
         request = httpx.Request(method, self._target(url), headers=self._headers, content=content)
         try:
-            with self._connections.send(request, cancel) as response:
+            with self._connections.send(request, wait) as response:
                 if not response.is_success:
                     retry_after = response.headers.get("Retry-After", "")
                     raise status_failure(
-                        self.name, self.address, response.status_code, self._whole(response), retry_after
+                        self.name, self.address, response.status_code, self._whole(response, wait), retry_after
                     )
                 yield response
         # The causes are left out of tracebacks, because they may quote the request or the reply unredacted.
         except httpx.ConnectTimeout:
             raise EngineTimeoutError(f"{self.name} did not accept a connection in time") from None
-        except httpx.TimeoutException:
-            raise self._too_slow() from None
         except httpx.RequestError as error:
+            self._check_wait(wait)
             what = "cannot be reached" if isinstance(error, httpx.ConnectError) else "broke off"
             raise Unavailable(f"{self.name} {what}: {quote(self.address, str(error).encode())}") from None
 
@@ -144,36 +154,38 @@ class Client:
             self._targets[url] = httpx.URL(url + query)
         return self._targets[url]
 
-    def _whole(self, response: httpx.Response) -> bytes:
+    def _whole(self, response: httpx.Response, wait: Wait) -> bytes:
         content = bytearray()
-        deadline = time.monotonic() + self._timeout
-        for chunk in response.iter_bytes():
+        for chunk in self._chunks(response, wait):
             content += chunk
-            self._keep_within(len(content), _LARGEST_REPLY, deadline)
+            self._keep_within(len(content), _LARGEST_REPLY)
         return bytes(content)
 
-    def _events(self, response: httpx.Response) -> Generator[bytes, None, None]:
-        """The JSON texts of server-sent events or of JSON lines. Keep-alive comments do not put off the timeout."""
+    def _events(self, response: httpx.Response, wait: Wait) -> Generator[bytes, None, None]:
+        """The JSON texts of server-sent events or of JSON lines."""
         unfinished = b""
-        deadline = time.monotonic() + self._timeout
-        for chunk in response.iter_bytes():
+        for chunk in self._chunks(response, wait):
             # Split as bytes: text would also be split at separators that JSON allows inside a string.
             *lines, unfinished = (unfinished + chunk).split(b"\n")
-            for event in filter(None, map(_payload, lines)):
-                yield event
-                deadline = time.monotonic() + self._timeout
-            self._keep_within(len(unfinished), _LARGEST_EVENT, deadline)
+            yield from filter(None, map(_payload, lines))
+            self._keep_within(len(unfinished), _LARGEST_EVENT)
         if event := _payload(unfinished):
             yield event
 
-    def _keep_within(self, size: int, limit: int, deadline: float) -> None:
+    def _chunks(self, response: httpx.Response, wait: Wait) -> Iterator[bytes]:
+        for chunk in response.iter_bytes():
+            self._check_wait(wait)
+            yield chunk
+        self._check_wait(wait)  # a reply of no stated length seems to end when its connection is cut
+
+    def _keep_within(self, size: int, limit: int) -> None:
         if size > limit:
             raise EngineError(f"{self.name} sent more than {limit >> 20} MB in one piece")
-        if time.monotonic() > deadline:
-            raise self._too_slow()
 
-    def _too_slow(self) -> EngineTimeoutError:
-        return EngineTimeoutError(f"{self.name} timed out: no answer for {self._timeout:g} s")
+    def _check_wait(self, wait: Wait) -> None:
+        self._check(wait.cancel)
+        if wait.expired:
+            raise EngineTimeoutError(f"{self.name} timed out: no answer for {self._timeout:g} s") from None
 
     def _parsed(self, content: bytes, shape: type[Shape]) -> Shape:
         try:

@@ -23,7 +23,7 @@ _LAYOUT_MARKERS = {
     "ASSISTANT:": "vicuna",
 }
 _LAYOUT_NAMES = {
-    r"hermes|dolphin|qwen3(?!.*base)|(qwen|smollm).*(instruct|chat)": "chatml",
+    r"hermes|dolphin|lfm2(?!.*base)|qwen3(?!.*base)|(qwen|smollm).*(instruct|chat)": "chatml",
     r"llama-?3.*instruct": "llama3",
     r"gemma.*-it\b": "gemma",
     r"mi[sx]tral.*instruct.*v0\.3": "mistral-v3",

@@ -8,9 +8,12 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel
 
-from rawcall.backends.protocol import Abilities, Finish, Job, Piece
+from rawcall.backends.cancelling import cancelled_by
+from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.backends.remote.client import Client, Output
 from rawcall.backends.remote.guessing import short_name, without_bos
+from rawcall.backends.remote.llama_scoring import LlamaScorer
+from rawcall.backends.remote.scoring import Tokens, tokenized
 from rawcall.grammar.gbnf import to_gbnf
 from rawcall_templates.traits import ModelTraits
 
@@ -50,6 +53,10 @@ class _Tokens(BaseModel):
     tokens: list[Any]  # ids, or objects with an id and a piece; there can be too many to make a model of each
 
 
+class _Ids(BaseModel):
+    tokens: Tokens
+
+
 class _Odds(BaseModel):
     id: int = -1
     token: str = ""
@@ -72,8 +79,6 @@ class _Chunk(BaseModel):
 
 
 class LlamaServerBackend:
-    abilities = Abilities(prefill=True, grammar=True, probabilities=True, concurrent=True)
-
     def __init__(self, client: Client, model: str | None, context_size: int | None) -> None:
         self._client = client
         self._root = client.address.root
@@ -85,7 +90,11 @@ class LlamaServerBackend:
 
         added = self._tokenize(content="", add_special=True)
         self._counts = added is not None
-        self._special = self._special_tokens(sizes.n_vocab, properties.chat_template or "")
+        pieces = self._spelled_vocabulary(sizes.n_vocab)
+        self._special = self._special_tokens(pieces, properties.chat_template or "")
+        fragments = frozenset(token for token, piece in enumerate(pieces) if piece is None)
+        self._scorer = LlamaScorer(client, self._routing, len(pieces), fragments)
+        self.abilities = Abilities(prefill=True, grammar=True, probabilities=True, concurrent=True, scoring=any(pieces))
         bos, eos = properties.bos_token, properties.eos_token
         markers = self._special.values() or _MARKER.findall(properties.chat_template or "")
         name = model or properties.model_alias or properties.model_path or "llama-server"
@@ -129,9 +138,16 @@ class LlamaServerBackend:
             "samplers": ["top_k", "temperature", "top_p"],
         }
         bodies = [{**body, "grammar": to_gbnf(job.grammar)}, body] if job.grammar else [body]
-        yield from self._client.generate(
-            f"{self._root}/completion", bodies, _Chunk, partial(self._read, job), job.cancel
-        )
+        url = f"{self._root}/completion"
+        yield from self._client.generate(url, bodies, _Chunk, partial(self._read, job), job, "grammar")
+
+    def score(self, scoring: Scoring) -> list[float]:
+        with cancelled_by(scoring.cancel):
+            return self._scorer.score(tokenized(scoring, self._ids, self.context_size))
+
+    def _ids(self, text: str) -> Tokens:
+        body = {**self._routing, "content": text}  # a list of ids gets no BOS added, so the text keeps its own
+        return self._client.fetch(f"{self._root}/tokenize", _Ids, body).tokens
 
     def _read(self, job: Job, chunks: Iterator[_Chunk]) -> Iterator[Piece | Finish]:
         held: Piece | None = None
@@ -170,11 +186,15 @@ class LlamaServerBackend:
         models = listing.data if listing else []
         return next((model.meta for model in models if len(models) == 1 or model.id == name), None) or _Sizes()
 
-    def _special_tokens(self, count: int, template: str) -> dict[int, str]:
-        """The server does not tell a token's kind, but it spells the whole vocabulary when given ids for text."""
+    def _spelled_vocabulary(self, count: int) -> list[str | None]:
+        """The server spells tokens when it is given ids for text. A part of a character comes as bytes, here None."""
         vocabulary = self._tokenize(content=list(range(count)), with_pieces=True) or ()
-        pieces = enumerate(token.get("piece") if isinstance(token, dict) else None for token in vocabulary)
-        likely = {token: piece for token, piece in pieces if isinstance(piece, str) and _MARKER.fullmatch(piece)}
+        pieces = (token.get("piece") if isinstance(token, dict) else None for token in vocabulary)
+        return [piece if isinstance(piece, str) else None for piece in pieces]
+
+    def _special_tokens(self, pieces: list[str | None], template: str) -> dict[int, str]:
+        """The server does not tell a token's kind, so that is worked out from its spelling."""
+        likely = {token: piece for token, piece in enumerate(pieces) if piece and _MARKER.fullmatch(piece)}
         # Plain text never gives a control token. What it does give is a marker or, in some vocabularies, an HTML tag.
         plain = self._tokenize(content="".join(likely.values()), parse_special=False) or ()
         from_text = {token for token in plain if isinstance(token, int)}

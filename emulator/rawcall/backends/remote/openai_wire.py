@@ -92,21 +92,31 @@ def optional_fields(job: Job) -> dict[str, Any]:
     return {"stream_options": {"include_usage": True}, **seed}
 
 
+class Reasoning:
+    """Puts reasoning that an engine has split off back between its tags, where the parser expects it."""
+
+    def __init__(self, opened: bool = False) -> None:
+        self._opening = "" if opened else "<think>"  # the prompt may end with the opening tag
+        self._within = False
+
+    def joined(self, thought: str, text: str, last: bool) -> str:
+        if thought and not self._within:
+            thought, self._within = self._opening + thought, True
+        if self._within and (text or last):
+            text, self._within = "</think>" + text, False
+        return thought + text
+
+
 def read_chunks(job: Job, chunks: Iterator[Chunk]) -> Iterator[Piece | Finish]:
     reason, usage = None, _Usage()
-    first, thinking = True, False
+    first, reasoning = True, Reasoning()
     for chunk in chunks:
         usage = chunk.usage or usage
         for choice in chunk.choices[:1]:
             reason = choice.finish_reason or reason
             message = choice.delta or choice.message or _Message()
-            text = choice.text or message.content or ""
-            # Reasoning that the endpoint has split off goes back between its tags, where the parser expects it.
-            if thought := message.reasoning_content or message.reasoning:
-                yield Piece(thought if thinking else "<think>" + thought)
-                thinking = True
-            if thinking and (text or reason):
-                text, thinking = "</think>" + text, False
+            thought = message.reasoning_content or message.reasoning or ""
+            text = reasoning.joined(thought, choice.text or message.content or "", last=reason is not None)
             odds = choice.logprobs or _Odds()
             logprobs = [logprob for logprob in odds.token_logprobs or () if logprob is not None]
             # The end token says nothing about a call that a grammar has already ended.

@@ -1,6 +1,8 @@
 """An engine that is slow, down or broken, and a caller that leaves."""
 
 import logging
+import math
+import multiprocessing
 import socket
 import subprocess
 import sys
@@ -8,13 +10,16 @@ import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
 
-from rawcall.backends.protocol import Job
+from rawcall import Emulator
+from rawcall.backends.cancelling import cancelled_by
+from rawcall.backends.protocol import Job, Scoring
 from rawcall.backends.remote import client, open_engine
-from rawcall.errors import Cancelled, EngineError, EngineTimeoutError, ModelError
+from rawcall.errors import Cancelled, EngineError, EngineTimeoutError, ModelError, RawcallError
 
 PATIENCE = 30  # seconds, reached only by a failing test
 SECRET = "s3cret-t0ken"
@@ -133,16 +138,138 @@ def test_an_engine_that_is_down_is_named(monkeypatch):
             open_engine(url, "ollama")
 
 
+def for_ever(event):
+    while True:
+        yield event
+        time.sleep(0.02)
+
+
+def repeating(event):
+    return lambda handler, _: handler.stream(for_ever(event))
+
+
+def trickling_headers(handler, _):
+    handler.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+    for byte in for_ever(b"z"):
+        handler.wfile.write(byte)
+
+
 @pytest.mark.parametrize(
-    "fault", [silent, stalling, lambda handler, _: handler.stream(iter(lambda: b": ping\n\n", None))]
+    ("name", "fault"),
+    [
+        ("chat", silent),
+        ("chat", stalling),
+        ("chat", trickling_headers),
+        ("chat", repeating(b": ping\n\n")),
+        ("chat", repeating({"choices": [{"delta": {}}]})),
+        ("vllm", repeating({"choices": [{"text": "", "logprobs": {"token_logprobs": [-1.0]}}]})),
+        ("ollama", repeating({"response": "", "done": False})),
+        ("llama-server", repeating({"content": "", "stop": False})),
+    ],
 )
-def test_an_engine_that_sends_no_token_times_out(start_mock, connect, job, fault):
-    mock = start_mock("chat")
-    backend = connect(mock, timeout=1)
+def test_an_engine_that_sends_no_text_times_out(start_mock, connect, job, name, fault):
+    mock = start_mock(name)
+    backend = connect(mock)
+    backend._client._timeout = 0.3  # only now, so that a slow machine has time to connect
     mock.faults = [fault]
-    with pytest.raises(EngineTimeoutError, match="no answer for 1 s"):
-        text_of(backend, job)
-    assert len(mock.bodies) == 1
+    with pytest.raises(EngineTimeoutError, match="no answer for 0.3 s"):
+        text_of(backend, replace(job, logprobs=True))
+    assert len(mock.bodies) <= 1
+
+
+def test_a_slow_reader_does_not_use_up_the_engines_time(start_mock, connect, job):
+    pieces = connect(start_mock("chat"), timeout=1).generate(job)
+    next(pieces)
+    time.sleep(1.1)
+    assert [*pieces][-1].reason == "stop"
+
+
+@pytest.mark.parametrize("timeout", [None, math.inf, 10**400], ids=["none", "inf", "huge"])
+def test_a_timeout_may_be_left_out(start_mock, timeout):
+    with Emulator(start_mock("chat").url, engine="chat", engine_timeout=timeout) as emulator:
+        assert emulator.complete("Hi").text == "Hello there."
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("engine_timeout", value) for value in (0, -1, math.nan, "5", True)),
+        *(("engine", []), ("engine_key", 5), ("engine_model", b"m"), ("context_size", True), ("gpu_layers", "all")),
+    ],
+)
+def test_an_odd_setting_is_named(start_mock, name, value):
+    with pytest.raises(RawcallError, match=name.removeprefix("engine_")):
+        Emulator(start_mock("chat").url, **{"engine": "chat", name: value})
+
+
+@pytest.mark.parametrize("name", ["llama-server", "vllm"])
+def test_a_slow_count_is_bounded(start_mock, connect, name):
+    mock = start_mock(name)
+    backend = connect(mock)
+    backend._client._timeout = 0.3
+    mock.other_faults["/tokenize"] = [trickling_headers]
+    with pytest.raises(EngineTimeoutError):
+        backend.count_tokens("Hi")
+
+
+def count(backend, cancel):
+    with cancelled_by(cancel):
+        return backend.count_tokens("Hi")
+
+
+def score(backend, cancel):
+    return backend.score(Scoring("Hi", [" you"], cancel))
+
+
+@pytest.mark.parametrize("name", ["llama-server", "vllm"])
+@pytest.mark.parametrize(("ask", "path"), [(count, "/tokenize"), (score, "/tokenize"), (score, None)])
+def test_a_slow_count_or_score_can_be_cancelled(start_mock, connect, name, ask, path):
+    mock, cancel = start_mock(name), threading.Event()
+    backend = connect(mock, timeout=2 * PATIENCE)
+    mock.other_faults[path or mock.route] = [silent]
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(ask, backend, cancel)
+        assert mock.waiting.wait(PATIENCE)
+        cancel.set()
+        assert isinstance(result.exception(PATIENCE), Cancelled) and mock.hung_up.wait(PATIENCE)
+
+
+forking = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+
+
+@forking
+def test_forked_workers_each_get_their_own_connection(start_mock, connect):
+    mock = start_mock("llama-server")
+    mock.script = lambda prompt: f"Answer to {prompt}"
+    backend = connect(mock)
+    mock.peers.clear()
+
+    def work(name):
+        assert {text_of(backend, Job(name, 20)) for _ in range(5)} == {f"Answer to {name}"}
+
+    work("parent")
+    workers = [multiprocessing.get_context("fork").Process(target=work, args=[name], daemon=True) for name in "abcd"]
+    for worker in workers:
+        worker.start()
+        worker.join(PATIENCE)  # in turn, or a collision would break the shared connection and hide it
+    assert [worker.exitcode for worker in workers] == [0] * 4
+    assert len(mock.peers) == 5
+    work("parent")
+
+
+@forking
+def test_a_forked_worker_does_not_hold_its_parents_request_open(start_mock, connect, job):
+    mock, fork = start_mock("chat"), multiprocessing.get_context("fork")
+    mock.faults = [stalling]
+    pieces = connect(mock).generate(job)
+    next(pieces)
+    worker = fork.Process(target=time.sleep, args=[2 * PATIENCE], daemon=True)
+    worker.start()
+    try:
+        pieces.close()
+        assert mock.hung_up.wait(PATIENCE)
+    finally:
+        worker.terminate()
 
 
 @pytest.mark.parametrize("fault", [silent, stalling])

@@ -26,8 +26,8 @@ def text_of(backend, job=JOB):
 @pytest.mark.parametrize(
     ("name", "abilities"),
     [
-        ("llama-server", Abilities(True, True, True, True)),
-        ("vllm", Abilities(True, True, True, True)),
+        ("llama-server", Abilities(True, True, True, True, True)),
+        ("vllm", Abilities(True, True, True, True, True)),
         ("ollama", Abilities(prefill=True, probabilities=True, concurrent=True)),
         ("completions", Abilities(prefill=True, concurrent=True)),
         ("strict-completions", Abilities(prefill=True, concurrent=True)),
@@ -118,10 +118,21 @@ def test_a_grammar_is_obeyed(start_mock, connect, name):
 def test_a_refused_constraint_is_dropped_for_that_job_only(start_mock, connect, name, field):
     mock = start_mock(name)
     backend = connect(mock)
-    mock.faults = [lambda handler, _: handler.answer(500, {"error": "invalid JSON schema in format"})]
-    job = replace(JOB, grammar=Exact("Hello there."), json_schema={"type": "object"})
-    assert text_of(backend, job) == text_of(backend, job) == "Hello there."
-    assert [field in body for body in mock.bodies] == [True, False, True]
+    refusals = 2 if name == "vllm" else 1  # as a tag, and then as a plain grammar
+    mock.faults = [lambda handler, _: handler.answer(500, {"error": "invalid JSON schema in format"})] * refusals
+    grammar = Exact("Hello there.") if backend.abilities.grammar else None
+    job = replace(JOB, grammar=grammar, json_schema={"type": "object"})
+    for dropped in (True, False):
+        *pieces, finish = backend.generate(job)
+        assert ("".join(piece.text for piece in pieces), finish.grammar_dropped) == ("Hello there.", dropped)
+    assert [field in body for body in mock.bodies] == [True] * refusals + [False, True]
+
+
+@pytest.mark.parametrize("name", ["ollama", "completions", "chat"])
+def test_a_grammar_that_an_engine_cannot_take_is_reported_as_dropped(start_mock, connect, name):
+    backend = connect(start_mock(name))
+    assert [*backend.generate(replace(JOB, grammar=Exact("Hello there.")))][-1].grammar_dropped
+    assert not [*backend.generate(JOB)][-1].grammar_dropped
 
 
 @pytest.mark.parametrize("name", ["strict-completions", "strict-chat"])
