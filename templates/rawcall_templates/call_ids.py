@@ -1,6 +1,7 @@
 """Gives each call an id of its own, and each result the id and name of its call."""
 
 import hashlib
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,6 +12,10 @@ from rawcall_templates.messages import Message, ToolCall
 def derive_id(seed: str) -> str:
     """Nine letters and digits, which is the only form that Mistral accepts."""
     return hashlib.sha256(seed.encode()).hexdigest()[:9]
+
+
+def short_id(call_id: str) -> str:
+    return call_id if re.fullmatch("[A-Za-z0-9]{9}", call_id) else derive_id(call_id)
 
 
 def pair_results(messages: Sequence[Message]) -> tuple[Message, ...]:

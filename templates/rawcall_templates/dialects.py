@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from rawcall_parsers import Event, StreamParser, Toolset
 from rawcall_templates.phrasing import constant
 
 _BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
@@ -26,6 +27,17 @@ class CallLike(Protocol):
     def arguments(self) -> Mapping[str, Any]: ...
 
 
+class ReplyParser(Protocol):
+    """What is used of `StreamParser`."""
+
+    @property
+    def in_call(self) -> bool: ...
+
+    def feed(self, chunk: str) -> list[Event]: ...
+
+    def close(self) -> list[Event]: ...
+
+
 def spell_value(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
@@ -40,13 +52,27 @@ class Dialect:
     name: str
     format: str  # the parser's name for it
     opener: str
-    separator: str
+    separator: str  # empty where a reply has one call at most
     closer: str
 
     @property
     def stops(self) -> tuple[str, ...]:
         """What a model writes when it begins to invent a result."""
         return tuple(constant("markers", "result_openers"))
+
+    def stops_with(self, layout_stops: Sequence[str]) -> tuple[str, ...]:
+        return (*layout_stops, *self.stops)
+
+    def opening(self, names: Collection[str]) -> re.Pattern[str]:
+        """Finds where a model that writes freely begins a call of one of these tools."""
+        if self.format != "python":
+            return re.compile(re.escape(self.opener.removesuffix("[").strip()))
+        # A bracket is common in prose, so only a reply that starts with one may get the name wrong.
+        return re.compile(rf"\[\s?(?:{'|'.join(map(re.escape, names))})\(|\A\s*\[[\w.-]+\(")
+
+    def parser(self, tools: Toolset, reasoning_open: bool) -> ReplyParser:
+        """For one reply. Without tools, nothing in it is a call."""
+        return StreamParser(tools, reasoning_open=reasoning_open, formats=None if tools else ())
 
     def spell_key(self, key: str) -> str:
         return spell_name(key) if self.format == "python" else spell_value(key)

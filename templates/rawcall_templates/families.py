@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from rawcall_templates.layout import Layout, SystemPlace
 from rawcall_templates.sandbox import ChatTemplate
+from rawcall_templates.thinking import usual_thinking
 from rawcall_templates.traits import ModelTraits
 
 
@@ -63,4 +64,5 @@ def family_layout(name: str, traits: ModelTraits, dialect: str) -> Layout:
         reply_prefix=family.reply_prefix,
         dialect="mistral" if name == "mistral-v3" else dialect,
         bos=bos if traits.wants_bos or not traits.bos else "",
+        thinking=usual_thinking(traits.chat_template or ""),
     )

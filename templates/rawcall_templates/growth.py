@@ -9,15 +9,16 @@ from jinja2.exceptions import SecurityError
 from rawcall_templates.allowance import Allowance
 
 # These pass on or pick from their input, so a large input costs them nothing.
-PICKING = frozenset(
-    "append attr count d default endswith first get items keys last length map pop reject rejectattr select "
-    "selectattr startswith values".split()
-)
+PICKING = {
+    *("append", "attr", "count", "d", "default", "endswith", "first", "get", "items"),
+    *("keys", "last", "length", "map", "pop", "reject", "rejectattr", "select", "selectattr"),
+    *("startswith", "values"),
+}
 # These can make a huge value from a small one, and no chat template needs them.
-REFUSED = frozenset(
-    "batch center encode expandtabs format_map fromkeys ljust pprint rjust slice striptags to_bytes "
-    "translate urlize wordwrap xmlattr zfill".split()
-)
+REFUSED = {
+    *("batch", "center", "encode", "expandtabs", "format_map", "fromkeys", "ljust", "pprint", "rjust"),
+    *("slice", "striptags", "to_bytes", "translate", "urlize", "wordwrap", "xmlattr", "zfill"),
+}
 _BY_CHARACTER = frozenset({"list", "sort", "groupby", "unique", "extend", "join"})
 _PIECE_BYTES = 80  # a short string in a list
 _MOST_NUMBER_BITS = 100_000

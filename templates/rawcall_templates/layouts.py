@@ -5,15 +5,18 @@ from functools import lru_cache
 from pathlib import Path
 
 from rawcall_parsers.errors import RequestError
+from rawcall_templates.dialects import DIALECTS, Dialect
 from rawcall_templates.families import FAMILIES, family_layout
 from rawcall_templates.layout import Layout
+from rawcall_templates.native.learning import learn_dialect, lists_tools
 from rawcall_templates.probing import probed_layout, renders_alike
 from rawcall_templates.sandbox import ChatTemplate
 from rawcall_templates.traits import ModelTraits
 
-__all__ = ["LAYOUT_NAMES", "Layout", "find_layout"]
+__all__ = ["DIALECT_NAMES", "LAYOUT_NAMES", "Layout", "find_dialect", "find_layout"]
 
 LAYOUT_NAMES = (*FAMILIES, "gguf")
+DIALECT_NAMES = ("native", *DIALECTS)
 MAX_TEMPLATE_SIZE = 1_000_000
 
 _TUNED_NAME = re.compile(r"instruct|chat|\bit\b")
@@ -38,6 +41,21 @@ def find_layout(template: str | Path | None, traits: ModelTraits) -> Layout:
     return _custom_layout(Path(template).name, _read(Path(template)), f"the template {str(template)!r}", traits)
 
 
+def find_dialect(name: str | None, layout: Layout) -> Dialect:
+    """The dialect of that name, or with None the template's own if it has one, and else the layout's emulation."""
+    if name is not None and name not in DIALECT_NAMES:
+        raise RequestError(f"unknown dialect {name!r:.40}: the dialects are {', '.join(DIALECT_NAMES)}")
+    if name is not None and name != "native":
+        return DIALECTS[name]
+    native = DIALECTS["mistral"] if layout.dialect == "mistral" else _learned_dialect(layout)
+    if native is None and name == "native":
+        raise RequestError(f"{layout.template.origin} has no way of its own to write tools: use python or json")
+    return native or DIALECTS[layout.dialect]
+
+
+_learned_dialect = lru_cache(maxsize=16)(learn_dialect)
+
+
 @lru_cache(maxsize=16)
 def _detect(traits: ModelTraits) -> Layout:
     source = traits.chat_template
@@ -50,6 +68,8 @@ def _detect(traits: ModelTraits) -> Layout:
         has_tools = "[AVAILABLE_TOOLS]" in source or "[TOOL_CALLS]" in traits.special_tokens
         return _named_layout("mistral-v3" if has_tools else "mistral", traits)
     own = _own_layout(traits)
+    if not _calls_better_in_python(traits) and lists_tools(own.template):
+        return own
     known = (_named_layout(name, traits) for name in FAMILIES)
     return next((layout for layout in known if renders_alike(own, layout)), own)
 
@@ -90,8 +110,12 @@ def _custom_layout(name: str, source: str, origin: str, traits: ModelTraits) -> 
 
 
 def _dialect(source: str, traits: ModelTraits) -> str:
-    # Some SmolLM2 files carry a template with tools, but these models write Python-style calls better.
-    return "json" if "<tool_call>" in source and "smollm2" not in traits.name.lower() else "python"
+    return "json" if "<tool_call>" in source and not _calls_better_in_python(traits) else "python"
+
+
+def _calls_better_in_python(traits: ModelTraits) -> bool:
+    """Some SmolLM2 files carry a template with tools, but these models write Python-style calls better."""
+    return "smollm2" in traits.name.lower()
 
 
 def _read(path: Path) -> str:

@@ -1,18 +1,15 @@
 """Mistral v0.3's own tool layout, in which tools, calls and results are JSON between control tokens."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from rawcall_parsers.toolset import ToolSpec
-from rawcall_templates.call_ids import derive_id
+from rawcall_templates.call_ids import short_id
 from rawcall_templates.dialects import DIALECTS, spell_value
 from rawcall_templates.messages import Message
 from rawcall_templates.phrasing import phrase
 from rawcall_templates.prompt_writer import PromptWriter
 from rawcall_templates.turns import PromptTurn, join, merge, with_user_first
-
-_ACCEPTED_ID = re.compile("[A-Za-z0-9]{9}")
 
 
 def mistral_messages(
@@ -38,13 +35,13 @@ def mistral_messages(
 
 def _turn(writer: PromptWriter, message: Message) -> PromptTurn:
     if message.role == "tool":
-        result = {"content": _as_json(message.text), "call_id": _accepted_id(message.tool_call_id or "")}
+        result = {"content": _as_json(message.text), "call_id": short_id(message.tool_call_id or "")}
         # Defused after it is spelled, because reading JSON can turn an escape into a marker.
         return PromptTurn("tool", writer.escape_third_party(spell_value(result)))
     if message.role == "user":
         return PromptTurn("user", writer.escape(message.text))
     calls = [
-        {"name": call.name, "arguments": _as_json(call.arguments_json), "id": _accepted_id(call.id)}
+        {"name": call.name, "arguments": _as_json(call.arguments_json), "id": short_id(call.id)}
         for call in message.tool_calls
     ]
     spelled = DIALECTS["mistral"].enclose(writer.escape(spell_value(call)) for call in calls)
@@ -63,7 +60,3 @@ def _as_json(text: str) -> object:
     except (ValueError, RecursionError):
         return text
     return value
-
-
-def _accepted_id(call_id: str) -> str:
-    return call_id if _ACCEPTED_ID.fullmatch(call_id) else derive_id(call_id)

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from rawcall_parsers.errors import RequestError
 from rawcall_templates.layout import Layout, ReasoningFrame, SystemPlace
 from rawcall_templates.sandbox import ChatTemplate
+from rawcall_templates.thinking import find_thinking
 from rawcall_templates.traits import ModelTraits
+from rawcall_templates.trials import Trials
 
 _SYSTEM = {"role": "system", "content": "Probe1system"}
 _QUESTION = {"role": "user", "content": "Probe2question"}
@@ -20,7 +22,6 @@ _EXCHANGES = (_QUESTION, _ANSWER, _FOLLOW_UP)
 _ANY_PROBE = re.compile(r"Probe\d[a-z]+")
 _TAG = re.compile(r"<<?[^<>\s]{1,60}>>?|\[/?[A-Za-z_]{2,60}\]")
 _SYSTEM_LABEL = re.compile(rf"(\w{{1,40}}:)\s*{_SYSTEM['content']}")
-_OPEN_REASONING = re.compile(r"(<(\w+[:|])?think(ing)?>|\[THINK\]|<\|START_THINKING\|>)\s*\Z")
 _MAX_MARKER_LENGTH = 40
 
 Conversation = Sequence[Mapping[str, str]]
@@ -50,8 +51,10 @@ def probed_layout(name: str, template: ChatTemplate, traits: ModelTraits, dialec
         reply_prefix=reply_prefix if reply_prefix.isspace() else "",
         dialect=dialect,
         bos=traits.bos if traits.wants_bos else "",
-        reasoning_open=bool(_OPEN_REASONING.search(generation_prompt)),
+        special_tokens=traits.special_tokens,
+        thinking=find_thinking(Trials(template)),
         reasoning_frame=reasoning_frame,
+        unclosed_system=_unclosed_system(with_system, after_answer),
     )
 
 
@@ -67,6 +70,16 @@ def _system_place(template: ChatTemplate) -> SystemPlace:
     if not _shows(_attempt(template, opening), opening):
         return "nowhere"
     return "anywhere" if _shows(_attempt(template, reminded), reminded) else "first"
+
+
+def _unclosed_system(with_system: str, after_answer: str) -> tuple[str, str] | None:
+    """Where the system turn opens with the same tag as the user's, but lacks the tag that ends every other."""
+    tags = _TAG.findall(after_answer)
+    before, _, after = with_system.partition(_QUESTION["content"])[0].partition(_SYSTEM["content"])
+    if len(set(tags)) != 2 or tags[1] not in before or tags[0] in after or tags[0] not in with_system:
+        return None
+    opening = after_answer[after_answer.index(tags[1]) :]
+    return (after_answer.removesuffix(opening), opening) if after.endswith(opening) else None
 
 
 def _reasoning_frame(template: ChatTemplate, without: str) -> ReasoningFrame | None:

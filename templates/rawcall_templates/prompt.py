@@ -7,12 +7,13 @@ from typing import Any
 
 from rawcall_parsers.errors import RequestError
 from rawcall_templates.demonstrations import with_demonstrations
-from rawcall_templates.dialects import Dialect
+from rawcall_templates.dialects import DIALECTS, Dialect
 from rawcall_templates.layout import Layout
 from rawcall_templates.messages import Message
 from rawcall_templates.mistral_tools import mistral_messages
+from rawcall_templates.native.dialect import NativeDialect
 from rawcall_templates.phrasing import phrase
-from rawcall_templates.prompt_writer import PromptWriter, ToolPlaces
+from rawcall_templates.prompt_writer import PromptWriter, ToolPlaces, offered
 from rawcall_templates.turns import PromptTurn, arrange
 
 _writer_for = lru_cache(maxsize=32)(PromptWriter)
@@ -23,6 +24,7 @@ class Prompt:
     text: str  # with BOS and control tokens spelled out: tokenize it with special tokens on, and add no BOS
     chat: tuple[tuple[str, str], ...]  # the same as (role, text): at most one system turn, then user and assistant
     reasoning_open: bool  # the template has opened a reasoning block, so the reply starts inside it
+    reasoning_closer: str = ""  # ends the reasoning, whoever opened it; empty where the model is not known to reason
 
 
 def build_prompt(
@@ -35,30 +37,34 @@ def build_prompt(
     note: str | None = None,
     examples: bool = True,
     demonstrations: Sequence[Message] = (),
+    thinking: bool | None = None,
 ) -> Prompt:
     """`tools` maps the index of a message to the tools that are described just before its text.
 
     With an empty mapping there is no instruction and there are no examples. `note` ends the last user-side turn.
     `demonstrations` are the user's own example exchanges, which stand directly before the last request.
+    `thinking` switches reasoning on or off, and None leaves it to the template.
     """
     messages, tools = with_demonstrations(messages, tools, demonstrations)
-    writer = _writer_for(layout, dialect)
+    native = dialect if isinstance(dialect, NativeDialect) else None
+    # An engine that applies a template of its own reads `chat`, in which tools can only be emulated.
+    writer = _writer_for(layout, DIALECTS[layout.dialect] if native else dialect)
     closing = writer.escape(note or "")
-    preamble = [writer.instruction, *(writer.examples if examples else ())] if tools else []
+    preamble = [writer.instruction, *(writer.examples if examples and not native else ())] if tools else []
     try:
         answer_format = "" if answer_schema is None else writer.answer_format(answer_schema)
         conversation = _close(writer.turns(messages, tools), closing)
-        if layout.dialect == "mistral" and (dialect.name == "mistral" or not tools):
-            offered = {tool.name: tool for index in sorted(tools) for tool in tools[index]}
-            framed = mistral_messages(writer, messages, list(offered.values()), answer_format, closing)
+        if native:
+            text = native.render(messages, tools, answer_format, note or "", thinking)
+        elif layout.dialect == "mistral" and (dialect.name == "mistral" or not tools):
+            text = layout.render(mistral_messages(writer, messages, offered(tools), answer_format, closing), thinking)
         else:
             turns = arrange(preamble, answer_format, conversation, layout.system_place)
-            framed = [turn.to_message() for turn in turns]
+            text = layout.render_emulated([turn.to_message() for turn in turns], thinking)
     except RecursionError:
         raise RequestError("a schema or a past call's arguments are nested too deeply") from None
-    text = layout.render(framed)
     chat = tuple((turn.role, turn.text) for turn in arrange(preamble, answer_format, conversation, "first"))
-    return Prompt(text, chat, layout.reasoning_open)
+    return Prompt(text, chat, layout.thinking.is_open(text), layout.thinking.closer)
 
 
 def _close(turns: list[PromptTurn], note: str) -> list[PromptTurn]:

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
+from rawcall_parsers.caching import bounded_cache
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CALL_MARKERS, PYTHON_CALL_START, Dialect, spell_value
 from rawcall_templates.escaping import MarkerEscaper
@@ -18,16 +19,21 @@ from rawcall_templates.turns import PromptTurn, join
 ToolPlaces = Mapping[int, Sequence[ToolSpec]]
 
 
+def offered(tools: ToolPlaces) -> list[ToolSpec]:
+    """Each tool once, for a layout that lists them all in one place."""
+    return list({tool.name: tool for index in sorted(tools) for tool in tools[index]}.values())
+
+
 class PromptWriter:
     def __init__(self, layout: Layout, dialect: Dialect) -> None:
         self._dialect = dialect
-        self.escape = MarkerEscaper(layout.markers)
+        self.escape = MarkerEscaper(layout.markers, layout.marker_patterns)
         # Results and descriptions come from third parties, which may not imitate a call or a result either.
         result_markers = (*dialect.stops, *constant("markers", "result_closers"))
         self.escape_third_party = MarkerEscaper(
-            (*layout.markers, *CALL_MARKERS, *map(str.strip, result_markers)), [PYTHON_CALL_START]
+            (*layout.markers, *CALL_MARKERS, *map(str.strip, result_markers)),
+            [PYTHON_CALL_START, *layout.marker_patterns],
         )
-        self._describe = lru_cache(maxsize=1024)(self._describe_afresh)
 
     @cached_property
     def instruction(self) -> PromptTurn:
@@ -90,13 +96,16 @@ class PromptWriter:
         )
 
     def _descriptions(self, tools: Sequence[ToolSpec]) -> list[str]:
-        return [self._describe(tool.name, tool.description, spell_value(tool.parameters)) for tool in tools]
-
-    def _describe_afresh(self, name: str, description: str, parameters: str) -> str:
-        signature = signature_of(json.loads(parameters))
-        return self.escape_third_party(
-            phrase("tool", dialect=self._dialect, name=name, description=one_line(description), **vars(signature))
+        described = (
+            _describe(self._dialect, tool.name, tool.description, spell_value(tool.parameters)) for tool in tools
         )
+        return list(map(self.escape_third_party, described))
+
+
+@bounded_cache(megabytes=8)
+def _describe(dialect: Dialect, name: str, description: str, parameters: str) -> str:
+    signature = signature_of(json.loads(parameters))
+    return phrase("tool", dialect=dialect, name=name, description=one_line(description), **vars(signature))
 
 
 def _offer(descriptions: list[str], text: str) -> str:

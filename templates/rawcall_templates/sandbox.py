@@ -1,4 +1,4 @@
-"""Runs chat templates. One that comes with a model is a stranger's code: it gets no access, and little time and memory."""
+"""Runs chat templates. One that comes with a model is a stranger's code: it gets no access, and few resources."""
 
 import json
 import re
@@ -71,11 +71,13 @@ class _Metering(NodeTransformer):
             ]
         elif isinstance(node, nodes.Concat):
             return _filtered(nodes.List(node.nodes, lineno=node.lineno), "_concat")
-        elif isinstance(node, nodes.List | nodes.Dict) or (isinstance(node, nodes.Tuple) and node.ctx == "load"):
-            return _filtered(node, "_kept")
-        elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
-            return _filtered(node, "_kept")
-        return node
+        return _filtered(node, "_kept") if _makes_value(node) else node
+
+
+def _makes_value(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.Getitem):
+        return isinstance(node.arg, nodes.Slice)
+    return isinstance(node, nodes.List | nodes.Dict) or (isinstance(node, nodes.Tuple) and node.ctx == "load")
 
 
 def _filtered(node: Any, name: str) -> nodes.Filter:

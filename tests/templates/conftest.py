@@ -1,11 +1,31 @@
+import json
+import tarfile
+from pathlib import PurePath
+
 import pytest
 
+from rawcall.models.cache import build_once
 from rawcall_parsers import Toolset
-from rawcall_templates.dialects import DIALECTS
 from rawcall_templates.history import read_messages
-from rawcall_templates.layouts import Layout, find_layout
+from rawcall_templates.layouts import Layout, find_dialect, find_layout
 from rawcall_templates.prompt import build_prompt
 from rawcall_templates.traits import ModelTraits
+
+
+@pytest.fixture(scope="session")
+def real_templates(llama_cpp_source):
+    """The chat templates in llama.cpp's source, by name."""
+
+    def extract(target):
+        with tarfile.open(llama_cpp_source) as archive:
+            sources = {
+                PurePath(member.name).stem: archive.extractfile(member).read().decode()
+                for member in archive
+                if PurePath(member.name).match("llama.cpp/models/templates/*.jinja")
+            }
+        target.write_text(json.dumps(sources))
+
+    return json.loads(build_once(llama_cpp_source.with_suffix(".templates.json"), extract).read_text())
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +36,9 @@ def build():
         layout = layout if isinstance(layout, Layout) else find_layout(layout, ModelTraits())
         raw = [{"role": item[0], "content": item[1]} if isinstance(item, tuple) else item for item in messages]
         places = {index: list(Toolset(functions)) for index, functions in (tools or {}).items()}
-        return build_prompt(layout, DIALECTS[dialect or layout.dialect], read_messages(raw), tools=places, **options)
+        return build_prompt(
+            layout, find_dialect(dialect or layout.dialect, layout), read_messages(raw), tools=places, **options
+        )
 
     return run
 

@@ -1,0 +1,1 @@
+"""The dialect that a chat template holds, learned by rendering small conversations with it."""
