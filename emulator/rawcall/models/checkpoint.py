@@ -1,6 +1,9 @@
 """Reads a Hugging Face checkpoint folder: its JSON files and its safetensors weights, without torch."""
 
 import json
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -13,6 +16,7 @@ from rawcall.errors import ModelError
 
 # numpy has no bfloat16, so those values are read as integers and widened.
 _STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
+_COMPUTED = (".inv_freq", ".position_ids")  # older checkpoints store these, and llama.cpp makes its own
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,15 @@ class StoredTensor:
         if self.dtype == "BF16":  # the upper half of a float32
             return (values.astype(np.uint32) << np.uint32(16)).view(np.float32)
         return values.astype(np.float32)
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """A setting that is missing or of the wrong type becomes a `ModelError`."""
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error) as error:
+        raise ModelError(f"the checkpoint {folder} is malformed: {type(error).__name__}: {error}") from error
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -63,6 +76,8 @@ def _list_shard(path: Path) -> list[StoredTensor]:
         start, end = entry["data_offsets"]
         if data_start + end > size:
             raise ModelError(f"{path} is cut off: download it again")
+        if name.endswith(_COMPUTED):
+            continue
         if entry["dtype"] not in _STORAGE:
             raise ModelError(f"{path} stores {name} as {entry['dtype']}; only {', '.join(_STORAGE)} can be converted")
         tensors.append(StoredTensor(name, tuple(entry["shape"]), entry["dtype"], path, data_start + start))

@@ -1,30 +1,30 @@
-"""Converts a safetensors checkpoint with the LLaMA architecture to a Q8_0 GGUF file, one tensor at a time."""
+"""Converts a language model's safetensors checkpoint to a GGUF file."""
 
-import struct
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
+from functools import partial
 from hashlib import sha256
-from math import prod
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
-from gguf import GGMLQuantizationType as Encoding
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import track
 
 from rawcall.errors import ModelError
 from rawcall.models.cache import announce, build_once, cache_folder
-from rawcall.models.checkpoint import StoredTensor, list_tensors, read_json
+from rawcall.models.checkpoint import StoredTensor, list_tensors, read_json, reading
+from rawcall.models.quantize import quantize
+from rawcall.models.tensors import named_tensors, write_tensors
 from rawcall.models.vocabulary import write_vocabulary
 
-CONVERTED_QUANT = "Q8_0"
+DEFAULT_QUANT = "Q8_0"
+
+_ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}  # named alike in GGUF
+_SMOLLM3_UNROTATED = 4  # llama.cpp leaves RoPE out of every fourth layer, whatever the file says
 
 
-def converted_name(name: str) -> str:
-    return f"{name}-{CONVERTED_QUANT}.gguf"
+def converted_name(name: str, quant: str = DEFAULT_QUANT) -> str:
+    return f"{name}-{quant}.gguf"
 
 
 def converted_folder(folder: Path) -> Path:
@@ -37,46 +37,58 @@ def converted_folder(folder: Path) -> Path:
     target = (
         cache_folder() / "checkpoints" / sha256(repr(state).encode()).hexdigest()[:16] / converted_name(folder.name)
     )
-    return build_once(target, lambda partial: convert_checkpoint(folder, partial, folder.name))
+    return build_once(target, lambda file: convert_checkpoint(folder, file, folder.name))
 
 
 def check_convertible(folder: Path) -> None:
     """Refuse an unsupported checkpoint, which needs none of its weights."""
-    with _reading(folder):
-        _describe(gguf.GGUFWriter(None, "llama"), folder)
+    with reading(folder):
+        _described(folder, None)
 
 
-def convert_checkpoint(folder: Path, target: Path, name: str) -> None:
-    with _reading(folder), closing(gguf.GGUFWriter(target, "llama")) as writer:
-        writer.add_name(name)
-        config = _describe(writer, folder)
-        tensors = list_tensors(folder)
-        announce(f"Converting {name} to GGUF (once), into {target.parent}")
-        _write_tensors(writer, tensors, config)
-
-
-@contextmanager
-def _reading(folder: Path) -> Iterator[None]:
+def convert_checkpoint(folder: Path, target: Path, name: str, quant: str = DEFAULT_QUANT) -> None:
+    if quant == DEFAULT_QUANT:
+        _write(folder, target, name, lossless=False)
+        return
+    # One fixed name, so that what a killed process left behind is overwritten.
+    source = target.with_suffix(".source")
     try:
-        yield
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error) as error:
-        raise ModelError(f"the checkpoint {folder} is malformed: {type(error).__name__}: {error}") from error
+        _write(folder, source, name, lossless=True)
+        announce(f"Quantizing {name} to {quant} (once)")
+        quantize(source, target, quant)
+    finally:
+        source.unlink(missing_ok=True)
 
 
-def _describe(writer: gguf.GGUFWriter, folder: Path) -> dict[str, Any]:
+def _write(folder: Path, target: Path, name: str, lossless: bool) -> None:
+    with reading(folder):
+        writer, config = _described(folder, target)
+        with closing(writer):
+            writer.add_name(name)
+            architecture = _ARCHITECTURES[config["model_type"]]
+            tensors = named_tensors(list_tensors(folder), architecture, config["num_hidden_layers"])
+            announce(f"Converting {name} to GGUF (once), into {target.parent}")
+            write_tensors(writer, tensors, partial(_load, config), lossless)
+
+
+def _described(folder: Path, target: Path | None) -> tuple[gguf.GGUFWriter, dict[str, Any]]:
+    """A writer that holds all but the tensors. It has not opened its file yet."""
     config = _read_config(folder)
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _write_architecture(writer, config)
     write_vocabulary(writer, folder, config)
-    return config
+    return writer, config
 
 
 def _read_config(folder: Path) -> dict[str, Any]:
     config = read_json(folder / "config.json")
-    if config.get("model_type") != "llama":
+    if config.get("model_type") not in _ARCHITECTURES:
         raise ModelError(
             f"cannot convert the architecture {config.get('model_type')!r} of {folder}: "
-            "only 'llama' is supported; use a GGUF build of this model"
+            f"only {' and '.join(map(repr, _ARCHITECTURES))} are supported; use a GGUF build of this model"
         )
+    if config["model_type"] == "smollm3" and not _has_usual_layers(config):
+        raise ModelError(f"cannot convert {folder}: llama.cpp cannot run a SmolLM3 with its pattern of layers")
     rope = config.get("rope_scaling") or config.get("rope_parameters") or {}
     if rope.get("rope_type", rope.get("type", "default")) != "default":
         raise ModelError(f"cannot convert the RoPE scaling of {folder}: use a GGUF build of this model")
@@ -84,10 +96,17 @@ def _read_config(folder: Path) -> dict[str, Any]:
     return defaults | {key: value for key, value in config.items() if value is not None}
 
 
+def _has_usual_layers(config: dict[str, Any]) -> bool:
+    layers, interval = (
+        range(1, config["num_hidden_layers"] + 1),
+        config.get("no_rope_layer_interval", _SMOLLM3_UNROTATED),
+    )
+    rotated = config.get("no_rope_layers") or [layer % interval != 0 for layer in layers]
+    return rotated == [layer % _SMOLLM3_UNROTATED != 0 for layer in layers] and not config.get("use_sliding_window")
+
+
 def _write_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     head_size = config.get("head_dim", config["hidden_size"] // config["num_attention_heads"])
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
-    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_vocab_size(config["vocab_size"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -102,32 +121,12 @@ def _write_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
 
-def _write_tensors(writer: gguf.GGUFWriter, stored: list[StoredTensor], config: dict[str, Any]) -> None:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    # Older checkpoints store the rotary frequencies, which llama.cpp computes itself.
-    tensors = [tensor for tensor in stored if not tensor.name.endswith(".inv_freq")]
-    for tensor in tensors:
-        name = names.get_name(tensor.name, try_suffixes=(".weight", ".bias"))
-        if name is None:
-            raise ModelError(f"cannot convert {tensor.path}: {tensor.name} is no part of the LLaMA architecture")
-        encoding = _encoding(tensor)
-        size = prod(gguf.quant_shape_to_byte_shape(tensor.shape, encoding))
-        writer.add_tensor_info(name, tensor.shape, np.dtype(np.float32), size, encoding)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_ti_data_to_file()
-    for tensor in track(tensors, "Converting", console=Console(stderr=True)):
-        values = tensor.load()
-        if ".q_proj." in tensor.name:
-            values = _interleave_halves(values, config["num_attention_heads"])
-        elif ".k_proj." in tensor.name:
-            values = _interleave_halves(values, config["num_key_value_heads"])
-        writer.write_tensor_data(gguf.quantize(values, _encoding(tensor)))
-
-
-def _encoding(tensor: StoredTensor) -> Encoding:
-    block_size, _ = gguf.GGML_QUANT_SIZES[Encoding.Q8_0]
-    return Encoding.Q8_0 if len(tensor.shape) == 2 and tensor.shape[1] % block_size == 0 else Encoding.F32
+def _load(config: dict[str, Any], tensor: StoredTensor) -> NDArray[np.float32]:
+    if ".q_proj." in tensor.name:
+        return _interleave_halves(tensor.load(), config["num_attention_heads"])
+    if ".k_proj." in tensor.name:
+        return _interleave_halves(tensor.load(), config["num_key_value_heads"])
+    return tensor.load()
 
 
 def _interleave_halves(rows: NDArray[np.float32], heads: int) -> NDArray[np.float32]:

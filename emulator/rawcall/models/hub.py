@@ -9,7 +9,9 @@ from huggingface_hub import errors
 
 from rawcall.errors import ModelError
 from rawcall.models.cache import announce, build_once, cache_folder
-from rawcall.models.convert import CONVERTED_QUANT, check_convertible, convert_checkpoint, converted_name
+from rawcall.models.convert import DEFAULT_QUANT, check_convertible, convert_checkpoint, converted_name
+from rawcall.models.convert_embedder import EMBEDDER_FILES, convert_embedder
+from rawcall.models.quantize import QUANTS
 
 _PREFERRED_QUANTS = ("Q4_K_M", "Q8_0")
 _SETTINGS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "model.*.json")
@@ -20,11 +22,11 @@ _QUANT = re.compile(r"(?<![A-Z0-9])(?:[IT]?Q\d\w*|B?FP?\d\d|MXFP4\w*)(?![A-Z0-9]
 def fetch_model(repository: str, quant: str | None) -> Path:
     folder = cache_folder() / "hub" / repository
     name = folder.name
-    converted = folder / converted_name(name)
-    wants_converted = quant is None or quant.upper() == CONVERTED_QUANT
+    target_quant = (quant or DEFAULT_QUANT).upper()
+    converted = folder / converted_name(name, target_quant)
     # GGUF files stay in the hub's cache. Noting where lets a later run go without the list of files.
     note = folder / f"{quant or 'default'}.location"
-    if wants_converted and converted.exists():
+    if converted.exists():
         return converted
     if note.exists() and (noted := Path(note.read_text("utf-8"))).exists():
         return noted
@@ -42,8 +44,10 @@ def fetch_model(repository: str, quant: str | None) -> Path:
     weights = [file for file in files if fnmatch(file, "model*.safetensors")]
     if not weights or "config.json" not in files:
         raise ModelError(f"{repository} holds neither a GGUF file nor a safetensors checkpoint")
-    if not wants_converted:
-        raise ModelError(f"{repository} has no quant {quant}: it is a checkpoint, which converts to {CONVERTED_QUANT}")
+    if target_quant not in QUANTS:
+        raise ModelError(
+            f"{repository} has no quant {quant}: it is a checkpoint, which converts to {', '.join(QUANTS)}"
+        )
 
     def download_and_convert(partial: Path) -> None:
         announce(f"Downloading {repository} (once)")
@@ -51,9 +55,19 @@ def fetch_model(repository: str, quant: str | None) -> Path:
         checkpoint = _download(repository, settings)[0].parent
         check_convertible(checkpoint)  # before gigabytes are fetched in vain
         _download(repository, weights)
-        convert_checkpoint(checkpoint, partial, name)
+        convert_checkpoint(checkpoint, partial, name, target_quant)
 
     return build_once(converted, download_and_convert)
+
+
+def fetch_embedder(repository: str) -> Path:
+    folder = cache_folder() / "embedders" / repository
+
+    def download_and_convert(partial: Path) -> None:
+        announce(f"Downloading {repository} (once)")
+        convert_embedder(_download(repository, list(EMBEDDER_FILES))[0].parent, partial, folder.name)
+
+    return build_once(folder / converted_name(folder.name), download_and_convert)
 
 
 def _choose_build(repository: str, files: list[str], quant: str | None) -> list[str]:

@@ -1,6 +1,8 @@
 """Tells apart the ways of naming a model."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from rawcall.errors import ModelError
@@ -13,7 +15,7 @@ _HUB_NAME = re.compile(r"(?:hf:)?(?P<repository>\w[\w.-]*/\w[\w.-]*)(?::(?P<quan
 def resolve_model(model: str | Path | None) -> Path:
     """The GGUF file for a path, a checkpoint folder or "hf:owner/repo[:quant]", fetched and converted if need be."""
     model = DEFAULT_MODEL if model is None else model
-    try:
+    with explaining(model):
         from rawcall.models.convert import converted_folder
         from rawcall.models.gguf_check import check_gguf
         from rawcall.models.hub import fetch_model
@@ -25,6 +27,14 @@ def resolve_model(model: str | Path | None) -> Path:
             if path.is_dir():
                 path = converted_folder(path)
         check_gguf(path)
+    return path
+
+
+@contextmanager
+def explaining(model: str | Path) -> Iterator[None]:
+    """A missing package or a failing disk becomes a `ModelError`."""
+    try:
+        yield
     except ModuleNotFoundError as error:
         raise ModelError(
             f"local models need rawcall's `local` extra, and {error.name} is missing: "
@@ -32,7 +42,6 @@ def resolve_model(model: str | Path | None) -> Path:
         ) from error
     except OSError as error:
         raise ModelError(f"cannot use the model {model}: {error}") from error
-    return path
 
 
 def _hub_name(model: str) -> re.Match[str] | None:

@@ -43,6 +43,8 @@ def write_vocabulary(writer: GGUFWriter, folder: Path, config: dict[str, Any]) -
     for role, add in (("bos", writer.add_bos_token_id), ("eos", writer.add_eos_token_id)):
         if token := settings.get(f"{role}_token"):
             add(tokens.index(token if isinstance(token, str) else token["content"]))
+        elif isinstance(number := config.get(f"{role}_token_id"), int):
+            add(number)  # or llama.cpp would take token 11, which is often a comma
     writer.add_add_bos_token(settings.get("add_bos_token", _starts_with_special_token(tokenizer)))
 
     template_file = folder / "chat_template.jinja"
@@ -61,7 +63,9 @@ def _pre_tokenizer_name(tokenizer: dict[str, Any], folder: Path) -> str:
             f"cannot convert the tokenizer of {folder}: only the byte-level BPE of SmolLM, GPT-2 and LLaMA 3 "
             "is supported; use a GGUF build of this model"
         )
-    return _PRE_TOKENIZERS[steps]
+    name = _PRE_TOKENIZERS[steps]
+    # The two split alike, and differ in whether a word that is one token is taken whole or merged from its bytes.
+    return "smaug-bpe" if name == "llama-bpe" and not tokenizer["model"].get("ignore_merges") else name
 
 
 def _starts_with_special_token(tokenizer: dict[str, Any]) -> bool:

@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from .safetensors_files import write_safetensors
+
 WIDTH, HEADS = 32, 2
 TOKENS = ["<|end|>", "a", "b", "ab"]
 
@@ -12,21 +14,6 @@ def cache(tmp_path, monkeypatch):
     """An empty cache. Session fixtures are set up before it, so real models stay in the real one."""
     monkeypatch.setenv("RAWCALL_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
-
-
-def write_safetensors(path, tensors, dtype):
-    encode = {
-        "F32": lambda values: values.astype("<f4"),
-        "F16": lambda values: values.astype("<f2"),
-        "BF16": lambda values: (values.astype("<f4").view("<u4") >> 16).astype("<u2"),
-    }[dtype]
-    header, data = {"__metadata__": {"format": "pt"}}, b""
-    for name, values in tensors.items():
-        encoded = encode(values).tobytes()
-        header[name] = {"dtype": dtype, "shape": values.shape, "data_offsets": [len(data), len(data) + len(encoded)]}
-        data += encoded
-    text = json.dumps(header).encode()
-    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
 
 
 def numbered_rows(rows):

@@ -43,6 +43,14 @@ def test_the_vocabulary_is_padded_to_the_embedding_and_keeps_its_template(make_c
     assert fields["tokenizer.chat_template"].contents() == "{{ messages }}"
 
 
+def test_smollm3_keeps_its_own_architecture_and_its_configs_bos(make_checkpoint):
+    path = resolve_model(make_checkpoint(model_type="smollm3", no_rope_layers=[1], bos_token_id=0))
+    fields = gguf.GGUFReader(path).fields
+    assert (fields["general.architecture"].contents(), fields["smollm3.block_count"].contents()) == ("smollm3", 1)
+    assert fields["tokenizer.ggml.bos_token_id"].contents() == 0
+    np.testing.assert_equal(tensors(path), tensors(resolve_model(make_checkpoint("llama"))))
+
+
 def test_a_template_file_wins_over_the_tokenizer_settings(make_checkpoint):
     folder = make_checkpoint()
     (folder / "chat_template.jinja").write_text("{{ newer }}")
@@ -67,13 +75,15 @@ def test_a_changed_checkpoint_is_converted_again(make_checkpoint):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"model_type": "gpt2"}, "architecture 'gpt2'"),
+        ({"model_type": "gpt2"}, "architecture 'gpt2'.*only 'llama' and 'smollm3'"),
         ({"pre_tokenizer": "Metaspace"}, "tokenizer"),
         ({"rope_scaling": {"rope_type": "llama3"}}, "RoPE scaling"),
         ({"hidden_size": None}, "malformed.*hidden_size"),
         ({"num_attention_heads": 0}, "malformed"),
         ({"rms_norm_eps": "small"}, "malformed"),
-        ({"num_hidden_layers": 0}, "no part of the LLaMA architecture"),
+        ({"num_hidden_layers": 0}, "no part of the architecture 'llama'"),
+        ({"model_type": "smollm3", "no_rope_layers": [0]}, "pattern of layers"),
+        ({"model_type": "smollm3", "use_sliding_window": True}, "pattern of layers"),
     ],
 )
 def test_what_cannot_be_converted_is_named(make_checkpoint, cache, changes, cause):

@@ -1,11 +1,15 @@
+import math
+import struct
 from types import SimpleNamespace
 
+import gguf
 import huggingface_hub
 import pytest
 from huggingface_hub import errors
 
 from rawcall.errors import ModelError
 from rawcall.models import resolve_model
+from rawcall.models.quantize import QUANTS
 
 
 @pytest.fixture
@@ -51,7 +55,26 @@ def test_a_checkpoint_is_converted_and_only_what_is_needed_is_fetched(hub, make_
     assert "model.safetensors.index.json" in hub.downloads
 
 
-@pytest.mark.parametrize("name", ["hf:owner/tiny", "hf:owner/builds", "hf:owner/builds:Q2_K"])
+@pytest.mark.parametrize("quant", QUANTS)
+def test_a_checkpoint_converts_to_the_quant_that_is_named(hub, make_checkpoint, cache, quant):
+    make_checkpoint()
+    path = resolve_model(f"hf:owner/tiny:{quant.lower()}")
+    reader = gguf.GGUFReader(path)
+    assert gguf.LlamaFileType(reader.fields["general.file_type"].contents()).name == f"MOSTLY_{quant}"
+    [matrix] = (tensor for tensor in reader.tensors if tensor.name == "blk.0.ffn_up.weight")
+    assert gguf.dequantize(matrix.data, matrix.tensor_type)[:, 0] == pytest.approx(range(32), rel=0.05)
+    assert [file.name for file in path.parent.iterdir() if file.suffix != ".lock"] == [f"tiny-{quant}.gguf"]
+
+
+def test_a_failed_quantization_names_its_cause_and_leaves_nothing(hub, make_checkpoint, cache):
+    weights = make_checkpoint(dtype="F32") / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + struct.pack("<f", math.nan))
+    with pytest.raises(ModelError, match="cannot quantize to Q4_0: .*invalid data"):
+        resolve_model("hf:owner/tiny:Q4_0")
+    assert [path for path in cache.rglob("*.gguf*") if path.suffix != ".lock"] == []
+
+
+@pytest.mark.parametrize("name", ["hf:owner/tiny", "hf:owner/tiny:Q4_0", "hf:owner/builds", "hf:owner/builds:Q2_K"])
 def test_a_second_run_is_silent_and_needs_no_network(hub, publish, capsys, name):
     publish("m.Q2_K.gguf")
     first = resolve_model(name)
@@ -91,7 +114,7 @@ def test_every_part_of_a_split_build_is_fetched(hub, publish):
     [
         ("hf:owner/builds:Q9", "no quant Q9; name one of Q2_K, Q6_K"),
         ("hf:owner/builds", "name one of Q2_K, Q6_K"),
-        ("hf:owner/tiny:Q4_0", "converts to Q8_0"),
+        ("hf:owner/tiny:IQ1_S", "converts to Q2_K, .*Q4_0"),
         ("hf:owner/empty", "neither a GGUF file nor a safetensors checkpoint"),
     ],
 )

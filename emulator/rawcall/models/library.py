@@ -1,0 +1,35 @@
+"""Starts llama.cpp with its log kept off stderr, and turns its failures into errors."""
+
+import ctypes
+import logging
+from collections import deque
+
+import llama_cpp
+
+from rawcall.errors import ModelError
+
+_ERROR_LEVEL = 4  # GGML_LOG_LEVEL_ERROR
+_log = logging.getLogger("rawcall.llama_cpp")
+_recent_errors: deque[str] = deque(maxlen=8)
+
+
+@llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
+def _on_log(level: int, text: bytes, _: object) -> None:
+    line = text.decode(errors="replace").strip()
+    _log.debug("%s", line)
+    if level == _ERROR_LEVEL:
+        _recent_errors.append(line)
+
+
+def start_library() -> None:
+    """Call this before each piece of work that may end in `native_error`."""
+    llama_cpp.llama_log_set(_on_log, ctypes.c_void_p(0))
+    llama_cpp.llama_backend_init()
+    _recent_errors.clear()
+
+
+def native_error(what: str) -> ModelError:
+    """An error with the first cause that llama.cpp has logged."""
+    cause = " ".join(_recent_errors[0].split(": ", 1)[-1].split()) if _recent_errors else "llama.cpp gave no reason"
+    _recent_errors.clear()
+    return ModelError(f"{what}: {cause}")
