@@ -9,6 +9,7 @@ from jinja2.exceptions import SecurityError
 from jinja2.utils import Namespace
 
 MAX_CPU_SECONDS = 3.0
+SECONDS_PER_MESSAGE = 0.01  # added to that, since some templates go through all messages for each one
 MAX_BYTES = 32 * 2**20
 BYTES_PER_INPUT_BYTE = 16  # added to the cap, since a template holds a few copies of a long conversation
 
@@ -22,8 +23,9 @@ T = TypeVar("T")
 class Allowance:
     """Each value that the template makes is kept in a ledger, until nothing else refers to it."""
 
-    def __init__(self, given: object) -> None:
-        self._deadline = time.thread_time() + MAX_CPU_SECONDS
+    def __init__(self, given: object, messages: int) -> None:
+        self._seconds = MAX_CPU_SECONDS + SECONDS_PER_MESSAGE * messages
+        self._deadline = time.thread_time() + self._seconds
         self._steps = 0
         self._cap = MAX_BYTES + BYTES_PER_INPUT_BYTE * sum(_sizes(given))
         self._ledger: dict[int, object] = {}
@@ -33,7 +35,7 @@ class Allowance:
     def step(self) -> None:
         self._steps += 1
         if self._steps % _STEPS_BETWEEN_CLOCKS == 0 and time.thread_time() > self._deadline:
-            raise SecurityError(f"it ran for more than {MAX_CPU_SECONDS:g} seconds")
+            raise SecurityError(f"it ran for more than {self._seconds:.3g} seconds")
 
     def expect(self, size: int) -> None:
         """Refuse, before it is made, a value of this size."""

@@ -28,6 +28,10 @@ _WIDEST_INDENT = 16
 _allowance: ContextVar[Allowance] = ContextVar("allowance")
 
 
+class TemplateStoppedError(RequestError):
+    """The sandbox stopped the template, so other input would not help."""
+
+
 class ChatTemplate:
     """A template in the Hugging Face convention: it reads `messages`, `bos_token` and `eos_token`."""
 
@@ -49,9 +53,11 @@ class ChatTemplate:
     def render(self, messages: Sequence[Mapping[str, Any]], add_generation_prompt: bool = True, **values: Any) -> str:
         """The template may change the lists that it is given, so they must not be shared."""
         values.update(self._values, messages=list(messages), add_generation_prompt=add_generation_prompt)
-        token = _allowance.set(Allowance(values))
+        token = _allowance.set(Allowance(values, len(messages)))
         try:
             return _joined(self._template.generate(values))
+        except SecurityError as error:
+            raise TemplateStoppedError(f"{self.origin} failed: {_summary(error)}") from None
         except Exception as error:  # a template can raise whatever Python can
             raise RequestError(f"{self.origin} failed: {_summary(error)}") from None
         finally:

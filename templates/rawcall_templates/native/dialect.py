@@ -19,6 +19,7 @@ from rawcall_templates.native.reader import OWN_FORMAT, NativeParser
 from rawcall_templates.native.spelling import Spelling
 from rawcall_templates.native.syntax import CallSyntax
 from rawcall_templates.prompt_writer import ToolPlaces, offered
+from rawcall_templates.sandbox import TemplateStoppedError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,6 +72,8 @@ class NativeDialect(Dialect):
 
         try:
             return attempt(plain=False)
+        except TemplateStoppedError:
+            raise
         except RequestError as error:
             try:  # some templates walk through a schema, and know only its simplest forms
                 return attempt(plain=True)
