@@ -159,7 +159,7 @@ def without_titles(schema: Any) -> Any:
         return schema
     kept = {}
     for keyword, value in schema.items():
-        if keyword in _HOLDS_NAMED_SCHEMAS:
+        if keyword in _HOLDS_NAMED_SCHEMAS and isinstance(value, dict):
             kept[keyword] = {name: without_titles(item) for name, item in value.items()}
         elif keyword != "title":
             kept[keyword] = value if keyword in _HOLDS_DATA else without_titles(value)

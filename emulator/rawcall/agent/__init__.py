@@ -14,6 +14,7 @@ from rawcall.agent.events import (
 )
 from rawcall.agent.judge import Judge
 from rawcall.agent.mcp import McpConnection, McpError
+from rawcall.agent.mcp_config import McpServers
 from rawcall.agent.verdicts import CannotTell, NoCorrection, Verdict, WrongContent, WrongForm
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Judge",
     "McpConnection",
     "McpError",
+    "McpServers",
     "NoCorrection",
     "Refusal",
     "Result",

@@ -1,9 +1,11 @@
 """The agent's public face: one conversation, and blocking and async ways to add to it."""
 
+import os
 import threading
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import aclosing, closing, contextmanager
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import aclosing, closing
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -11,10 +13,12 @@ from typing import Any, cast
 
 from rawcall.agent.events import Event, Result, format_event
 from rawcall.agent.judge import Judge
+from rawcall.agent.mcp_tools import with_distinct_names
 from rawcall.agent.output import OutputType
+from rawcall.agent.readers import Reader
 from rawcall.agent.round import Round
 from rawcall.agent.settings import AgentSettings, Approve, OnError, OnResult
-from rawcall.agent.storage import load_conversation, save_conversation
+from rawcall.agent.storage import ConversationFile
 from rawcall.agent.threads import Relay, in_place, iterate
 from rawcall.agent.transcript import Transcript
 from rawcall.emulator import Emulator
@@ -48,6 +52,7 @@ class Agent:
         tool_timeout: float | None = 60.0,
         max_result_chars: int | None = None,
         approve: Approve | None = None,
+        ask_below: float | None = None,
         on_result: OnResult | None = None,
         on_error: OnError | None = None,
         temperature: float = 0.0,
@@ -55,8 +60,6 @@ class Agent:
         seed: int | None = None,
         max_tokens: int | None = None,
     ) -> None:
-        if not isinstance(emulator, Emulator):
-            raise RequestError(f"an agent needs an Emulator, as in Agent(Emulator(model)), not {emulator!r:.80}")
         runnable = _runnable(tools)
         self._settings = AgentSettings(
             emulator=emulator,
@@ -71,6 +74,7 @@ class Agent:
             tool_timeout=tool_timeout,
             max_result_chars=max_result_chars,
             approve=approve,
+            ask_below=ask_below,
             on_result=on_result,
             on_error=on_error,
             generation={
@@ -82,8 +86,19 @@ class Agent:
             },
         )
         self._instructions = instructions
-        self._busy = threading.Lock()
+        self._lock = threading.Lock()
+        self._reader: Reader | None = None  # of the latest round
+        self._files: dict[str, ConversationFile] = {}
         self.history = history
+
+    @property
+    def emulator(self) -> Emulator:
+        """Assign another to go on with the same conversation on it."""
+        return self._settings.emulator
+
+    @emulator.setter
+    def emulator(self, emulator: Emulator) -> None:
+        self._settings = replace(self._settings, emulator=emulator)
 
     @property
     def history(self) -> tuple[Message, ...]:
@@ -97,12 +112,18 @@ class Agent:
             read = (Message("system", self._instructions), *(read[1:] if read and read[0].role == "system" else read))
         self._transcript = Transcript(read, None)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        save_conversation(self.history, Path(path))
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Unless `overwrite` is set, it refuses a file that others have added to since this agent last used it."""
+        known = self._files.get(os.path.realpath(path))
+        file = known or ConversationFile(Path(path).absolute())
+        file.save(self.history, overwrite=overwrite or not known)
+        self._files[os.path.realpath(path)] = file
 
     def load(self, path: str | PathLike[str]) -> None:
         """Replace the conversation with a saved one, or with a JSON list of OpenAI messages."""
-        self.history = load_conversation(Path(path))
+        file = ConversationFile(Path(path).absolute())
+        self.history = file.load()
+        self._files[os.path.realpath(path)] = file
 
     def run(self, prompt: str | None = None) -> Result:
         """Answer `prompt`. Without one, go on from where the history ends."""
@@ -113,47 +134,51 @@ class Agent:
 
     def stream(self, prompt: str | None = None) -> Generator[Event, None, None]:
         """Everything that happens in the round, and last its `Result`."""
-        return iterate(partial(self._events, prompt))
+        return iterate(partial(self._events, prompt, Reader()))
 
     def astream(self, prompt: str | None = None) -> AsyncGenerator[Event, None]:
-        return self._events(prompt, in_place)
+        reader = Reader()
+        return reader.holding(self._events(prompt, reader, in_place))
 
     def stream_text(self, prompt: str | None = None, formatter: Formatter = format_event) -> Generator[str, None, None]:
         """The round as text: what `formatter` makes of each event, unless that is None or empty."""
         with closing(self.stream(prompt)) as events:
             yield from filter(None, map(formatter, events))
 
-    async def astream_text(
-        self, prompt: str | None = None, formatter: Formatter = format_event
-    ) -> AsyncGenerator[str, None]:
-        async with aclosing(self.astream(prompt)) as events:
-            async for event in events:
-                if text := formatter(event):
-                    yield text
+    def astream_text(self, prompt: str | None = None, formatter: Formatter = format_event) -> AsyncGenerator[str, None]:
+        async def texts() -> AsyncGenerator[str, None]:
+            async with aclosing(self._events(prompt, reader, in_place)) as events:
+                async for event in events:
+                    if text := formatter(event):
+                        yield text
 
-    async def _events(self, prompt: str | None, relay: Relay) -> AsyncGenerator[Event, None]:
+        reader = Reader()
+        return reader.holding(texts())
+
+    async def _events(self, prompt: str | None, reader: Reader, relay: Relay) -> AsyncGenerator[Event, None]:
         if not isinstance(prompt, str | None):
             raise RequestError(f"a prompt is a string, not a {type(prompt).__name__}; messages go in agent.history")
-        with self._working():
+        await relay(reader.arrive)
+        with self._lock:
+            if self._reader and not self._reader.gives_way_to(reader):
+                raise RequestError("this agent is already answering; make one Agent for each conversation")
+            self._reader = reader
             transcript = self._transcript = Transcript(self.history, prompt)
-        async with aclosing(Round(self._settings, transcript, relay).events()) as events:
-            event = None
-            while not isinstance(event, Result):
-                # Held only between events, so that a stream which was left half read never blocks the next question.
-                with self._working():
-                    if self._transcript is not transcript:
-                        raise Cancelled("the conversation has moved on since this stream was last read")
-                    event = await anext(events)
-                yield event
-
-    @contextmanager
-    def _working(self) -> Iterator[None]:
-        if not self._busy.acquire(blocking=False):
-            raise RequestError("this agent is already answering; make one Agent for each conversation")
         try:
-            yield
+            async with aclosing(Round(self._settings, transcript, relay).events()) as events:
+                while True:
+                    with self._lock:
+                        if self._transcript is not transcript:
+                            raise Cancelled("the conversation has moved on since this stream was last read")
+                        reader.is_waiting = True
+                    event = await anext(events)
+                    if isinstance(event, Result):
+                        break
+                    reader.is_waiting = False
+                    yield event
         finally:
-            self._busy.release()
+            reader.has_left = True
+        yield event
 
 
 def _runnable(tools: Iterable[Tool | Callable[..., Any]]) -> list[Tool]:
@@ -162,4 +187,4 @@ def _runnable(tools: Iterable[Tool | Callable[..., Any]]) -> list[Tool]:
     given = list(tools)
     if any(isinstance(tool, Mapping) for tool in given):
         raise ToolDefinitionError("an agent cannot run a tool dict: give a function, or Tool(function, parameters=...)")
-    return [tool if isinstance(tool, Tool) else Tool(tool) for tool in given]
+    return with_distinct_names(tool if isinstance(tool, Tool) else Tool(tool) for tool in given)

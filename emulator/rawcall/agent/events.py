@@ -1,16 +1,13 @@
 """What a round yields, and what its callbacks receive."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
-from pydantic_core import to_jsonable_python
-
+from rawcall.agent.values import as_text
 from rawcall.agent.verdicts import Verdict
 from rawcall.errors import RawcallError
-from rawcall.reply import ReasoningDelta, TextDelta, Usage
+from rawcall.reply import ReasoningDelta, TextDelta, Trace, Usage
 from rawcall_templates.messages import Message, ToolCall
 
 Status = Literal["ok", "refused", "error", "timeout", "invalid_arguments"]
@@ -31,21 +28,23 @@ class ToolResult:
     status: Status = "ok"
     error: BaseException | None = None
     ends_round: bool = False
+    trace: Trace | None = field(default=None, repr=False, compare=False)  # of the turn that made the call
+
+    @property
+    def confidence(self) -> float | None:
+        return self.call.confidence
 
     @property
     def failed(self) -> bool:
         return self.status not in ("ok", "refused")
 
-    @cached_property
+    @property
     def text(self) -> str:
         """The value as the model reads it: a string as it is, anything else as JSON."""
-        try:
-            plain = self.value if isinstance(self.value, str) else to_jsonable_python(self.value, fallback=str)
-        except Exception:  # it contains itself or bytes that are not text, or its own code fails
-            plain = repr(self.value)
-        text = plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
-        # File names can hold lone surrogates, which no tokenizer takes.
-        return text.encode(errors="backslashreplace").decode()
+        # Not a cached_property, whose lock in Python 3.11 would let one slow value hold up every other result.
+        if "_text" not in vars(self):
+            vars(self)["_text"] = as_text(self.value)
+        return str(vars(self)["_text"])
 
 
 @dataclass(frozen=True)
@@ -84,6 +83,18 @@ class Result:
     messages: tuple[Message, ...] = field(default=(), repr=False)  # what the round added to the history
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)
     usage: Usage = field(default=Usage(), repr=False)
+    traces: tuple[Trace, ...] = field(default=(), repr=False, compare=False)  # one for each turn
+
+    @property
+    def calls(self) -> tuple[ToolCall, ...]:
+        """The calls of the round, whether or not they ran."""
+        return tuple(call for message in self.messages for call in message.tool_calls)
+
+    @property
+    def confidence(self) -> float | None:
+        """That of the least sure call. None if there was no call, or if one's is unknown."""
+        known = [call.confidence for call in self.calls if call.confidence is not None]
+        return min(known) if known and len(known) == len(self.calls) else None
 
 
 class RetriesExhaustedError(RawcallError):

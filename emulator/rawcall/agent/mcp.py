@@ -1,24 +1,32 @@
-"""The tools of an MCP server."""
+"""A connection to an MCP server."""
 
 import asyncio
 import concurrent.futures
 import importlib.util
-import json
+import logging
 import re
 import shlex
+import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
+from rawcall.agent.mcp_tools import Listing, make_tools, result_text
 from rawcall.agent.threads import LoopThread, in_thread
 from rawcall.errors import RawcallError
-from rawcall.tools import Tool, without_titles
+from rawcall.tools import Tool
 
 if TYPE_CHECKING:
-    from mcp import Client, types
+    from mcp import Client
 
 _MOST_PAGES = 1000
+_WINDOWS_PATH = re.compile(r"""(?:^|[\s"'=])(?:[A-Za-z]:|\.\.?|%\w+%|\\)\\\w|\\\w[^\s"']*\.(?:exe|cmd|bat)\b""")
+
+# The SDK logs a traceback for each stray line that a server prints, and goes on. Python shows a record that has
+# no handler at all, so this one keeps those off the terminal of a program that has not set up logging.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 class McpError(RawcallError):
@@ -33,31 +41,38 @@ class McpConnection:
         server: str | Sequence[str],
         *,
         env: Mapping[str, str] | None = None,
+        cwd: str | None = None,
         headers: Mapping[str, str] | None = None,
         prefix: str = "",
         connect_timeout: float = 30.0,
     ) -> None:
         self._url = server if isinstance(server, str) and re.match(r"https?://", server) else None
-        try:
-            self._command = shlex.split(server) if isinstance(server, str) else [str(word) for word in server]
-        except ValueError as error:
-            raise McpError(f"cannot read the MCP command: {error}") from None
+        if isinstance(server, str):
+            self._command = [server] if self._url else split_command(server)
+        else:
+            self._command = [str(word) for word in server]
         if not self._command:
             raise McpError("the MCP command is empty")
         self._env = dict(env or {})
+        self._cwd = cwd
         self._headers = dict(headers or {})
         self._prefix = prefix
         self._connect_timeout = connect_timeout
         self._link: _Link | None = None
 
     @property
+    def label(self) -> str:
+        """The program or the URL. A command's arguments, and a URL's query and user part, often hold keys."""
+        return without_secrets(self._url) if self._url else self._command[0]
+
+    @property
     def tools(self) -> list[Tool]:
         return list(self._open_link().tools.result())
 
     def __enter__(self) -> Self:
-        link = self._start()
+        self.start()
         try:
-            link.tools.result()
+            self._open_link().tools.result()
         except BaseException:
             self.close()
             raise
@@ -67,9 +82,9 @@ class McpConnection:
         self.close()
 
     async def __aenter__(self) -> Self:
-        link = self._start()
+        self.start()
         try:
-            await in_thread(link.tools.result)
+            await in_thread(self._open_link().tools.result)
         except BaseException:
             await in_thread(self.close)
             raise
@@ -89,14 +104,14 @@ class McpConnection:
             raise McpError("the MCP connection is not open: use its tools inside `with McpConnection(...)`")
         return self._link
 
-    def _start(self) -> "_Link":
+    def start(self) -> None:
+        """Begin to connect, without waiting. `tools` waits for the outcome."""
         if importlib.util.find_spec("mcp") is None:
             raise McpError("MCP needs an extra: pip install 'rawcall[mcp]'")
         if self._link:
             raise McpError("this MCP connection is already open")
         link = self._link = _Link()
         link.loop.submit(self._hold(link))
-        return link
 
     async def _hold(self, link: "_Link") -> None:
         """Keep the connection open until cancelled. The SDK must be entered and left by one task."""
@@ -105,11 +120,14 @@ class McpConnection:
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             try:
                 async with asyncio.timeout(None) as deadline, AsyncExitStack() as stack:
-                    client = await self._client(stack, cast(TextIO, log))
+                    listing = Listing()
+                    client = await self._client(stack, cast(TextIO, log), listing)
                     deadline.reschedule(asyncio.get_running_loop().time() + self._connect_timeout)
                     await stack.enter_async_context(client)
-                    tools = [self._tool(client, listed) for listed in await _list_tools(client)]
+                    await _list_tools(client)
+                    listing.is_open = False
                     deadline.reschedule(None)
+                    tools = make_tools(listing.entries, partial(self._caller, client), self._prefix, self.label)
                     link.tools.set_result(tools)
                     await asyncio.Event().wait()
             except Exception as error:
@@ -117,7 +135,7 @@ class McpConnection:
                     log.seek(0)
                     link.tools.set_exception(self._unreachable(error, log.read()))
 
-    async def _client(self, stack: AsyncExitStack, log: TextIO) -> "Client":
+    async def _client(self, stack: AsyncExitStack, log: TextIO, listing: Listing) -> "Client":
         import httpx2
         from mcp import Client, StdioServerParameters
         from mcp.client.stdio import stdio_client
@@ -125,24 +143,22 @@ class McpConnection:
 
         if self._url is None:
             program, *arguments = self._command
-            return Client(stdio_client(StdioServerParameters(command=program, args=arguments, env=self._env), log))
+            process = StdioServerParameters(command=program, args=arguments, env=self._env, cwd=self._cwd)
+            return Client(stdio_client(process, log), middleware=[listing])
         # No read timeout: how long a call may take is the agent's to say.
         http = httpx2.AsyncClient(headers=self._headers, timeout=httpx2.Timeout(self._connect_timeout, read=None))
         await stack.enter_async_context(http)
-        return Client(streamable_http_client(self._url, http_client=http, keep_open_on_network_error=True))
+        transport = streamable_http_client(self._url, http_client=http, keep_open_on_network_error=True)
+        return Client(transport, middleware=[listing])
 
-    def _tool(self, client: "Client", listed: "types.Tool") -> Tool:
+    def _caller(self, client: "Client", name: str) -> Callable[..., Awaitable[str]]:
         async def call(**arguments: Any) -> str:
-            running = self._open_link().loop.submit(client.call_tool(listed.name, arguments))
-            result = await asyncio.wrap_future(running)
+            result = await asyncio.wrap_future(self._open_link().loop.submit(client.call_tool(name, arguments)))
             if result.is_error:
-                raise McpError(_as_text(result))
-            return _as_text(result)
+                raise McpError(result_text(result))
+            return result_text(result)
 
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", self._prefix + listed.name)[:64]  # MCP allows dots, and 128 characters
-        return Tool(
-            call, name=name, description=listed.description or "", parameters=without_titles(listed.input_schema)
-        )
+        return call
 
     def _unreachable(self, error: BaseException, log: str) -> McpError:
         while isinstance(error, BaseExceptionGroup):
@@ -151,9 +167,7 @@ class McpConnection:
         cause = f"no answer in {self._connect_timeout:g} seconds" if timed_out else str(error) or type(error).__name__
         if lines := log.strip().splitlines():
             cause += f"; its last words: {lines[-1][:200]!r}"
-        # A URL's query and user part, and a command's arguments, often hold keys.
-        server = re.sub(r"(?<=//)[^/]*@|\?.*", "", self._url) if self._url else self._command[0]
-        return McpError(f"cannot connect to the MCP server {server}: {' '.join(cause.split())}")
+        return McpError(f"cannot connect to the MCP server {self.label}: {' '.join(cause.split())}")
 
 
 class _Link:
@@ -170,23 +184,27 @@ class _Link:
         self.tools.cancel()
 
 
-async def _list_tools(client: "Client") -> list["types.Tool"]:
-    tools: list[types.Tool] = []
+async def _list_tools(client: "Client") -> None:
     cursor = None
     for _ in range(_MOST_PAGES):
-        page = await client.list_tools(cursor=cursor)
-        tools += page.tools
-        if not (cursor := page.next_cursor):
-            return tools
+        if not (cursor := (await client.list_tools(cursor=cursor)).next_cursor):
+            return
     raise McpError(f"its list of tools does not end within {_MOST_PAGES} pages")
 
 
-def _as_text(result: "types.CallToolResult") -> str:
-    pieces = []
-    for block in result.content:
-        holder = getattr(block, "resource", block)
-        # A text model cannot read an image or a blob, but it should know that there was one.
-        pieces.append(getattr(holder, "text", f"[{block.type}: {getattr(holder, 'uri', 'not shown')}]"))
-    if not pieces and result.structured_content is not None:
-        return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n".join(pieces)
+def split_command(line: str) -> list[str]:
+    """As a POSIX shell splits it, except that in a Windows command line a backslash is an ordinary character."""
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    if sys.platform == "win32" or _WINDOWS_PATH.search(line):
+        words.escape = ""
+        if not re.search(r"(^|[\s=])'", line):  # an apostrophe inside a name opens no quotation
+            words.quotes = '"'
+    try:
+        return list(words)
+    except ValueError as error:
+        raise McpError(f"cannot read the MCP command: {error}") from None
+
+
+def without_secrets(url: str) -> str:
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)

@@ -16,7 +16,7 @@ from rawcall.agent.transcript import Transcript
 from rawcall.agent.verdicts import CannotTell, Verdict, WrongContent, WrongForm
 from rawcall.agent.wording import faults, say
 from rawcall.errors import ContextOverflowError
-from rawcall.reply import ReasoningDelta, Reply, TextDelta, Usage
+from rawcall.reply import ReasoningDelta, Reply, TextDelta, Trace, Usage
 from rawcall_templates.messages import Message
 
 
@@ -27,12 +27,13 @@ class Round:
         self._settings = settings
         self._transcript = transcript
         self._runner = CallRunner(settings, relay, transcript.record)
-        self._progress = Progress()
+        self._progress = Progress({name for name, tool in settings.tools.items() if tool.repeatable})
         self._attempts: list[Attempt] = []
         self._usage = Usage()
+        self._traces: list[Trace] = []
         self._output: Any = None
         self._verdict: Verdict | None = None
-        self._retrying_calls = False
+        self._may_repeat = False
         self._stopping: StopReason | None = None  # once set, tools are off
         # A reply that may yet be rejected is not streamed, because text that was sent cannot be taken back.
         self._streams = not (settings.output or settings.judge)
@@ -45,20 +46,20 @@ class Round:
                         reply = event
                     else:
                         yield event
+            self._traces.append(reply.trace)
             for told in reply.outcome.corrections:
                 yield Correction(told, "emulator")
             message = reply.message
             if self._settings.output and reply.outcome.cause == "gave_up":
-                message = Message(
-                    "assistant", reply.outcome.rejected_text
-                )  # feedback is on what the model itself wrote
+                # Feedback is on what the model itself wrote.
+                message = Message("assistant", reply.outcome.rejected_text)
 
             if correction := await self._check(message):
                 yield message
                 yield correction
                 self._spend_retry(message, correction)
                 self._transcript.reject(message, correction.text)
-                self._retrying_calls = bool(message.tool_calls)
+                self._may_repeat = bool(message.tool_calls)
                 continue
             self._transcript.accept(message)
             if message.text and not self._streams:
@@ -69,7 +70,7 @@ class Round:
                 return
 
             results = []
-            async with aclosing(self._runner.run(message.tool_calls)) as running:
+            async with aclosing(self._runner.run(message.tool_calls, reply.trace)) as running:
                 async for result in running:
                     results.append(result)
                     yield result
@@ -82,7 +83,7 @@ class Round:
         settings, emulator = self._settings, self._settings.emulator
         if settings.output and not settings.tools:
             emulator = emulator.with_options(max_retries=0)  # so that every attempt is counted here
-        if self._retrying_calls:
+        if self._may_repeat:
             emulator = emulator.with_options(repeat_limit=0)  # the same call again may be just what is needed
         while True:
             turn = emulator.astream(
@@ -158,7 +159,7 @@ class Round:
         self._progress.add(results)
         failures = self._progress.failures
         retried = [await self._runner.may_retry(each, failures[each.call.name]) for each in results if each.failed]
-        self._retrying_calls = bool(retried)
+        self._may_repeat = self._progress.invites_repeat(results)
         if not all(retried):
             return "tool_error"
         if self._progress.is_cycling(self._settings.repeat_limit):
@@ -174,5 +175,12 @@ class Round:
 
     def _result(self, text: str, reason: StopReason) -> Result:
         return Result(
-            text, reason, self._output, self._verdict, self._transcript.added, tuple(self._attempts), self._usage
+            text,
+            reason,
+            self._output,
+            self._verdict,
+            self._transcript.added,
+            tuple(self._attempts),
+            self._usage,
+            tuple(self._traces),
         )

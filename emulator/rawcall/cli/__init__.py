@@ -1,7 +1,5 @@
 """The `rawcall` command. Each subcommand's module imports what is heavy only when it runs."""
 
-import sys
-
 import typer
 
 from rawcall.cli.chat import chat
@@ -10,7 +8,7 @@ from rawcall.cli.eval import evaluate_model
 from rawcall.cli.parse import parse
 from rawcall.cli.render import render
 from rawcall.cli.serve import serve
-from rawcall.cli.terminal import printable
+from rawcall.cli.streams import complain, finish_output, prepare_streams
 from rawcall.errors import RawcallError
 
 app = typer.Typer(
@@ -33,8 +31,15 @@ def _group() -> None:
 
 
 def main() -> None:
+    prepare_streams()
     try:
-        app()
+        try:
+            app()
+        finally:
+            finish_output()
     except RawcallError as error:
-        print(printable(f"rawcall: {error}"), file=sys.stderr)
+        complain(str(error))
+        raise SystemExit(1) from None
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
         raise SystemExit(1) from None

@@ -3,6 +3,7 @@
 import json
 import sys
 import textwrap
+from collections.abc import Iterable
 
 import typer
 from prompt_toolkit import PromptSession
@@ -29,9 +30,10 @@ def line_editor() -> PromptSession[str]:
 
 
 class Screen:
-    def __init__(self) -> None:
+    def __init__(self, trusted: Iterable[str] = ()) -> None:
+        self.always_asked: set[str] = set()  # the tools that are marked as needing approval
+        self._trusted = set(trusted)
         self._in_line = False
-        self._trusted: set[str] = set()
 
     def show(self, event: Event) -> None:
         match event:
@@ -40,7 +42,7 @@ class Screen:
             case Message(tool_calls=calls):
                 self._end_line()
                 for call in calls:
-                    self.note(f"→ {_spelled(call)}", "cyan")
+                    self.note(f"→ {spell_call(call)}{_how_sure(call)}", "cyan")
             case ToolResult(text=text, status=status):
                 shown = text if len(text) <= _RESULT_CHARS else text[:_RESULT_CHARS] + "…"
                 self.note("← " + textwrap.indent(shown, "  ").lstrip(), "green" if status == "ok" else "red")
@@ -56,17 +58,25 @@ class Screen:
         self._end_line()
         typer.secho(printable(text), fg=colour, dim=colour is None, err=True)
 
+    def warn(self, text: str) -> None:
+        self.note(text, "yellow")
+
     def approve(self, call: ToolCall) -> bool:
         if call.name in self._trusted:
             return True
+        is_marked = call.name in self.always_asked
         if not (sys.stdin.isatty() or sys.stderr.isatty()):
-            self.note(f"({call.name} was not run: there is no terminal to ask on; --yes runs tools without asking)")
+            remedy = f"--trust {call.name} runs it without asking"
+            remedy += "" if is_marked else ", and --yes without --ask-below runs every unmarked tool"
+            self.note(f"({call.name} was not run: there is no terminal to ask on; {remedy})")
             return False
+        choices = "It always needs approval. [y/N]" if is_marked else "[y/N/always]"
         try:
-            answer = line_editor().prompt(printable(f"Run {_spelled(call)}? [y/N/always] ")).strip().lower()
+            answer = line_editor().prompt(printable(f"Run {spell_call(call)}{_how_sure(call)}? {choices} "))
         except EOFError:
             return False
-        if answer in ("a", "always"):
+        answer = answer.strip().lower()
+        if answer in ("a", "always") and not is_marked:
             self._trusted.add(call.name)
         return answer in ("y", "yes", "a", "always")
 
@@ -80,7 +90,11 @@ class Screen:
             self._write("\n")
 
 
-def _spelled(call: ToolCall) -> str:
+def _how_sure(call: ToolCall) -> str:
+    return "" if call.confidence is None else f" (confidence {call.confidence:.2f})"
+
+
+def spell_call(call: ToolCall) -> str:
     arguments = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in call.arguments.items())
     # Escaped rather than dropped: whoever approves a call has to see all of it.
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in f"{call.name}({arguments})")

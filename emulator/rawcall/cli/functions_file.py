@@ -1,11 +1,13 @@
 """The tools in a user's Python file."""
 
+import os
 import sys
 import traceback
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
+from rawcall.agent.values import message_of
 from rawcall.errors import RequestError
 from rawcall.tools import Tool
 
@@ -33,7 +35,7 @@ def _defines(module: ModuleType, member: object) -> bool:
 
 
 def _import(path: Path) -> ModuleType:
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise RequestError(f"cannot read {path}: there is no such file")
     # Prefixed, so that a file called calendar.py does not replace the standard one.
     module = ModuleType(f"rawcall_functions_{path.stem}")
@@ -45,5 +47,5 @@ def _import(path: Path) -> ModuleType:
     except (Exception, SystemExit) as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == module.__file__]
         place = f"{path}, line {frames[-1].lineno}" if frames else path
-        raise RequestError(f"cannot load {place}: {type(error).__name__}: {' '.join(str(error).split())}") from None
+        raise RequestError(f"cannot load {place}: {type(error).__name__}: {message_of(error)}") from None
     return module

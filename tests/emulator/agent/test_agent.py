@@ -1,5 +1,6 @@
 import asyncio
 import contextvars
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -115,6 +116,30 @@ def test_one_agent_answers_one_question_at_a_time(scripted):
     assert isinstance(second, RequestError)
 
 
+def test_a_question_from_another_thread_is_refused_between_two_events_too(scripted, get_weather):
+    agent = Agent(scripted(PARIS, "Sunny.", "Next."), [get_weather])
+    with ThreadPoolExecutor(1) as other:
+        for event in agent.stream("Weather?"):
+            if not isinstance(event, Result):
+                assert "already answering" in str(other.submit(agent.run, "Me first").exception())
+        assert event.text == "Sunny."
+        assert other.submit(agent.run, "And now?").result().text == "Next."
+
+
+@pytest.mark.parametrize("method", ["astream", "astream_text"])
+def test_another_task_waits_for_a_stream_until_it_is_dropped(scripted, method):
+    async def scenario(agent):
+        stream = getattr(agent, method)("One")
+        await anext(stream)
+        with pytest.raises(RequestError, match="already answering"):
+            await asyncio.create_task(agent.arun("Two"))
+        later = asyncio.create_task(agent.arun("Three"))
+        del stream
+        return await later
+
+    assert asyncio.run(scenario(Agent(scripted("First answer.", "Next.")))).text == "Next."
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -122,6 +147,9 @@ def test_one_agent_answers_one_question_at_a_time(scripted):
         ({"tool_timeout": -1}, "tool_timeout"),
         ({"tool_choice": "missing"}, "missing"),
         ({"tool_choice": "required"}, "no tools"),
+        ({"tool_timeout": float("nan")}, "tool_timeout"),
+        ({"ask_below": 80, "approve": bool}, "from 0 to 1"),
+        ({"ask_below": 0.8}, "needs an approve"),
         ({"approve": True}, "approve"),
         ({"tools": [{"name": "f"}]}, "dict"),
         ({"tools": len}, "list"),

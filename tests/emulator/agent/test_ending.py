@@ -36,6 +36,30 @@ def test_polling_goes_on_while_the_result_changes(scripted):
     assert Agent(scripted(*["[poll()]"] * 4, "Ready."), [poll]).run("Wait").stop_reason == "answer"
 
 
+@pytest.mark.parametrize("turns", [["[poll()]"] * 5, ["[poll()]", "[sleep()]"] * 4], ids=["at once", "with sleeps"])
+def test_polling_goes_on_while_the_result_says_not_yet(scripted, turns):
+    tools = [Tool(lambda: {"status": "running"}, name="poll"), Tool(lambda: None, name="sleep")]
+    assert Agent(scripted(*turns, "Slow."), tools).run("Wait").stop_reason == "answer"
+
+
+def test_polling_does_not_go_on_for_ever(scripted, results):
+    agent = Agent(scripted(lambda job: "[poll()]"), [Tool(lambda: "pending", name="poll")], max_rounds=99)
+    assert (agent.run("Wait").stop_reason, len(results(agent))) == ("repeat", 20)
+
+
+def test_a_repeatable_tool_is_stopped_by_neither_agent_nor_emulator(scripted, results):
+    emulator = scripted(*["[poll()]"] * 5, "Fertig.", repeat_limit=1)
+    agent = Agent(emulator, [Tool(lambda: "läuft", name="poll", repeatable=True)])
+    assert (agent.run("Warte").stop_reason, len(results(agent))) == ("answer", 5)
+
+
+def test_the_tests_can_be_run_again_after_each_edit(scripted, results):
+    tools = [Tool(lambda: "1 red", name="run_tests"), Tool(lambda text: "saved", name="edit")]
+    turns = ["[run_tests()]", '[edit(text="a")]', "[run_tests()]", '[edit(text="b")]', "[run_tests()]"]
+    agent = Agent(scripted(*turns, "Still red."), tools)
+    assert (agent.run("Fix it").stop_reason, results(agent).count("1 red")) == ("answer", 3)
+
+
 def test_when_the_rounds_run_out_there_is_one_turn_with_tools_off(scripted, get_weather):
     result = Agent(scripted(*calls(*"AB"), "So far, sunny."), [get_weather], max_rounds=2).run("Weather?")
     assert (result.text, result.stop_reason) == ("So far, sunny.", "max_rounds")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rawcall import Agent
-from rawcall.agent import McpConnection, McpError, ToolResult
+from rawcall.agent import McpConnection, McpError, McpServers, ToolResult
 
 COMMAND = [sys.executable, str(Path(__file__).with_name("paged_server.py"))]
 
@@ -22,7 +22,12 @@ def connection(request):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         server = subprocess.Popen([*COMMAND, str(listener.fileno())], pass_fds=[listener.fileno()])
         try:
-            with McpConnection(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp") as connection:
+            entry = {
+                "type": "http",
+                "url": f"http://127.0.0.1:{listener.getsockname()[1]}/mcp",
+                "headers": {"X-A": "1"},
+            }
+            with McpServers({"mcpServers": {"web": entry}}) as connection:
                 yield connection
         finally:
             server.kill()

@@ -1,6 +1,9 @@
 import codecs
 import json
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -64,6 +67,51 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(agent, tmp_path, mon
     with pytest.raises(RequestError, match="No space"):
         agent.save(file)
     assert file.read_text() == "old" and list(tmp_path.iterdir()) == [file]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the draft stays until the next save")
+def test_a_kill_while_saving_leaves_the_old_file_and_nothing_else(tmp_path):
+    file = tmp_path / "chat.json"
+    file.write_text("old")
+    program = (
+        "import os, pathlib, sys; from rawcall.saving import replace_file;"
+        "os.fsync = lambda _: os.kill(os.getpid(), 9); replace_file(pathlib.Path(sys.argv[1]), b'new')"
+    )
+    assert subprocess.run([sys.executable, "-c", program, file]).returncode == -signal.SIGKILL
+    assert file.read_text() == "old" and list(tmp_path.iterdir()) == [file]
+
+
+def test_a_draft_that_was_left_goes_with_the_next_save(agent, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        patch.setattr(os, "replace", lambda *_: None)
+        patch.setattr(Path, "unlink", lambda *_, **__: None)
+        agent.save(tmp_path / "chat.json")
+    assert len(list(tmp_path.glob(".rawcall-*"))) == 1
+    agent.save(tmp_path / "chat.json")
+    assert os.listdir(tmp_path) == ["chat.json"]
+
+
+def test_of_two_agents_that_went_on_from_one_file_the_second_is_refused(scripted, tmp_path):
+    file = tmp_path / "chat.json"
+    file.write_bytes(VERSION_1.read_bytes())
+    first, second = Agent(scripted("One.")), Agent(scripted("Two."))
+    for agent in first, second:
+        agent.load(file)
+        agent.run("Go on")
+    first.save(file)
+    with pytest.raises(RequestError, match="another program"):
+        second.save(file)
+    assert b"One." in file.read_bytes()
+    second.save(file, overwrite=True)
+    assert b"Two." in file.read_bytes()
+
+
+def test_a_name_may_be_as_long_as_the_system_allows_and_no_longer(agent, tmp_path):
+    agent.save(tmp_path / ("a" * 255))
+    for action in agent.save, agent.load:
+        with pytest.raises(RequestError, match="too long"):
+            action(tmp_path / ("a" * 300))
 
 
 def test_saving_keeps_a_link_and_the_files_permissions(agent, tmp_path):

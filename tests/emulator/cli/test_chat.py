@@ -5,11 +5,12 @@ import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
-from rawcall import ScriptedBackend
+from rawcall import ModelError, ScriptedBackend
 from rawcall.cli import app
 
 PARIS = '[get_weather(city="Paris")]'
@@ -86,10 +87,80 @@ def test_save_does_not_overwrite_a_file(chat, folder):
     assert (folder / "tools.py").read_text() == TOOLS
 
 
-def test_an_mcp_servers_tools_are_offered(chat, request):
-    command = f"'{sys.executable}' '{request.config.rootpath}/examples/mcp_server.py'"
-    outcome = chat(['[count_stock(item="bolts")]', "420."], "Bolts?", "--mcp", command, "--yes")
-    assert "← 420 bolts in stock" in outcome.stderr
+def test_mcp_servers_come_from_commands_and_files_and_a_destructive_tool_needs_more_than_yes(chat, folder):
+    script = str(Path(__file__).parents[1] / "agent" / "untidy_server.py")
+    (folder / "mcp.json").write_text(json.dumps({"mcpServers": {"b": {"command": sys.executable, "args": [script]}}}))
+    servers = ["--mcp", f"'{sys.executable}' '{script}' --key=SECRET", "--mcp-config", "mcp.json"]
+    more = ["--yes", "--trust", "b__wipe", "--save", "chat.json"]
+    shown = chat(["[look(), wipe(), b__wipe()]", "Done."], "Go", *servers, *more).stderr
+    assert "← look" in shown and "--trust wipe" in shown and shown.count("← wipe") == 1
+    assert "SECRET" not in json.dumps(json.loads((folder / "chat.json").read_text())["setup"])
+
+
+@pytest.mark.parametrize(("confidence", "runs"), [(0.91, True), (0.42, False)])
+def test_a_sure_call_runs_and_an_unsure_one_is_asked_about(chat, folder, confident, confidence, runs):
+    confident(lambda call: confidence)
+    assert f"(confidence {confidence})" in chat([PARIS, "Done."], "Weather?", "--ask-below", "0.8").stderr
+    assert (folder / "ran").exists() == runs
+
+
+def test_two_chats_that_resume_one_file_are_both_kept(chat, folder):
+    def meanwhile(job):
+        other = json.loads((folder / "chat.json").read_text())
+        other["messages"] += [{"role": "user", "content": "Other"}, {"role": "assistant", "content": "Theirs."}]
+        (folder / "chat.json").write_text(json.dumps(other))
+        return "Ours."
+
+    chat(["Hello."], "Hi", "--save", "chat.json")
+    assert "chat-2.json" in chat(meanwhile, "More", "--resume", "chat.json").stderr
+    assert "Theirs." in (folder / "chat.json").read_text() and "Ours." in (folder / "chat-2.json").read_text()
+
+
+def test_resuming_takes_the_saved_model_and_warns_of_another(chat, folder):
+    (folder / "mine.gguf").touch()
+    chat(["Hello."], "mine.gguf", "Hi", "--save", "chat.json")
+    chat(["Yes."], "More", "--resume", "chat.json")
+    assert chat.model == str(folder / "mine.gguf")
+    assert "mine.gguf, and goes on with hf:a/b" in chat(["Yes."], "hf:a/b", "More", "--resume", "chat.json").stderr
+
+
+def test_resuming_runs_and_fetches_nothing_that_the_file_names(chat, folder):
+    (folder / "chat.json").write_bytes(Path(__file__).with_name("chat_v1_with_setup.json").read_bytes())
+    (folder / "orders.py").write_text("open('imported', 'w')")
+    for _ in range(2):
+        shown = chat(["Yes."], "More", "--resume", "chat.json").stderr
+        assert "find_order. They came from --functions orders.py" in shown
+    assert chat.model is None and not (folder / "imported").exists()
+    assert "Where is order 7?" in chat.backend.jobs[0].prompt
+
+
+def test_resuming_a_file_without_a_setup_says_what_is_unknown_and_missing(chat, folder):
+    (folder / "tools.py").write_text("def other(): ...")
+    (folder / "chat.json").write_bytes((Path(__file__).parents[1] / "agent" / "conversation_v1.json").read_bytes())
+    shown = chat(["Yes."], "More", "--resume", "chat.json").stderr
+    assert "which model" in shown and "not offered now: get_weather" in shown
+
+
+def test_a_first_question_that_fails_leaves_no_file_in_the_way(chat, folder):
+    assert isinstance(chat([], "Hello", "--system", "Be brief.", "--save", "chat.json").exception, ModelError)
+    assert not (folder / "chat.json").exists()
+
+
+def test_a_call_is_saved_as_soon_as_it_has_run(chat, folder):
+    def reply(job):
+        if not (folder / "ran").exists():
+            return PARIS
+        return "Saved." if "sunny in Paris" in (folder / "chat.json").read_text() else "Lost."
+
+    assert chat(reply, "Weather?", "--yes", "--save", "chat.json").stdout == "Saved.\n"
+
+
+def test_sigterm_saves_that_a_tool_was_running(folder):
+    (folder / "tools.py").write_text("import os, time\ndef pay():\n    os.kill(os.getpid(), 15)\n    time.sleep(30)")
+    program = PROGRAM.replace('"chat",', '"chat", "Pay", "--yes",')
+    done = subprocess.run([sys.executable, "-c", program, "[pay()]"], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 143 and "Traceback" not in done.stderr
+    assert "may or may not" in json.loads((folder / "chat.json").read_text())["messages"][-1]["content"]
 
 
 def test_in_a_terminal_it_asks_first_edits_lines_and_survives_ctrl_c(folder):
