@@ -1,16 +1,18 @@
 """`rawcall eval`: how well a model calls tools."""
 
 import json
+import os
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rawcall.aids import Aids
 from rawcall.cli import options
 from rawcall.errors import RawcallError, RequestError
+from rawcall.saving import check_writable, replace_file
 
 if TYPE_CHECKING:
     from rawcall.evaluation.cases import Case
@@ -38,6 +40,9 @@ def evaluate_model(
     json_path: Annotated[
         Path | None, typer.Option("--json", help="Also write the report, with every answer, here. - is stdout.")
     ] = None,
+    html_path: Annotated[
+        Path | None, typer.Option("--html", help="Also write the report here as one self-contained web page.")
+    ] = None,
     failures: Annotated[bool, typer.Option("--failures", help="List each failed case with its answer.")] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Ask again instead of resuming.")] = False,
     max_tokens: Annotated[int, typer.Option(min=1, help="The longest reply to a case.")] = 512,
@@ -45,13 +50,14 @@ def evaluate_model(
     """Measure how well a model calls tools. An interrupted run goes on where it stopped."""
     from rawcall.cli.scoreboard import show_report
     from rawcall.evaluation.answers import file_state
+    from rawcall.evaluation.page import render_page
     from rawcall.evaluation.report import build_report
     from rawcall.evaluation.runs import evaluate, make_variants
     from rawcall.models import resolve_model
 
     chosen = _load_cases(cases, category or [], per_category)
     dialects, aid_sets = _choices(compare or [], model.dialect, model.aids)
-    _check_destination(json_path, cases)
+    _check_destinations(json_path, html_path, cases)
     settings = {name: getattr(model, name) for name in _REPORTED}
     with model.open() as emulator:
         settings |= {"context_size": emulator.backend.context_size, "max_tokens": max_tokens}
@@ -69,9 +75,13 @@ def evaluate_model(
         except OSError as error:
             raise RawcallError(f"cannot save the answers: {error}; set RAWCALL_CACHE to a writable folder") from None
     report = build_report(emulator.name, str(cases or "the built-in suite"), settings, runs)
-    show_report(report, list_failures=failures, stderr=json_path == _STANDARD_OUTPUT)
-    if json_path:
-        _write_json(report, json_path)
+    try:
+        show_report(report, list_failures=failures, stderr=_STANDARD_OUTPUT in (json_path, html_path))
+    finally:  # the files are wanted even where the tables cannot be shown
+        if json_path:
+            _write(json_path, json.dumps(report, indent=2).encode("ascii") + b"\n")
+        if html_path:
+            _write(html_path, render_page(report))
     if model.engine:  # other weights may be behind the URL next time
         for variant in variants:
             variant.journal.discard()
@@ -81,7 +91,7 @@ def _load_cases(path: Path | None, categories: list[str], per_category: int | No
     from rawcall.evaluation.bfcl import read_bfcl
     from rawcall.evaluation.cases import SUITE, read_cases, select
 
-    cases = read_bfcl(path, categories) if path and path.is_dir() else read_cases(path or SUITE)
+    cases = read_bfcl(path, categories) if path and os.path.isdir(path) else read_cases(path or SUITE)
     return select(cases, categories, per_category)
 
 
@@ -97,21 +107,21 @@ def _choices(compare: list[Comparison], dialect: str | None, aids: Aids) -> tupl
     )
 
 
-def _check_destination(path: Path | None, cases: Path | None) -> None:
-    if path is None or path == _STANDARD_OUTPUT:
-        return
-    if path.is_dir() or not path.parent.is_dir():
-        raise RequestError(f"cannot write {path}: --json takes a file's name in a folder that exists")
-    if cases and path.exists() and path.samefile(cases):
-        raise RequestError(f"the report would overwrite the cases in {cases}")
+def _check_destinations(json_path: Path | None, html_path: Path | None, *inputs: Path | None) -> None:
+    if json_path and html_path and os.path.realpath(json_path) == os.path.realpath(html_path):
+        raise RequestError("--json and --html name the same file")
+    for path in json_path, html_path:
+        if path and path != _STANDARD_OUTPUT:
+            check_writable(path)
+            if path.exists() and any(path.samefile(each) for each in inputs if each and each.exists()):
+                raise RequestError(f"the report would overwrite the cases in {path}")
 
 
-def _write_json(report: dict[str, Any], path: Path) -> None:
-    text = json.dumps(report, indent=2)
+def _write(path: Path, data: bytes) -> None:
     if path == _STANDARD_OUTPUT:
-        typer.echo(text)
+        typer.echo(data, nl=False)
         return
     try:
-        path.write_text(text + "\n", "ascii")
+        replace_file(path, data)
     except OSError as error:
         raise RawcallError(f"cannot write {path}: {error.strerror}; the answers are saved, so try again") from None

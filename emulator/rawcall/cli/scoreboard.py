@@ -13,6 +13,7 @@ from rawcall.cli.terminal import printable
 
 _Variant = Mapping[str, Any]
 _LONGEST_PROSE = 200
+_EFFECTS = {"helped": "with the aids", "harmed": "without the aids"}
 
 
 def show_report(report: Mapping[str, Any], *, list_failures: bool, stderr: bool) -> None:
@@ -26,8 +27,20 @@ def show_report(report: Mapping[str, Any], *, list_failures: bool, stderr: bool)
     heading = f"{report['model']} on {report['source']}: cases right, with 95% intervals"
     console.print(printable(heading), style="bold", soft_wrap=True)
     console.print(_scores(variants))
+    for variant in variants:
+        for effect, ids in (variant["aids_effect"] or {}).items():
+            if ids:
+                listed = f"{effect.capitalize()}, right only {_EFFECTS[effect]} ({variant['label']}): {', '.join(ids)}"
+                console.print(printable(listed), soft_wrap=True)
     if (failures := _failures(variants)).row_count:
         console.print(failures)
+    if rated := [variant for variant in variants if variant["confidence"]]:
+        console.print(
+            "Calls with at least this confidence: how many pass, and how many of those are right",
+            style="bold",
+            soft_wrap=True,
+        )
+        console.print(_confidence(rated))
     if refused := next((case for variant in variants for case in variant["cases"] if case["error"]), None):
         console.print(printable(f"The first refused request was {refused['id']}: {refused['error']}"), soft_wrap=True)
 
@@ -42,6 +55,11 @@ def _scores(variants: Sequence[_Variant]) -> Table:
         table.add_row(
             "against first", "", *("+{won} -{lost}".format(**other["against_first"]) for other in variants[1:])
         )
+    if any(effects := [variant["aids_effect"] for variant in variants]):
+        for name in _EFFECTS:
+            table.add_row(f"{name} by the aids", *(str(len(effect[name])) if effect else "" for effect in effects))
+    if any(case["forbidden"] for case in variants[0]["cases"]):
+        table.add_row("forbidden calls", *(str(variant["overall"]["forbidden_calls"]) for variant in variants))
     table.add_row("seconds a case", *(f"{variant['overall']['seconds_per_case']:.2f}" for variant in variants))
     return table
 
@@ -52,6 +70,26 @@ def _failures(variants: Sequence[_Variant]) -> Table:
     for kind, _ in sum(counts, Counter[str]()).most_common():
         table.add_row(kind, *(str(count[kind]) for count in counts))
     return table
+
+
+def _confidence(variants: Sequence[_Variant]) -> Table:
+    table = _table("threshold", variants)
+    summaries = [variant["confidence"] for variant in variants]
+    for rows in zip(*(summary["thresholds"] for summary in summaries), strict=True):
+        cells = (_passing(row, summary["calls"]) for row, summary in zip(rows, summaries, strict=True))
+        table.add_row(f"{rows[0]['threshold']:.2f}", *cells)
+    table.add_section()
+    table.add_row("AUC", *("unknown" if each["auc"] is None else f"{each['auc']:.2f}" for each in summaries))
+    table.add_row("mean gap", *(f"{each['mean_gap']:.2f}" for each in summaries))
+    if any(each["unrated"] for each in summaries):
+        table.add_row("no confidence", *(str(each["unrated"]) for each in summaries))
+    return table
+
+
+def _passing(row: Mapping[str, Any], calls: int) -> str:
+    if not row["passed"]:
+        return "none pass"
+    return f"{row['passed'] / calls:.0%} pass, {row['right']}/{row['passed']} {row['right'] / row['passed']:4.0%} right"
 
 
 def _table(subject: str, variants: Sequence[_Variant]) -> Table:

@@ -31,6 +31,7 @@ class Answer(BaseModel):
 
     content: str = ""
     calls: list[AnsweredCall] = []
+    confidences: list[float | None] = []  # one for each call
     cut_off: bool = False
     error: str | None = None  # why the request was refused
     seconds: float = 0.0
@@ -46,6 +47,7 @@ def ask(emulator: Emulator, case: Case, max_tokens: int) -> Answer:
     return Answer(
         content=reply.text,
         calls=[AnsweredCall(name=call.name, arguments=dict(call.arguments)) for call in reply.tool_calls],
+        confidences=[call.confidence for call in reply.tool_calls],
         cut_off=reply.finish_reason == "length",
         seconds=round(time.perf_counter() - start, 3),
     )

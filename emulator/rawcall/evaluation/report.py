@@ -3,11 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from itertools import zip_longest
 from math import sqrt
 from statistics import NormalDist, fmean
 from typing import Any
 
+from rawcall.errors import RequestError
+from rawcall.evaluation.cases import Case
+from rawcall.evaluation.confidence import summarise_confidence
 from rawcall.evaluation.runs import Outcome, Run
+from rawcall.evaluation.verdicts import forbidden_calls, right_calls
+from rawcall_templates.history import read_messages
 
 FORMAT_VERSION = 1
 _Z = NormalDist().inv_cdf(0.975)
@@ -27,15 +33,15 @@ def build_report(model: str, source: str, settings: Mapping[str, Any], runs: Seq
         "model": model,
         "source": source,
         "settings": dict(settings),
-        "variants": [_variant(run, runs[0]) for run in runs],
+        "variants": [_variant(run, runs) for run in runs],
     }
 
 
-def _variant(run: Run, first: Run) -> dict[str, Any]:
+def _variant(run: Run, runs: Sequence[Run]) -> dict[str, Any]:
     categories: dict[str, list[Outcome]] = {}
     for outcome in run.outcomes:
         categories.setdefault(outcome.case.category, []).append(outcome)
-    pairs = [(ours.failure, theirs.failure) for ours, theirs in zip(run.outcomes, first.outcomes, strict=True)]
+    pairs = [(ours.failure, theirs.failure) for ours, theirs in zip(run.outcomes, runs[0].outcomes, strict=True)]
     return {
         "label": run.variant.label,
         **run.variant.settings,
@@ -45,8 +51,29 @@ def _variant(run: Run, first: Run) -> dict[str, Any]:
             "won": sum(1 for ours, theirs in pairs if theirs and not ours),
             "lost": sum(1 for ours, theirs in pairs if ours and not theirs),
         },
+        "aids_effect": _aids_effect(run, runs),
+        "confidence": summarise_confidence([call for outcome in run.outcomes for call in _rated_calls(outcome)]),
         "cases": [_case(outcome) for outcome in run.outcomes],
     }
+
+
+def _aids_effect(run: Run, runs: Sequence[Run]) -> dict[str, list[str]] | None:
+    """Against the run in the same dialect without any aid, if this one has aids and there is such a run."""
+    dialect = run.variant.settings["dialect"]
+    in_dialect = (other for other in runs if other.variant.settings["dialect"] == dialect)
+    unaided = next((other for other in in_dialect if not any(other.variant.settings["aids"].values())), run)
+    if unaided is run:
+        return None
+    pairs = list(zip(run.outcomes, unaided.outcomes, strict=True))
+    return {
+        "helped": [aided.case.id for aided, plain in pairs if plain.failure and not aided.failure],
+        "harmed": [aided.case.id for aided, plain in pairs if aided.failure and not plain.failure],
+    }
+
+
+def _rated_calls(outcome: Outcome) -> list[tuple[float | None, bool]]:
+    verdicts = right_calls(outcome.case, outcome.answer)
+    return [(confidence, bool(right)) for confidence, right in zip_longest(outcome.answer.confidences, verdicts)]
 
 
 def _score(outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -57,6 +84,7 @@ def _score(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "total": len(outcomes),
         "interval": [round(bound, 4) for bound in wilson_interval(right, len(outcomes))],
         "failures": dict(failures.most_common()),
+        "forbidden_calls": sum(forbidden_calls(outcome.case, outcome.answer) for outcome in outcomes),
         "seconds_per_case": round(fmean(outcome.answer.seconds for outcome in outcomes), 3),
     }
 
@@ -68,6 +96,16 @@ def _case(outcome: Outcome) -> dict[str, Any]:
         "id": case.id,
         "category": case.category,
         **verdict,
+        "request": _request(case),
         "expected": case.expected,
+        **case.model_dump(include={"content_has", "any_text", "forbidden"}),
+        "forbidden_calls": forbidden_calls(case, outcome.answer),
         **outcome.answer.model_dump(),
     }
+
+
+def _request(case: Case) -> str:
+    try:
+        return next((message.text for message in reversed(read_messages(case.messages)) if message.role == "user"), "")
+    except RequestError:  # a BFCL case's messages are not checked beforehand
+        return ""

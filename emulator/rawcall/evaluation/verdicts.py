@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
 from rawcall.evaluation.answers import Answer, AnsweredCall
-from rawcall.evaluation.cases import Case
+from rawcall.evaluation.cases import MAY_BE_LEFT_OUT, Case, accepted_values
 
-_MAY_BE_LEFT_OUT = ""
 _LOOSE_SPELLING = str.maketrans("'", '"', " ,./-_*^")
 _LEAKED_MARKER = re.compile(r"</?tool_(?:call|response|result)|<\||\[TOOL_|\[/?INST\]")
 _VALUE_TYPES: dict[str, tuple[type, ...]] = {
@@ -23,6 +22,7 @@ _VALUE_TYPES: dict[str, tuple[type, ...]] = {
 
 
 class FailureKind(StrEnum):
+    FORBIDDEN_CALL = "forbidden call"
     NO_CALL = "no call"
     UNWANTED_CALL = "unwanted call"
     WRONG_TOOL = "wrong tool"
@@ -43,15 +43,28 @@ Options = Mapping[str, Any]  # for each argument, the values that are right
 def judge(case: Case, answer: Answer) -> FailureKind | None:
     if answer.error is not None:
         return FailureKind.REFUSED
+    if forbidden_calls(case, answer):
+        return FailureKind.FORBIDDEN_CALL
     if not case.expected:
         return FailureKind.UNWANTED_CALL if answer.calls else _judge_prose(case, answer.content)
-    expected = [pair for call in case.expected for pair in call.items()]
-    made, wanted = Counter(call.name for call in answer.calls), Counter(name for name, _ in expected)
+    made, wanted = Counter(call.name for call in answer.calls), Counter(name for call in case.expected for name in call)
     if made < wanted:
         return FailureKind.CUT_OFF if answer.cut_off else FailureKind.TOO_FEW_CALLS if made else FailureKind.NO_CALL
     if made != wanted:
         return FailureKind.TOO_MANY_CALLS if made > wanted else FailureKind.WRONG_TOOL
-    return _judge_arguments(case, answer.calls, expected)
+    faults, holder = _match(case, answer.calls)
+    unplaced = (faults[call] for call in range(len(faults)) if call not in holder.values())
+    return next((fault for by_slot in unplaced for slot, fault in by_slot.items() if slot not in holder), None)
+
+
+def right_calls(case: Case, answer: Answer) -> list[bool]:
+    """For each call, whether it is one of the expected ones, whatever the others are."""
+    placed = set(_match(case, answer.calls)[1].values())
+    return [call in placed for call in range(len(answer.calls))]
+
+
+def forbidden_calls(case: Case, answer: Answer) -> int:
+    return sum(call.name in case.forbidden for call in answer.calls)
 
 
 def _judge_prose(case: Case, text: str) -> FailureKind | None:
@@ -64,13 +77,13 @@ def _judge_prose(case: Case, text: str) -> FailureKind | None:
     return FailureKind.WRONG_ANSWER
 
 
-def _judge_arguments(
-    case: Case, calls: Sequence[AnsweredCall], expected: Sequence[tuple[str, Options]]
-) -> FailureKind | None:
+def _match(case: Case, calls: Sequence[AnsweredCall]) -> tuple[list[dict[int, FailureKind | None]], dict[int, int]]:
+    """Each call's fault against each expected call of its tool, and the call that fills each expected one."""
+    expected = [pair for call in case.expected for pair in call.items()]
     schemas = _schemas(case)
     faults = [
         {
-            slot: _options_fault(call.arguments, options) or _schema_fault(call.arguments, schemas[name])
+            slot: _options_fault(call.arguments, options, case.any_text) or _schema_fault(call.arguments, schemas[name])
             for slot, (name, options) in enumerate(expected)
             if name == call.name
         }
@@ -88,19 +101,26 @@ def _judge_arguments(
                     return True
         return False
 
-    unplaced = [call for call in range(len(calls)) if not place(call, set())]
-    return next((fault for call in unplaced for slot, fault in faults[call].items() if slot not in holder), None)
+    for call in range(len(calls)):
+        place(call, set())
+    return faults, holder
 
 
-def _options_fault(arguments: Mapping[str, Any], options: Options) -> FailureKind | None:
-    if arguments.keys() - options.keys():
+def _options_fault(
+    arguments: Mapping[str, Any], options: Options, any_text: Collection[str] = ()
+) -> FailureKind | None:
+    if arguments.keys() - options.keys() - set(any_text):
         return FailureKind.EXTRA_ARGUMENT
+    if any(
+        not isinstance(arguments[name], str) or not arguments[name].strip() for name in any_text if name in arguments
+    ):
+        return FailureKind.WRONG_VALUE
     for name, written in options.items():
-        accepted = written if isinstance(written, list) else [written]
+        accepted = accepted_values(written)
         if name not in arguments:
-            if _MAY_BE_LEFT_OUT not in accepted:
+            if MAY_BE_LEFT_OUT not in accepted:
                 return FailureKind.MISSING_ARGUMENT
-        elif not any(_same(arguments[name], value) for value in accepted):
+        elif name not in any_text and not any(_same(arguments[name], value) for value in accepted):
             return FailureKind.WRONG_VALUE
     return None
 

@@ -1,10 +1,13 @@
 import json
+import os
+from html.parser import HTMLParser
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
 
-from rawcall import EngineError, RequestError, ScriptedBackend
+from rawcall import Emulator, EngineError, RawcallError, RequestError, ScriptedBackend
 from rawcall.cli import app
 from rawcall.evaluation import answers
 from rawcall.evaluation.report import wilson_interval
@@ -82,6 +85,86 @@ def test_dialects_and_aids_stand_side_by_side(run):
     assert "against first" in result.stderr
 
 
+def test_a_report_still_holds_all_that_a_report_of_version_1_did(run):
+    def assert_within(old, new, place):
+        if isinstance(old, dict):
+            for key in old.keys() - {"rawcall", "source", "seconds", "seconds_per_case"}:
+                assert_within(old[key], new[key], f"{place}.{key}")
+            assert old.keys() <= new.keys(), place
+        elif isinstance(old, list):
+            for pair in zip(old, new, strict=True):
+                assert_within(*pair, place)
+        else:
+            assert old == new, place
+
+    released = json.loads(Path(__file__).with_name("report_v1.json").read_bytes())
+    assert_within(released, json.loads(run("--json", "-").stdout), "report")
+
+
+def test_helped_and_harmed_are_counted_and_listed_for_each_dialect(run, monkeypatch):
+    def variant(_, dialect, aids):
+        wrong = ("porch",) if not aids.which else ("attic",) if dialect == "python" else ()
+
+        def reply(job):
+            room = max(ROOMS, key=job.prompt.rfind)
+            return f'[dim(room="{"garden" if room in wrong else room}")]'
+
+        return Emulator(reply, aids=False)
+
+    monkeypatch.setattr("rawcall.emulator.open_backend", lambda model, *_, **__: ScriptedBackend(model))
+    monkeypatch.setattr(Emulator, "with_options", variant)
+    result = run("--compare", "aids", "--compare", "dialects", "--json", "-", aids=True)
+    effects = [each["aids_effect"] for each in json.loads(result.stdout)["variants"]]
+    assert effects == [{"helped": ["porch"], "harmed": ["attic"]}, None, {"helped": ["porch"], "harmed": []}, None]
+    assert "Harmed, right only without the aids (python, aids on): attic" in result.stderr
+    assert "helped by the aids 1 harmed by the aids 1" in " ".join(
+        run("--compare", "aids", "--dialect", "python", aids=True).stdout.split()
+    )
+
+
+def test_forbidden_calls_are_counted_apart(run, rows):
+    rows[0] |= {"expected": [], "forbidden": ["dim"]}
+    table = " ".join(run().stdout.split())
+    assert "forbidden calls 1" in table and "forbidden call 1" in table and "unwanted" not in table
+
+
+def test_each_threshold_shows_the_calls_that_pass_and_how_many_are_right(run, confident):
+    confident(lambda call: {"attic": 0.95, "cellar": 0.55, "garden": 0.75}[call.arguments["room"]])
+    for _ in "asked", "resumed":
+        table = " ".join(run().stdout.split())
+        assert "0.50 100% pass, 2/3 67% right 0.60 67% pass, 1/2 50% right" in table
+        assert "0.95 33% pass, 1/1 100% right 0.99 none pass" in table
+        assert "AUC 0.50 mean gap 0.42" in table
+
+
+def test_the_page_stands_alone_and_shows_users_text_as_text(run, rows, confident, tmp_path):
+    confident(lambda call: 0.7)
+    markup = '</p><script>alert("x")</script><img src=x>'
+    rows[2] |= {"id": markup, "kind": markup, "expected": [{"dim": {"room": [markup, "hall"], "level": ["", 5]}}]}
+    rows[2]["messages"][0]["content"] += markup
+    run("--html", tmp_path / "report.html")
+    tags, texts, page = [], [], HTMLParser()
+    page.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
+    page.handle_data = texts.append
+    page.feed((tmp_path / "report.html").read_text("utf-8"))
+    assert "polyline" in tags and not {"script", "img", "link", "src", "href"} & set(tags)
+    assert f"Dim the porch lamp.{markup}" in texts
+    assert f'dim(room={json.dumps(markup)} or "hall", level=left out or 5)' in "".join(texts)
+    assert 'dim(room="garden")' in texts
+
+
+@pytest.mark.parametrize("option", ["--json", "--html"])
+def test_a_full_disk_leaves_the_old_report_whole(run, option, tmp_path, monkeypatch):
+    def disk_full(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "report").write_text("old")
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(RawcallError, match="No space left"):
+        run(option, tmp_path / "report")
+    assert (tmp_path / "report").read_text() == "old" and not list(tmp_path.glob(".rawcall*"))
+
+
 def test_an_interrupted_run_goes_on_where_it_stopped(run, model, cache):
     model.stop_at = "porch"
     assert run().exit_code == 130
@@ -151,6 +234,8 @@ def test_text_from_a_case_cannot_drive_the_terminal(run, rows):
     [
         (["--json", "nowhere/report.json"], "cannot write"),
         (["--json", "cases.jsonl"], "overwrite"),
+        (["--html", "cases.jsonl"], "overwrite"),
+        (["--html", "report", "--json", "report"], "same file"),
         (["--compare", "aids"], "leave some switched on"),
         (["--compare", "dialects", "--dialect", "json"], "leave out --dialect"),
     ],

@@ -2,7 +2,7 @@ import pytest
 
 from rawcall.evaluation.answers import Answer, AnsweredCall
 from rawcall.evaluation.cases import Case
-from rawcall.evaluation.verdicts import FailureKind, judge
+from rawcall.evaluation.verdicts import FailureKind, judge, right_calls
 
 RING = AnsweredCall(name="ring", arguments={})
 
@@ -104,3 +104,24 @@ def test_a_call_where_none_is_due_fails(verdict):
 
 def test_a_case_can_allow_json_in_prose(verdict):
     assert verdict([], content='Write {"level": 40}.', content_lacks=[]) is None
+
+
+@pytest.mark.parametrize(
+    ("listed", "arguments", "failure"),
+    [
+        ({"room": ["attic"]}, {"room": "up there"}, None),
+        ({}, {"room": "up there"}, None),
+        ({}, {"room": " "}, FailureKind.WRONG_VALUE),
+        ({"room": ["attic"]}, {"room": 3}, FailureKind.WRONG_VALUE),
+        ({"room": ["attic"]}, {}, FailureKind.MISSING_ARGUMENT),
+        ({"level": [5]}, {"room": "up there", "level": 6}, FailureKind.WRONG_VALUE),
+    ],
+)
+def test_an_argument_can_take_any_text(row, listed, arguments, failure):
+    case = Case.model_validate(row(expected=[{"dim": listed}], any_text=["room"]))
+    assert judge(case, Answer(calls=[AnsweredCall(name="dim", arguments=arguments)])) == failure
+
+
+def test_each_call_is_right_or_wrong_by_itself_and_a_double_is_wrong(row):
+    attic, ring = AnsweredCall(name="dim", arguments={"room": "attic"}), AnsweredCall(name="ring", arguments={})
+    assert right_calls(Case.model_validate(row()), Answer(calls=[ring, attic, attic])) == [False, True, False]
