@@ -13,11 +13,15 @@ from numpy.typing import NDArray
 from rawcall.errors import ModelError
 from rawcall.models.cache import announce, build_once, cache_folder
 from rawcall.models.checkpoint import StoredTensor, list_tensors, read_json, reading
-from rawcall.models.quantize import quantize
 from rawcall.models.tensors import named_tensors, write_tensors
 from rawcall.models.vocabulary import write_vocabulary
 
 DEFAULT_QUANT = "Q8_0"
+# The smaller ones are left out: they need an importance matrix, or ruin a model without one.
+QUANTS = (
+    *("Q2_K", "Q3_K_S", "Q3_K_M", "Q3_K_L", "Q4_0", "Q4_1", "Q4_K_S", "Q4_K_M", "IQ4_NL", "IQ4_XS"),
+    *("Q5_0", "Q5_1", "Q5_K_S", "Q5_K_M", "Q6_K", "Q8_0", "F16", "BF16"),
+)
 
 _ARCHITECTURES = {"llama": gguf.MODEL_ARCH.LLAMA, "smollm3": gguf.MODEL_ARCH.SMOLLM3}  # named alike in GGUF
 _SMOLLM3_UNROTATED = 4  # llama.cpp leaves RoPE out of every fourth layer, whatever the file says
@@ -50,6 +54,8 @@ def convert_checkpoint(folder: Path, target: Path, name: str, quant: str = DEFAU
     if quant == DEFAULT_QUANT:
         _write(folder, target, name, lossless=False)
         return
+    from rawcall.models.quantize import quantize  # the default must convert while llama.cpp is still being compiled
+
     # One fixed name, so that what a killed process left behind is overwritten.
     source = target.with_suffix(".source")
     try:

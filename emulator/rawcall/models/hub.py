@@ -9,9 +9,8 @@ from huggingface_hub import errors
 
 from rawcall.errors import ModelError
 from rawcall.models.cache import announce, build_once, cache_folder
-from rawcall.models.convert import DEFAULT_QUANT, check_convertible, convert_checkpoint, converted_name
+from rawcall.models.convert import DEFAULT_QUANT, QUANTS, check_convertible, convert_checkpoint, converted_name
 from rawcall.models.convert_embedder import EMBEDDER_FILES, convert_embedder
-from rawcall.models.quantize import QUANTS
 
 _PREFERRED_QUANTS = ("Q4_K_M", "Q8_0")
 _SETTINGS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "model.*.json")

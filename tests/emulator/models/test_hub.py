@@ -9,7 +9,7 @@ from huggingface_hub import errors
 
 from rawcall.errors import ModelError
 from rawcall.models import resolve_model
-from rawcall.models.quantize import QUANTS
+from rawcall.models.convert import QUANTS
 
 
 @pytest.fixture

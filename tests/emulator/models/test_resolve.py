@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -80,6 +81,13 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "gguf", None)
     with pytest.raises(ModelError, match="`local` extra"):
         resolve_model(None)
+
+
+def test_the_default_conversion_needs_no_compiled_llama_cpp(make_checkpoint):
+    code = (
+        "import sys; sys.modules['llama_cpp'] = None; import rawcall.models as m; print(m.resolve_model(sys.argv[1]))"
+    )
+    assert "tiny-Q8_0.gguf" in subprocess.check_output([sys.executable, "-c", code, make_checkpoint()], text=True)
 
 
 def test_a_cache_that_cannot_be_written_is_an_error_of_ours(make_checkpoint, cache):
