@@ -67,7 +67,8 @@ class ConversationFile:
         if isinstance(document, dict):
             if (version := document.get("version", _VERSION)) != _VERSION:
                 raise RequestError(f"{path} has format version {version!r:.20}; this rawcall reads version {_VERSION}")
-            document, setup = document.get("messages"), document.get("setup")
+            setup = document.get("setup")
+            document = document.get("messages")
         if not isinstance(document, list):
             raise RequestError(f"{path} is neither a saved conversation nor a list of OpenAI messages")
         try:

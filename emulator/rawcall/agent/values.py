@@ -76,7 +76,7 @@ class IteratorReader:
             self._abandoned.set()
 
     async def _collect(self, source: AsyncIterator[Any]) -> list[Any]:
-        items = []
+        items: list[Any] = []
         async for item in source:
             if self._left <= 0:
                 return [*items, say("cut_mark")]

@@ -63,7 +63,7 @@ class ModelOptions:
         """Load the model. `more` holds the arguments of `Emulator` that only one command has flags for."""
         from rawcall.emulator import Emulator
 
-        arguments = asdict(self) | {"aids": self.aids} | more
+        arguments: dict[str, Any] = asdict(self) | {"aids": self.aids} | more
         del arguments["no_aids"], arguments["without_aid"]
         return Emulator(**arguments)
 

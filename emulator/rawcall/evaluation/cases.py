@@ -27,7 +27,7 @@ class Case(BaseModel):
     content_lacks: list[str] = ['{"']  # a result pasted back is no answer
     any_text: list[str] = []  # arguments for which every text is right
     forbidden: list[str] = []  # tools that must not be called
-    line: int = Field(0, exclude=True)  # in its file
+    line: int = Field(default=0, exclude=True)  # in its file
 
     def __eq__(self, other: object) -> bool:
         """A case stays the same when it moves to another line."""
