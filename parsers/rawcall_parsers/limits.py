@@ -11,3 +11,8 @@ MAX_SCHEMA_ALTERNATIVES = 10_000
 MAX_VALIDATION_STEPS = 20_000_000
 MAX_EXPLANATION_STEPS = 10_000  # Saying why a value fails costs a thousand times more than finding that it does.
 MAX_PATTERN_BACKTRACKS = 20_000
+
+MAX_GRAMMAR_CHARACTERS = 50_000
+MAX_GRAMMAR_RULES = 300
+MAX_GRAMMAR_NESTING = 30
+MAX_GRAMMAR_SECONDS = 2  # Of processor time, for the strings of one call.

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from rawcall_parsers.errors import ToolDefinitionError
 from rawcall_parsers.events import Call, Problem
 from rawcall_parsers.limits import MAX_NAME_CHARACTERS
-from rawcall_parsers.schemas import Schema
+from rawcall_parsers.names import NAME_RULE, as_identifier, is_plain, is_tool_name
+from rawcall_parsers.schemas import Schema, source_of
 from rawcall_parsers.schemas.coercion import coerce
 from rawcall_parsers.values import flaw, one_line
 
-_NAME = re.compile(rf"\w[\w.\-]{{0,{MAX_NAME_CHARACTERS - 1}}}")
 _PREFIX_END = re.compile(r"[.:/]")
 _WRAPPERS = ("arguments", "properties", "parameters")
 _MOST_NAMES_LISTED = 30
+_MOST_NOTES_A_TOOL = 5
 
 
 @dataclass(frozen=True)
@@ -28,18 +31,50 @@ class ToolSpec:
     strict: bool = False
 
 
+@dataclass(frozen=True)
+class _Definition:
+    name: str
+    description: str
+    source: str
+    strict: bool
+
+
 class Toolset:
     """OpenAI tool dicts or bare function dicts, checked and compiled. Safe to share between threads."""
 
     def __init__(self, tools: Iterable[Mapping[str, Any] | ToolSpec]) -> None:
         if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
             raise ToolDefinitionError(f"tools must be a list, not {type(tools).__name__}")
-        self._entries: dict[str, tuple[ToolSpec, Schema]] = {}
-        for position, definition in enumerate(tools):
-            tool, schema = _prepare(vars(definition) if isinstance(definition, ToolSpec) else definition, position)
-            if tool.name in self._entries:
-                raise ToolDefinitionError(f"duplicate tool name {tool.name!r}")
-            self._entries[tool.name] = (tool, schema)
+        # Whatever can be refused cheaply is refused for every tool, before any is compiled.
+        definitions: dict[str, _Definition] = {}
+        for position, written in enumerate(tools):
+            definition = _read(vars(written) if isinstance(written, ToolSpec) else written, position)
+            if definitions.setdefault(definition.name, definition) is not definition:
+                raise ToolDefinitionError(f"duplicate tool name {definition.name!r}")
+        self._entries = {name: _prepare(definition) for name, definition in definitions.items()}
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """A sentence for each part of a tool's schema that cannot be enforced, and was loosened."""
+        notes = []
+        for name, (_, schema) in self._entries.items():
+            notes += [f"Tool {name!r}: {note}." for note in schema.notes[:_MOST_NOTES_A_TOOL]]
+            if (more := len(schema.notes) - _MOST_NOTES_A_TOOL) > 0:
+                notes.append(f"Tool {name!r}: {more} more of its parts cannot be checked.")
+        return tuple(notes)
+
+    @cached_property
+    def odd_names(self) -> frozenset[str]:
+        """The names with a slash, a space or the like, which a reader has to know to find their ends."""
+        return frozenset(name for name in self._entries if not is_plain(name))
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self._entries:
+            for spelling in {name, as_identifier(name) if name in self.odd_names else name}:
+                names.setdefault(spelling.lower(), []).append(name)
+        return names
 
     def __iter__(self) -> Iterator[ToolSpec]:
         return (tool for tool, _ in self._entries.values())
@@ -71,7 +106,7 @@ class Toolset:
         for spelling in (name, *(name[prefix.end() :] for prefix in _PREFIX_END.finditer(name))):
             if spelling in self._entries:
                 return spelling
-            if matches := [known for known in self._entries if known.lower() == spelling.strip().lower()]:
+            if matches := self._by_spelling.get(spelling.strip().lower()):
                 return matches[0] if len(matches) == 1 else None
         return None
 
@@ -137,7 +172,7 @@ def _unwrap(arguments: dict[str, Any], schema: Schema, repairs: list[str]) -> di
     return arguments
 
 
-def _prepare(definition: Any, position: int) -> tuple[ToolSpec, Schema]:
+def _read(definition: Any, position: int) -> _Definition:
     if not isinstance(definition, Mapping):
         raise ToolDefinitionError(f"tools[{position}] must be an object, not {type(definition).__name__}")
     if definition.get("type") not in (None, "function"):
@@ -148,30 +183,26 @@ def _prepare(definition: Any, position: int) -> tuple[ToolSpec, Schema]:
     name = function.get("name") if isinstance(function, Mapping) else None
     if not name:
         raise ToolDefinitionError(f"tools[{position}] has no name")
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise ToolDefinitionError(
-            f"tool name {name!r:.80} must be up to {MAX_NAME_CHARACTERS} letters, digits, underscores, dashes or dots"
-        )
+    if not is_tool_name(name):
+        raise ToolDefinitionError(f"tool name {name!r:.80} must be {NAME_RULE}")
     description = function.get("description") or ""
     if not isinstance(description, str):
         raise ToolDefinitionError(f"tool {name!r}: the description must be a string")
     written = next((function[key] for key in ("parameters", "input_schema", "inputSchema") if key in function), None)
+    with _naming(name):
+        source = source_of({} if written is None or written == [] else written)
+    return _Definition(name, description, source, function.get("strict") is True)
+
+
+def _prepare(definition: _Definition) -> tuple[ToolSpec, Schema]:
+    with _naming(definition.name):
+        schema = Schema.of_parameters(definition.source)
+    return ToolSpec(definition.name, definition.description, schema.tidied, definition.strict), schema
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
     try:
-        schema = _object_schema({} if written is None else written)
+        yield
     except ToolDefinitionError as error:
         raise ToolDefinitionError(f"tool {name!r}: {error}") from None
-    return ToolSpec(name, description, schema.tidied, function.get("strict") is True), schema
-
-
-def _object_schema(parameters: Any) -> Schema:
-    schema = Schema(parameters)
-    root = schema.tidied
-    if "object" not in schema.graph.types(root):
-        raise ToolDefinitionError("the parameters must be a schema of type 'object'")
-    if root.get("type") == "object" and "properties" in root:
-        return schema
-    if "$ref" in root and "properties" not in root:
-        # pydantic writes a recursive model as a bare reference; prompts and grammars want its fields at the top.
-        target = schema.graph.expand([{"$ref": root["$ref"]}])[1:2]
-        root = {**(target[0] if target else {}), **{key: value for key, value in root.items() if key != "$ref"}}
-    return Schema({**root, "type": "object", "properties": root.get("properties", {})})

@@ -19,11 +19,12 @@ _COMBINATIONS = {"anyOf": "|", "oneOf": "|", "allOf": " & "}
 _BOOKKEEPING = {"title", "$schema", "$id", "$anchor", "$comment", "$defs", "definitions"}
 # Any keyword outside this set is shown as it stands, so that a rare one is not lost.
 _UNDERSTOOD = {
-    *("type", "enum", "const", "$ref", "nullable", "description", "default"),
+    *("type", "enum", "const", "$ref", "nullable", "description", "default", "x-grammar"),
     *("properties", "required", "additionalProperties", "items", "prefixItems"),
     *_COMBINATIONS,
     *_BOOKKEEPING,
 }
+_TYPE_ALONE = {"type", "title", "description", "default"}
 _MAX_INLINED_DEPTH = 4
 
 
@@ -69,7 +70,7 @@ def one_line(text: object) -> str:
 class _Writer:
     def __init__(self, root: Schema) -> None:
         self._root = root
-        self._uses = Counter(_references(root))
+        self._uses = Counter(_references(dict(root)))
         self._names: dict[str, str] = {}
         self._unwritten: list[str] = []
         self._inlining: list[str] = []
@@ -95,6 +96,8 @@ class _Writer:
     def _type(self, schema: object) -> str:
         if not isinstance(schema, Mapping):
             return "never" if schema is False else "any"
+        if isinstance(kind := schema.get("type"), str) and kind in _TYPE_NAMES and schema.keys() <= _TYPE_ALONE:
+            return _TYPE_NAMES[kind]
         parts = [self._reference(schema["$ref"])] if isinstance(schema.get("$ref"), str) else []
         parts += self._own_type(schema)
         for keyword, joiner in _COMBINATIONS.items():
@@ -164,13 +167,14 @@ class _Writer:
 
 
 def _references(value: object) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        if isinstance(value.get("$ref"), str):
-            yield value["$ref"]
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from _references(item)
+    waiting = [value]
+    for value in waiting:
+        if isinstance(value, dict):
+            if isinstance(reference := value.get("$ref"), str):
+                yield reference
+            waiting += value.values()
+        elif isinstance(value, list):
+            waiting += value
 
 
 def _notes(schema: object) -> tuple[str, str]:
@@ -179,7 +183,17 @@ def _notes(schema: object) -> tuple[str, str]:
         return "", ""
     # A title only repeats a field's name, but it is what tells one constant from the next.
     description = schema.get("description") or ("const" in schema and schema.get("title"))
-    return spell_value(schema["default"]) if "default" in schema else "", one_line(description)
+    described = one_line(description)
+    if "x-grammar" in schema:
+        described = f"{described} {_grammar(_of_type(schema['x-grammar'], dict))}".strip()
+    return spell_value(schema["default"]) if "default" in schema else "", described
+
+
+def _grammar(keyword: Schema) -> str:
+    """A grammar keeps its lines and its own escapes, since a model reads those better than one JSON string."""
+    lines = [line.rstrip() for line in str(keyword.get("definition") or "").splitlines() if line.strip()]
+    kind = "regex" if keyword.get("syntax") == "regex" else "Lark grammar"
+    return "\n    ".join([f"The text must match this {kind}:", *lines]) if lines else ""
 
 
 def _described(spelled: str, description: str) -> str:

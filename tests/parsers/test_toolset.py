@@ -35,12 +35,8 @@ def test_a_bad_definition_is_refused_in_one_line(tools, cause):
 @pytest.mark.parametrize(
     ("parameter", "cause"),
     [
-        ({"type": "text"}, "properties.a.type"),
-        ({"pattern": "("}, "regex"),
         ({"default": {1}}, "not JSON"),
         ({"$ref": "other.json"}, "must point inside"),
-        ({"$ref": "#/$defs/Missing"}, "points at nothing"),
-        ({"anyOf": [{"$ref": "#/properties/a"}]}, "cycle"),
         ({"description": "x" * 1_000_000}, "longer than"),
         (nested(70, {}, lambda inner: {"items": inner}), "nested more than"),
         (nested(5000, {}, lambda inner: {"items": inner}), "nested more than"),

@@ -78,3 +78,10 @@ def test_the_prompt_loses_no_enum_default_description_bound_or_nested_field(buil
     text = build("chatml", [("user", "Hi")], dialect=dialect, tools={0: [tool]}).text
     facts = "book-voyage|Réserve a berth|route|Every harbour|cabin|übersee|steerage|hammock|voucher|One landing|nights"
     assert [fact for fact in f"{facts}|9731|4217|Nights ashore|detour".split("|") if fact not in text] == []
+
+
+def test_a_grammar_is_shown_line_by_line():
+    grammar = {"syntax": "lark", "definition": 'start: "a" rest\n\nrest: /\\d+/\n'}
+    (field,) = signature_of({"properties": {"input": {**TEXT, "description": "A patch.", "x-grammar": grammar}}}).fields
+    assert field.type == "str"
+    assert field.description == 'A patch. The text must match this Lark grammar:\n    start: "a" rest\n    rest: /\\d+/'

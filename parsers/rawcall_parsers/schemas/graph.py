@@ -22,14 +22,18 @@ ANY_TYPE = frozenset(TYPE_NAMES.values())
 
 FOR_MEMBERS = ("additionalProperties", "unevaluatedProperties", "patternProperties")
 FOR_ITEMS = ("items", "prefixItems", "unevaluatedItems", "contains")
-_FOR_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies")
-_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"})
+FOR_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies")
+DEFINITIONS = frozenset({"$defs", "definitions"})
+MAPS = DEFINITIONS | {"properties", "patternProperties", "dependentSchemas", "dependencies"}
+NESTING = MAPS | {"propertyNames", *FOR_MEMBERS, *FOR_ITEMS, *FOR_THE_SAME_VALUE}
+_NOT_IN_A_LEAF = NESTING | {"$ref", "$dynamicRef", "$recursiveRef"}
 
 
 def under(node: Node, keywords: Iterable[str]) -> Iterator[Node]:
     for keyword in keywords:
-        held = node.get(keyword)
-        if keyword in _MAPS and isinstance(held, dict):
+        if (held := node.get(keyword)) is None:
+            continue
+        if keyword in MAPS and isinstance(held, dict):
             held = list(held.values())
         yield from (member for member in (held if isinstance(held, list) else [held]) if isinstance(member, dict))
 
@@ -44,6 +48,8 @@ class SchemaGraph:
         self._types: dict[int, frozenset[str]] = {}
         self.nodes, seen = [root], {id(root)}
         for node in self.nodes:
+            if _NOT_IN_A_LEAF.isdisjoint(node):
+                continue
             self._count_alternatives(node, ())
             inner = under(node, ("properties", "propertyNames", "$defs", "definitions", *FOR_MEMBERS, *FOR_ITEMS))
             for other in (*self.beside(node), *inner):
@@ -72,12 +78,12 @@ class SchemaGraph:
 
     def alternatives(self, node: Node) -> int:
         """How many nodes a value meets when it meets this one."""
-        return self._alternatives[id(node)]
+        return self._alternatives.get(id(node), 1)
 
     def beside(self, node: Node) -> list[Node]:
         """The nodes that this one applies to its own value."""
         target = self._target(node)
-        return [*under(node, _FOR_THE_SAME_VALUE), *([target] if isinstance(target, dict) else [])]
+        return [*under(node, FOR_THE_SAME_VALUE), *([target] if isinstance(target, dict) else [])]
 
     def _count_alternatives(self, node: Node, path: tuple[int, ...]) -> int:
         if id(node) not in self._alternatives:

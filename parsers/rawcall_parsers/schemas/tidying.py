@@ -24,21 +24,29 @@ _ONE_SCHEMA = frozenset(
 )
 _SCHEMA_LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems", "items"})
 _SCHEMA_MAPS = frozenset({"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"})
+_OBJECTS = _SCHEMA_MAPS | {"items", "additionalProperties"}
 # One draft and one base address apply throughout, so that every `$ref` is a pointer into the schema itself.
 _DROPPED = frozenset({"$schema", "$id", "nullable"})
+_PLAINEST = frozenset({"type", "description", "title", "enum", "format"})
+_STANDARD_TYPES = tuple(dict.fromkeys(_TYPE_NAMES.values()))
 
 
 def tidy(schema: Any, depth: int = 0) -> Any:
-    """A copy in standard form, with its key order. What is not understood is left for the validator to refuse."""
+    """A copy in standard form, with its key order. What is not understood is left as it is."""
     if not isinstance(schema, dict):
-        return schema
+        is_type_name = isinstance(schema, str) and schema.lower() in _TYPE_NAMES
+        return {"type": _TYPE_NAMES[schema.lower()]} if is_type_name else {} if schema == [] else schema
     if depth > MAX_SCHEMA_DEPTH:
         raise ToolDefinitionError(f"the schema is nested more than {MAX_SCHEMA_DEPTH} levels deep")
+    if schema.keys() <= _PLAINEST and schema.get("type") in _STANDARD_TYPES and None not in schema.values():
+        return dict(schema)
     tidied: dict[str, Any] = {}
     for key, value in schema.items():
         if key in _DROPPED or (value is None and key not in ("const", "default")):
             continue
-        if key in _SCHEMA_LISTS and isinstance(value, list):
+        if value == [] and key in _OBJECTS:
+            tidied[key] = {}  # PHP and Lua cannot tell an empty object from an empty list.
+        elif key in _SCHEMA_LISTS and isinstance(value, list):
             tidied[key] = [tidy(member, depth + 1) for member in value]
         elif key in _SCHEMA_MAPS and isinstance(value, dict):
             tidied[key] = {name: tidy(member, depth + 1) for name, member in value.items()}
@@ -64,7 +72,7 @@ def _standardise_type(schema: dict[str, Any]) -> None:
 
 def _gather_required(schema: dict[str, Any], original: dict[str, Any]) -> None:
     """Moves a property's own `required: true` to its object's list."""
-    if isinstance(schema.get("required"), bool):
+    if isinstance(schema.get("required"), bool) or schema.get("required") == {}:
         del schema["required"]
     properties, listed = original.get("properties"), schema.get("required", [])
     if isinstance(properties, dict) and isinstance(listed, list) and all(isinstance(name, str) for name in listed):

@@ -1,9 +1,13 @@
 """An upper bound on the validator's work, found before it starts: once started, it cannot be stopped."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import jsonschema_rs
+
+from rawcall_parsers.limits import MAX_PATTERN_BACKTRACKS
 from rawcall_parsers.schemas.graph import FOR_ITEMS, FOR_MEMBERS, Node, SchemaGraph, under
 
 Visits: TypeAlias = list[tuple[Node, int]]
@@ -22,8 +26,16 @@ class Work:
 def backtracks(node: Node) -> bool:
     """Whether one of the node's patterns is beyond the linear-time regex engine."""
     for_keys = node.get("patternProperties")
+    if for_keys is None and "pattern" not in node:
+        return False
     patterns = [node.get("pattern", ""), *(for_keys if isinstance(for_keys, dict) else ())]
     return any(_LOOKAROUND_OR_BACKREFERENCE.search(str(pattern)) for pattern in patterns)
+
+
+def pattern_options(nodes: Iterable[Node]) -> jsonschema_rs.RegexOptions | jsonschema_rs.FancyRegexOptions:
+    if any(map(backtracks, nodes)):
+        return jsonschema_rs.FancyRegexOptions(backtrack_limit=MAX_PATTERN_BACKTRACKS)
+    return jsonschema_rs.RegexOptions()
 
 
 def estimate(graph: SchemaGraph, value: Any, *, with_patterns: bool) -> Work:
