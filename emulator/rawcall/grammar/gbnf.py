@@ -2,17 +2,19 @@
 
 import json
 from collections import deque
-from functools import lru_cache
 
-from rawcall.grammar.gbnf_json import json_rules
-from rawcall.grammar.gbnf_syntax import none_of, quoted
-from rawcall.grammar.nodes import Choice, Exact, Json, Marker, Node, Prose, Repeat, Series
+from rawcall.grammar.gbnf_json import scalar_rule
+from rawcall.grammar.gbnf_syntax import none_of, quoted, times
+from rawcall.grammar.nodes import AnyOrder, Choice, Exact, Json, Marker, Node, Prose, Repeat, Rule, Scalar, Series
+from rawcall.grammar.orders import spelled_out
+from rawcall.grammar.values import json_grammar
+from rawcall_parsers.caching import bounded_cache
 
 _WHITE_SPACE = " \t\r\n"
 _MOST_LEADING_SPACES = 2
 
 
-@lru_cache(maxsize=256)
+@bounded_cache(megabytes=16)
 def to_gbnf(root: Node) -> str:
     """Each node is named once, so the text is linear in the graph. What is repeated must not be able to be empty."""
     names: dict[Node, str] = {root: "root"}
@@ -24,7 +26,7 @@ def to_gbnf(root: Node) -> str:
             case Exact(text) | Marker(text):
                 return quoted(text)
             case Json(schema):
-                return include(json_rules(json.dumps(schema)))
+                return name_of(json_grammar(json.dumps(schema)))
             case Series(()):
                 return '""'
         if node not in names:
@@ -42,8 +44,16 @@ def to_gbnf(root: Node) -> str:
                 return " ".join(map(name_of, items)) or '""'
             case Choice(options):
                 return " | ".join(map(name_of, options))
-            case Repeat(item):
-                return name_of(item) + "*"
+            case Repeat(item, least, most):
+                return name_of(item) + times(least, most)
+            case AnyOrder():
+                return body_of(spelled_out(node))
+            case Rule(body):
+                return body_of(body)
+            case Scalar(schema_json):
+                text, shared = scalar_rule(json.loads(schema_json))
+                rules.update(shared)
+                return text
             case Prose(without, never_first):
                 return include(_prose_rules(without, never_first))
         return name_of(node)
@@ -54,7 +64,7 @@ def to_gbnf(root: Node) -> str:
     return "".join(f"{name} ::= {body}\n" for name, body in rules.items())
 
 
-@lru_cache(maxsize=64)
+@bounded_cache(megabytes=4)
 def _prose_rules(without: tuple[str, ...], never_first: str) -> dict[str, str]:
     """One rule for each state of an automaton: the blanks so far, or None once past them, and the text to watch."""
     moves = _watching_for(without)

@@ -1,8 +1,9 @@
 """GBNF's terminals, in the spellings that both llama.cpp and llguidance read."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
+_MOST_REPEATS = 256
 _UNSAFE_IN_STRING = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')
 _SHORT_ESCAPES = {'"': r"\"", "\\": r"\\", "\n": r"\n", "\r": r"\r", "\t": r"\t"}
 
@@ -19,23 +20,9 @@ def none_of(members: Collection[str]) -> str:
     return f"[^{''.join(plain + escaped)}]"
 
 
-def group(options: Iterable[str]) -> str:
-    return "(" + " | ".join(options) + ")"
-
-
-def whole_numbers(low: int, high: int | None) -> list[str]:
-    """Options that together spell the numbers from `low`, which is not negative, up to `high` if there is one."""
-    digits = len(str(low))
-    if high is None:
-        return [*whole_numbers(low, 10**digits - 1), f"[1-9] [0-9]{{{digits},}}"]
-    options = []
-    while low <= high:
-        # The largest block that starts here and in which the last `free` digits take every value.
-        free = 0
-        while low and low % 10 ** (free + 1) == 0 and low + 10 ** (free + 1) - 1 <= high:
-            free += 1
-        head, first = divmod(low // 10**free, 10)
-        last = min(9, first + (high - low + 1) // 10**free - 1)
-        options.append(" ".join([*([f'"{head}"'] if head else []), f"[{first}-{last}]", *["[0-9]"] * free]))
-        low += (last - first + 1) * 10**free
-    return options
+def times(least: float, most: float | None) -> str:
+    """The suffix that repeats an item. Counts that llama.cpp would refuse to expand are loosened."""
+    least = int(min(max(least, 0), _MOST_REPEATS))
+    if most is None or not least <= most <= _MOST_REPEATS:
+        return f"{{{least},}}" if least else "*"
+    return f"{{{least},{int(most)}}}"

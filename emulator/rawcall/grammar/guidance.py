@@ -1,18 +1,18 @@
 """Grammar nodes in llguidance's dialect of Lark."""
 
 import json
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from llguidance import LLMatcher
 
-from rawcall.grammar.nodes import Choice, Exact, Json, Marker, Node, Prose, Repeat, Series
-from rawcall.grammar.subschemas import Schema, map_subschemas, subschemas
+from rawcall.grammar.nodes import AnyOrder, Choice, Exact, Json, Marker, Node, Prose, Repeat, Rule, Scalar, Series
+from rawcall.grammar.numbers import LARGEST_BOUND, bound, number_syntax
+from rawcall.grammar.values import json_grammar
+from rawcall_parsers.caching import bounded_cache
 
 _JSON_OPTIONS = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
-_COMBINERS = {"allOf", "anyOf", "oneOf", "$ref"}
-_COSTLY_KEYWORDS = ("pattern", "format", "patternProperties", "multipleOf", "maxLength", "minLength", "maxItems")
+_MOST_TRACKED = 64  # the bits of a rule's parameter
 
 
 def to_guidance(root: Node, special_ids: Mapping[str, int]) -> str:
@@ -23,6 +23,8 @@ def to_guidance(root: Node, special_ids: Mapping[str, int]) -> str:
     def name_of(node: Node) -> str:
         if isinstance(node, Exact):
             return _quoted(node.text)
+        if isinstance(node, Json):
+            return name_of(json_grammar(json.dumps(node.schema)))
         if node not in names:
             names[node] = f"r{len(names)}"
             waiting.append(node)
@@ -34,14 +36,22 @@ def to_guidance(root: Node, special_ids: Mapping[str, int]) -> str:
                 return _quoted(text)
             case Marker(text):
                 return f"<[{special_ids[text]}]>" if text in special_ids else _quoted(text)
-            case Json(schema):
-                return "%json " + _expressible(json.dumps(schema))
+            case Json():
+                return name_of(node)
+            case Scalar(schema_json):
+                return _scalar(schema_json)
+            case Rule(body):
+                return name_of(body)
+            case AnyOrder():
+                return _any_order(node, names[node], name_of)
             case Series(items):
                 return " ".join(map(name_of, items)) or '""'
             case Choice(options):
                 return " | ".join(map(name_of, options))
-            case Repeat(item):
-                return name_of(item) + "*"
+            case Repeat(item, least, most):
+                return name_of(item) + (
+                    f"{{{least},{'' if most is None else most}}}" if least or most is not None else "*"
+                )
             case Prose():
                 return "PROSE\nPROSE: " + _prose(node)
 
@@ -64,35 +74,45 @@ def _prose(node: Prose) -> str:
     return f"{text} & ~(/(?s:.*)/ ({' | '.join(map(_quoted, node.without))}) /(?s:.*)/)"
 
 
-@lru_cache(maxsize=2048)
-def _expressible(schema_json: str) -> str:
+def _any_order(order: AnyOrder, name: str, name_of: Callable[[Node], str]) -> str:
+    """Rules with a parameter, whose bits say which items have been written. Items past the 64th are not tracked."""
+    items = [*map(name_of, (*order.required, *order.optional))]
+    free = [*items[_MOST_TRACKED:], *([name_of(order.other)] if order.other else [])]
+    count, needed = min(len(items), _MOST_TRACKED), min(len(order.required), _MOST_TRACKED)
+    item, rest = f"{name}_item", f"{name}_rest"
+    options = [f"{items[bit]} {rest}::set_bit({bit}) %if bit_clear({bit})" for bit in range(count)]
+    options += [f"({' | '.join(free)}) {rest}::_"] if free else []
+    # A separator with nothing left to follow it would be a dead end.
+    more = f"{name_of(order.separator)} {item}::_" + ("" if free else f" %if not(is_ones([0:{count}]))")
+    end = '""' + (f" %if is_ones([0:{needed}])" if needed else "")
+    return f"{item}::0x0\n{item}::_: {' | '.join(options)}\n{rest}::_: {more} | {end}"
+
+
+@bounded_cache(megabytes=4)
+def _scalar(schema_json: str) -> str:
     """The strictest version of a schema that llguidance compiles, so that one odd value costs only its own checks."""
     schema = json.loads(schema_json)
-    closed = schema if _combines_keys(schema) else map_subschemas(schema, _close)
-    kind = {"type": schema["type"]} if "type" in schema else {}
-    for attempt in (closed, map_subschemas(closed, _loosen), kind):
-        text = json.dumps({**attempt, "x-guidance": _JSON_OPTIONS})
-        failed, _ = LLMatcher.validate_grammar_with_warnings("start: %json " + text)
-        if not failed:
-            return text
-    return json.dumps({"x-guidance": _JSON_OPTIONS})
-
-
-def _combines_keys(schema: Schema) -> bool:
-    """Whether several parts list the keys of one object, so that closing any would shut out the others' keys."""
-    return any(
-        len(part.get("allOf", ())) > 1 or ("properties" in part and part.keys() & _COMBINERS)
-        for part in subschemas(schema)
+    if "enum" in schema:
+        spellings = (_quoted(json.dumps(value, ensure_ascii=False)) for value in schema["enum"])
+        return _compiled(schema) or " | ".join(spellings)
+    if schema["type"] == "string":
+        return _compiled(schema) or _compiled({"type": "string"})
+    # llguidance's own numbers are unbounded, or else have no exponent, so they serve only where they say more.
+    says_more = "multipleOf" in schema or (
+        schema["type"] == "number" and schema not in ({"type": "number"}, {"type": "number", "minimum": 0})
     )
+    return (says_more and _compiled(_bounded(schema))) or f"/{number_syntax(schema)}/"
 
 
-def _close(schema: dict[str, Any]) -> dict[str, Any]:
-    """Keep a model from inventing keys in an object that lists its own."""
-    listed = schema.get("properties", {})
-    if listed and "patternProperties" not in schema and listed.keys() >= set(schema.get("required", ())):
-        return {"additionalProperties": False, **schema}
-    return schema
+def _bounded(schema: dict[str, Any]) -> dict[str, Any]:
+    return schema | {
+        "minimum": bound(schema, "minimum", -LARGEST_BOUND),
+        "maximum": bound(schema, "maximum", LARGEST_BOUND),
+    }
 
 
-def _loosen(schema: dict[str, Any]) -> dict[str, Any]:
-    return {keyword: value for keyword, value in schema.items() if keyword not in _COSTLY_KEYWORDS}
+def _compiled(schema: dict[str, Any]) -> str:
+    """The body of a rule for the schema. Empty if llguidance refuses it."""
+    body = "%json " + json.dumps({**schema, "x-guidance": _JSON_OPTIONS})
+    failed, _ = LLMatcher.validate_grammar_with_warnings("start: " + body)
+    return "" if failed else body

@@ -4,25 +4,25 @@ Nodes compare by identity and may be shared: a translator names each node once, 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Exact:
     """This text."""
 
     text: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Marker:
     """This text, or the one special token that is spelled like it, as `<tool_call>` is in some vocabularies."""
 
     text: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Json:
     """One JSON value that fits a self-contained schema, on one line, with `", "` and `": "` as separators.
 
@@ -32,28 +32,55 @@ class Json:
     schema: Mapping[str, Any]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    """What is left of `Json` once its structure is spelled out: a string, a number or an `enum`. Equal ones are one."""
+
+    schema_json: str
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Series:
     """Each item in turn. With no items, nothing."""
 
     items: tuple["Node", ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Choice:
     """Any one of the options."""
 
     options: tuple["Node", ...]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Repeat:
-    """The item any number of times, or not at all."""
+    """The item from `least` to `most` times: by default any number of times, or not at all."""
 
     item: "Node"
+    least: int = 0
+    most: int | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
+class AnyOrder:
+    """One item or more, with a separator between two: each required one once, each optional one at most once, and
+    `other` any number of times. A translator that cannot keep track of every item allows more, never less."""
+
+    required: tuple["Node", ...]
+    optional: tuple["Node", ...]
+    separator: "Node"
+    other: "Node | None" = None
+
+
+@dataclass(eq=False, slots=True)
+class Rule:
+    """A node whose body is set after it is made, so that the body may hold it. Some text must come before it there."""
+
+    body: "Node" = field(default_factory=lambda: NOTHING)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Prose:
     """Free text that is not blank and holds none of the `without` strings. It is only ever a whole grammar."""
 
@@ -61,7 +88,7 @@ class Prose:
     never_first: str = ""  # characters that may not be the first one after any white space
 
 
-Node = Exact | Marker | Json | Series | Choice | Repeat | Prose
+Node = Exact | Marker | Json | Scalar | Series | Choice | Repeat | AnyOrder | Rule | Prose
 
 NOTHING = Series(())
 

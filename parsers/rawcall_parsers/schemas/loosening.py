@@ -19,6 +19,7 @@ Path = tuple[str | int, ...]
 
 _LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
 _MOST_ROUNDS = 4
+_ADDRESS = re.compile(r"[^#]*[:/.]")
 _CLASS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]?", re.DOTALL)
 _IN_CLASS = re.compile(r"-?\\[wdsWDS]-?|\\.|(?<!\A)\[", re.DOTALL)
 _NEEDLESS_ESCAPE = re.compile(r"\\([^\w\s^$\\.*+?()\[\]{}|/\-]|[_ ])|\\.", re.DOTALL)
@@ -170,7 +171,7 @@ class _Changes:
 
 def _leads_outside(reference: Any) -> bool:
     """Such a reference is left to be refused, so that its author learns that nothing is ever fetched."""
-    return isinstance(reference, str) and not reference.startswith("#")
+    return isinstance(reference, str) and _ADDRESS.match(reference) is not None
 
 
 def _is_valid(keyword: str, value: Any) -> bool:

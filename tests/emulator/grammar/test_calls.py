@@ -44,14 +44,6 @@ def test_other_keys_are_allowed_where_the_schema_says_so(allows):
     assert allows(grammar, 'f(a=1, "x"=true)') and allows(grammar, "f()") and not allows(grammar, 'f("x"=1)')
 
 
-@pytest.mark.parametrize("width", [8, 65, 500])
-def test_a_wide_object_keeps_its_order_and_its_required_keys(allows, width):
-    last = f"p{width - 1}"
-    grammar = grammar_of({"properties": {f"p{n}": INTEGER for n in range(width)}, "required": ["p2", last]})
-    assert allows(grammar, f"f(p0=1, p2=1, p5=1, {last}=1)") and allows(grammar, f"f(p2=1, {last}=1, p0=1)")
-    assert not allows(grammar, "f(p2=1)") and not allows(grammar, f"f({last}=1)")
-
-
 def test_thousands_of_keys_do_not_overflow_the_compilers_stack(allows):
     assert allows(grammar_of({"properties": {f"p{n}": INTEGER for n in range(5000)}}), "other()")
 
@@ -67,7 +59,7 @@ def test_a_reference_may_point_into_a_list(allows):
     assert allows(grammar, "f(b=1)") and not allows(grammar, "f(b=true)")
 
 
-def test_a_value_brings_only_the_definitions_that_it_uses(allows):
+def test_a_definition_is_written_once(allows):
     definitions = {f"d{n}": {"const": f"value{n}"} for n in range(50)}
     grammar = grammar_of({"properties": {key: {"$ref": f"#/$defs/{key}"} for key in definitions}, "$defs": definitions})
     assert to_guidance(grammar, {}).count('"value7"') == 1

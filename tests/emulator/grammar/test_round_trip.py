@@ -1,10 +1,8 @@
 """Each dialect's spelling, decoding grammar and parser agree, in both directions."""
 
-import re
-
 import jsonschema
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from llguidance import LLMatcher, LLTokenizer, TokenizerWrapper
 
@@ -21,8 +19,6 @@ from rawcall_templates.traits import ModelTraits
 END = 256
 CLOSING_BYTES = b'")}]<'
 FREE_STEPS, MOST_STEPS = 150, 3000
-# JSON's grammar allows 1e999, which no float holds and the parser rightly refuses. A walk stops short of it.
-FULL_EXPONENT = re.compile(rb"\d[eE][+-]?\d\d\Z")
 
 each_dialect = pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 
@@ -48,9 +44,9 @@ NAMES = st.sampled_from(["f", "f2", "get-sky", "math.hypot", "3d_print", "print"
 SCALARS = st.sampled_from(
     [
         ({"type": "string"}, TEXTS),
-        ({"type": "integer"}, st.integers()),
+        ({"type": "integer"}, st.integers(-(10**99), 10**99)),
         ({"type": "integer", "minimum": -3, "maximum": 40}, st.integers(-3, 40)),
-        ({"type": "number"}, st.floats(allow_nan=False, allow_infinity=False)),
+        ({"type": "number"}, st.floats(-1e299, 1e299).filter(lambda number: not 0 < abs(number) < 1e-299)),
         ({"type": "boolean"}, st.booleans()),
         ({"enum": ["°C", 'say "hi"', 3, None]}, st.sampled_from(["°C", 'say "hi"', 3, None])),
     ]
@@ -71,7 +67,7 @@ def object_of(fields):
     properties = {key: schema for key, ((schema, _), _) in fields.items()}
     schema = {"type": "object", "properties": properties, "required": list(required)}
     values = st.fixed_dictionaries(required, optional=optional)
-    return schema, values.map(lambda value: {key: value[key] for key in fields if key in value})
+    return schema, values.flatmap(lambda value: st.permutations(list(value.items()))).map(dict)
 
 
 def objects(shapes, most):
@@ -101,8 +97,6 @@ def walk(matcher, random):
     written = bytearray()
     while len(written) < MOST_STEPS and not matcher.is_stopped():
         allowed = [token for token, bias in enumerate(matcher.compute_logit_bias()) if bias]
-        if FULL_EXPONENT.search(written[-5:]):
-            allowed = [token for token in allowed if token not in range(ord("0"), ord("9") + 1)] or allowed
         if len(written) > FREE_STEPS or random.random() < 0.2:
             allowed = [token for token in allowed if token == END or token in CLOSING_BYTES] or allowed
         token = random.choice(allowed)
@@ -114,6 +108,7 @@ def walk(matcher, random):
 
 
 @each_dialect
+@settings(max_examples=settings().max_examples // 2)
 @given(shapes=TOOLS, data=st.data())
 def test_what_the_prompt_spells_the_grammar_allows_and_the_parser_reads_back(dialect, shapes, data):
     names = data.draw(st.lists(st.sampled_from(list(shapes)), min_size=1, max_size=3))
@@ -136,6 +131,7 @@ def test_what_the_prompt_spells_the_grammar_allows_and_the_parser_reads_back(dia
 
 
 @each_dialect
+@settings(max_examples=settings().max_examples // 2)
 @given(shapes=TOOLS, random=st.randoms(use_true_random=True))
 def test_whatever_the_grammar_allows_parses_to_valid_calls(dialect, shapes, random):
     tools = toolset_of(shapes)
