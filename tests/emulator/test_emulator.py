@@ -110,7 +110,7 @@ def test_tools_come_in_every_form_and_may_be_untidy():
     [
         ({"tools": [get_weather, get_weather]}, "duplicate tool name 'get_weather'"),
         ({"tools": get_weather}, "tools must be a list"),
-        ({"tools": [{"name": "f", "parameters": {"properties": {"a": {"minimum": "x"}}}}]}, "tool 'f'"),
+        ({"tools": [{"name": "f", "parameters": {"properties": {"a": {"$ref": "a.json"}}}}]}, "tool 'f'"),
         ({"tools": [get_weather], "tool_choice": "launch"}, "'launch'"),
         ({"tools": [get_weather], "tool_choice": 3}, "tool_choice must be"),
         ({"tools": [get_weather], "tool_choice": {"type": "allowed_tools"}}, "list of tools"),
