@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from rawcall_parsers import Event, StreamParser, Toolset
+from rawcall_parsers.names import is_tool_name
 from rawcall_templates.phrasing import constant
 
 _BARE_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
-_TOOL_NAME = re.compile(r"[\w.-]+")
 
 REASONING_OPENERS = ("<think>", "[THINK]")
 REASONING_CLOSERS = ("</think>", "[/THINK]")
@@ -83,7 +83,7 @@ class Dialect:
             return spell_value({"name": name, "arguments": dict(arguments)})
         pairs = ", ".join(f"{spell_name(key)}={spell_value(value)}" for key, value in arguments.items())
         # A past call may have any name, and `INST]` would make a marker of the opener.
-        return f"{name if _TOOL_NAME.fullmatch(name) else spell_value(name)}({pairs})"
+        return f"{name if is_tool_name(name) else spell_value(name)}({pairs})"
 
     def spell_calls(self, calls: Iterable[CallLike]) -> str:
         return self.enclose(self.spell_call(call.name, call.arguments) for call in calls)

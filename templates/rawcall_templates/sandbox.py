@@ -128,7 +128,7 @@ def _joined(pieces: Iterable[object]) -> str:
 
 class _MeteredEnvironment(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset({"+", "*", "**", "%"})
-    concat = staticmethod(_joined)  # type: ignore[assignment]
+    concat = staticmethod(_joined)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         allowance = _allowance.get()

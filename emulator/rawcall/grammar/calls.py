@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rawcall.grammar.native import native_step
 from rawcall.grammar.nodes import NOTHING, Exact, Json, Marker, Node, choice, series
 from rawcall.grammar.subschemas import Schema
 from rawcall.grammar.values import arguments_grammar, json_pair
 from rawcall_parsers.caching import bounded_cache
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import Dialect, spell_name
+from rawcall_templates.native.dialect import NativeDialect
 
 _MARKER = re.compile(r"(</?\w+>|\[[A-Z_]+\])")
 _LEADING_SPACE = choice(NOTHING, " ", "\n")
@@ -19,6 +21,8 @@ _QUOTED_KEY = Json({"type": "string"})
 
 def step_grammar(dialect: Dialect, tools: Iterable[ToolSpec], prefix: str, endings: Sequence[str]) -> Node:
     """One call between `prefix` and one of `endings`, so that the turn can look at it before the next is written."""
+    if isinstance(dialect, NativeDialect):
+        return native_step(dialect, tools, prefix, endings)
     calls = tuple(_call(dialect.format == "python", tool.name, json.dumps(tool.parameters)) for tool in tools)
     return _step(calls, prefix, tuple(endings))
 

@@ -5,7 +5,20 @@ from collections import deque
 
 from rawcall.grammar.gbnf_json import scalar_rule
 from rawcall.grammar.gbnf_syntax import none_of, quoted, times
-from rawcall.grammar.nodes import AnyOrder, Choice, Exact, Json, Marker, Node, Prose, Repeat, Rule, Scalar, Series
+from rawcall.grammar.nodes import (
+    AnyOrder,
+    Choice,
+    Exact,
+    Json,
+    Marker,
+    Node,
+    Prose,
+    Repeat,
+    Rule,
+    Scalar,
+    Series,
+    Until,
+)
 from rawcall.grammar.orders import spelled_out
 from rawcall.grammar.values import json_grammar
 from rawcall_parsers.caching import bounded_cache
@@ -56,6 +69,8 @@ def to_gbnf(root: Node) -> str:
                 return text
             case Prose(without, never_first):
                 return include(_prose_rules(without, never_first))
+            case Until(end, never_first):
+                return include(_until_rules(names[node], "".join(end), never_first))
         return name_of(node)
 
     while waiting:
@@ -91,6 +106,18 @@ def _prose_rules(without: tuple[str, ...], never_first: str) -> dict[str, str]:
             elif character in _WHITE_SPACE and blanks is not None and blanks < _MOST_LEADING_SPACES:
                 options.append(f"{quoted(character)} {name_of(blanks + 1, following)}")
         rules[names[blanks, watched]] = " | ".join(options if leading else [*options, '""'])
+    return rules
+
+
+def _until_rules(name: str, end: str, never_first: str) -> dict[str, str]:
+    """One rule for each length of `end` that has been matched."""
+    rules = {f"{name}-first": f"{none_of(never_first)} {name}-0"} if never_first else {}
+    for matched, steps in _watching_for((end,)).items():
+        options = [
+            quoted(character) + ("" if following == end else f" {name}-{len(following)}")
+            for character, following in steps.items()
+        ]
+        rules[f"{name}-{len(matched)}"] = " | ".join([f"{none_of(steps)} {name}-0", *options])
     return rules
 
 

@@ -6,7 +6,20 @@ from typing import Any
 
 from llguidance import LLMatcher
 
-from rawcall.grammar.nodes import AnyOrder, Choice, Exact, Json, Marker, Node, Prose, Repeat, Rule, Scalar, Series
+from rawcall.grammar.nodes import (
+    AnyOrder,
+    Choice,
+    Exact,
+    Json,
+    Marker,
+    Node,
+    Prose,
+    Repeat,
+    Rule,
+    Scalar,
+    Series,
+    Until,
+)
 from rawcall.grammar.numbers import LARGEST_BOUND, bound, number_syntax
 from rawcall.grammar.values import json_grammar
 from rawcall_parsers.caching import bounded_cache
@@ -54,6 +67,8 @@ def to_guidance(root: Node, special_ids: Mapping[str, int]) -> str:
                 )
             case Prose():
                 return "PROSE\nPROSE: " + _prose(node)
+            case Until():
+                return _until(node, names[node], special_ids)
 
     rules = []
     while waiting:
@@ -72,6 +87,23 @@ def _prose(node: Prose) -> str:
     if not node.without:
         return text
     return f"{text} & ~(/(?s:.*)/ ({' | '.join(map(_quoted, node.without))}) /(?s:.*)/)"
+
+
+def _until(node: Until, name: str, special_ids: Mapping[str, int]) -> str:
+    """No text matches a special token, so one ends the text by itself. Without one, the shortest match does."""
+    first = "".join(f"\\x{{{ord(character):x}}}" for character in node.never_first)
+    text = f"/[^{first}](?s:.*)/" if first else "/(?s:.*)/"
+    ids = [special_ids.get(part) if index % 2 else None for index, part in enumerate(node.end)]
+    stop = next((index for index, token in enumerate(ids) if token is not None), len(ids))
+    plain = _quoted("".join(node.end[:stop]))
+    if stop == len(ids):
+        return f"{name}_text\n{name}_text[lazy]: {text} {plain}"
+    rest = [
+        _quoted(part) if token is None else f"<[{token}]>"
+        for part, token in zip(node.end[stop:], ids[stop:], strict=True)
+        if part
+    ]
+    return f"{name.upper()}_TEXT {' '.join(rest)}\n{name.upper()}_TEXT: {text} {plain}"
 
 
 def _any_order(order: AnyOrder, name: str, name_of: Callable[[Node], str]) -> str:

@@ -88,7 +88,15 @@ class Prose:
     never_first: str = ""  # characters that may not be the first one after any white space
 
 
-Node = Exact | Marker | Json | Scalar | Series | Choice | Repeat | AnyOrder | Rule | Prose
+@dataclass(frozen=True, slots=True)
+class Until:
+    """Any text, and then `end`, which the text does not hold. Equal ones are one."""
+
+    end: tuple[str, ...]  # plain text and markers by turns, starting with plain text, which may be empty
+    never_first: str = ""  # if given, the text is not empty and starts with none of these characters
+
+
+Node = Exact | Marker | Json | Scalar | Series | Choice | Repeat | AnyOrder | Rule | Prose | Until
 
 NOTHING = Series(())
 

@@ -14,7 +14,7 @@ from rawcall_templates.pieces import pieces
 
 _SLOTS = {NAME: r'([^<>\[\]{}"\\`\n]{1,256}?)', ID: r"[\w.:-]{0,100}", NUMBER: r"\d{1,9}", KEY: r"[^<>\n]{1,256}?"}
 _JSON = json.JSONDecoder(strict=False)
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"\s+")
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ def _read_call(spelling: Spelling, text: str, at: int, tools: Toolset) -> tuple[
     members = spelling.syntax.arguments
     if bare := _match(spelling.syntax.without_arguments, text, at):
         return bare[1].strip(), {}, bare.end()
-    if not (head := _match(members.start + members.before, text, at)):
+    if not (link := _match(members.start + members.before, text, at)):
         return None
-    name, arguments, link = head[1].strip(), {}, head
+    name, arguments = link[1].strip(), {}
     properties = tools[name].parameters.get("properties", {}) if name in tools else {}
     while link and (pair := _read_pair(spelling, text, link.end(), properties)):
         key, arguments[key], at = pair
@@ -68,7 +68,7 @@ def _read_pair(spelling: Spelling, text: str, at: int, properties: Any) -> tuple
         is_text = isinstance(part, dict) and part.get("type") == "string"
         is_text |= [kind for kind, sign in members.signs.items() if sign == found[2]] == ["string"]
         return key, text[at:end] if is_text else _json_or_text(text[at:end]), end + len(after)
-    at = _SPACE.match(text, at).end()  # type: ignore[union-attr]
+    at = space.end() if (space := _SPACE.match(text, at)) else at
     if quote != '"' and text.startswith(quote, at):
         end = text.find(quote, at + len(quote))
         value, end = text[at + len(quote) : end], end + len(quote) if end >= 0 else len(text)

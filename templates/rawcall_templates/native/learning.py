@@ -9,7 +9,7 @@ from rawcall_templates.native.dialect import NativeDialect, tool_values
 from rawcall_templates.native.frames import Replies
 from rawcall_templates.native.habits import find_habits
 from rawcall_templates.native.reader import OWN_FORMAT
-from rawcall_templates.native.spelling import IrregularSpelling, find_spelling
+from rawcall_templates.native.spelling import IrregularSpellingError, find_spelling
 from rawcall_templates.sandbox import ChatTemplate
 from rawcall_templates.trials import ANSWER, DESCRIPTION, IDS, NAMES, QUESTION, REASONING, TOOLS, Trials, user
 
@@ -30,7 +30,7 @@ def learn_dialect(layout: Layout) -> NativeDialect | None:
     replies = Replies(trials, layout, habits)
     try:
         spelling = find_spelling(replies.calls, habits.parallel)
-    except IrregularSpelling:
+    except IrregularSpellingError:
         return None
     frame = (spelling.opener, spelling.separator, spelling.closer)
     dialect = NativeDialect("native", OWN_FORMAT, *frame, layout, habits, spelling, replies.frames(spelling))

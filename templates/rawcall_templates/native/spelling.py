@@ -15,12 +15,12 @@ from rawcall_templates.trials import IDS, KEYS, NAMES
 _MARK = 73519  # a number that no template has, which shows where a value stands
 _KINDS = ("string", "integer", "number", "boolean", "null", "array", "object")
 _PAIRS = dict.fromkeys(KEYS, _MARK)
-_SAMPLES = ([_MARK], _PAIRS, [], {}, TEXT_VALUE, True, False)
+_SAMPLES: tuple[object, ...] = ([_MARK], _PAIRS, [], {}, TEXT_VALUE, True, False)
 _NESTED = [_MARK, _MARK, *(item for sample in _SAMPLES for item in (sample, _MARK))]
 _LITERAL = re.compile(r"(?i)(true|false|none|null)\Z")
 
 
-class IrregularSpelling(Exception):
+class IrregularSpellingError(Exception):
     """The template's calls do not fit the patterns."""
 
 
@@ -71,12 +71,12 @@ def find_spelling(written: Callable[[Sequence[ToolCall]], str], parallel: bool) 
             members, start=members.start[len(opener) :], signs=signs, end=_without_end(members.end, closer)
         )
     except ValueError:
-        raise IrregularSpelling from None
+        raise IrregularSpellingError from None
     bare = pattern({})
     fits = bare.startswith(opener) and bare.endswith(closer)
     bare = _without_end(bare[len(opener) :], closer) if fits else arguments.start + arguments.end
     if NAME not in arguments.start + arguments.end or SLOT.search(separator + closer):
-        raise IrregularSpelling
+        raise IrregularSpellingError
     number = re.search(r"(?<![\w.])\d(?![\w.])", written([ToolCall(IDS[0], NAMES[0])]))
     return Spelling(
         opener, separator, closer, CallSyntax(arguments, bare, scalars, notation), int(number[0]) if number else 0
@@ -108,7 +108,7 @@ def _frame(lead: str, link: str, ending: str) -> tuple[str, str, str]:
     link = _without_end(link, head)
     tail = common_start(link, ending)
     if tail == link:
-        raise IrregularSpelling
+        raise IrregularSpellingError
     tail = tail.rstrip()
     return _without_end(lead, head), link[len(tail) :], ending[len(tail) :]
 
