@@ -43,7 +43,7 @@ def _write_unigrams(writer: gguf.GGUFWriter, folder: Path, size: int) -> None:
     if model["type"] != "Unigram":
         raise ModelError(f"cannot convert the {model['type']} tokenizer of {folder} to an embedder's")
     known = model["vocab"]
-    pieces = [*known, *([f"[PAD{number}]", -1e4] for number in range(len(known), size))]
+    pieces: list[tuple[str, float]] = [*known, *((f"[PAD{number}]", -1e4) for number in range(len(known), size))]
     types = [TokenType.NORMAL] * len(known) + [TokenType.UNUSED] * (size - len(known))
     for added in tokenizer["added_tokens"]:
         types[added["id"]] = TokenType.CONTROL

@@ -86,6 +86,7 @@ def llama_server_url(serving, instruct_model_path, engine_threads):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not on PATH")
     # By default four slots share one context, and all of them fail when it is full.
     options = ["--model", instruct_model_path, "--ctx-size", 4096, "--parallel", 2, "--threads", engine_threads]
+    options += ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32"]  # faster without AVX2
     with serving(lambda port: ["llama-server", "--host", "127.0.0.1", "--port", port, *options], "/health") as url:
         yield url
 

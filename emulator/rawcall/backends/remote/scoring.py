@@ -21,7 +21,7 @@ def tokenized(scoring: Scoring, tokenize: Callable[[str], Tokens], context_size:
     texts = {text: tokenize(scoring.prefix + text) for text in dict.fromkeys(("", *scoring.continuations))}
     if context_size is not None and max(map(len, texts.values())) >= context_size:
         raise ContextOverflowError(f"a text to be scored does not fit the context of {context_size} tokens")
-    start = tuple(commonprefix(list(texts.values())))  # type: ignore[arg-type]  # it takes any sequences
+    start = tuple(commonprefix(list(texts.values())))
     if not start:
         raise RequestError("a prefix to score after must hold at least one whole token")
     return TokenScoring(start, [texts[text][len(start) :] for text in scoring.continuations])

@@ -84,7 +84,8 @@ class VllmBackend:
             yield from self._complete(job)
         except ContextOverflowError:
             # Where other engines stop at the end of the context, vLLM refuses a reply that might reach it.
-            length = self.count_tokens(job.prompt)
+            with cancelled_by(job.cancel):
+                length = self.count_tokens(job.prompt)
             if length is None or self._limit is None or not 0 < self._limit - length < job.max_tokens:
                 raise
             yield from self._complete(replace(job, max_tokens=self._limit - length))

@@ -4,7 +4,9 @@ import pytest
 
 from rawcall import Emulator
 from rawcall.backends.protocol import Job
-from rawcall_templates.layouts import find_layout
+from rawcall_templates.layouts import find_dialect, find_layout
+from rawcall_templates.messages import Message
+from rawcall_templates.prompt import build_prompt
 
 from ..mock_engines import RenderingOllama
 
@@ -32,6 +34,14 @@ def mock(start_mock):
 def test_the_prompt_is_the_one_that_ollama_would_make(mock, messages):
     with Emulator(mock.url, engine="ollama") as emulator:
         assert emulator.complete(messages).trace.prompt == mock.render(messages, think=False)
+
+
+def test_thinking_is_switched_as_ollama_would_switch_it(mock, connect):
+    layout = find_layout(None, connect(mock).traits)
+    messages = [Message("user", "Hi")]
+    for think in (True, False):
+        prompt = build_prompt(layout, find_dialect(None, layout), messages, tools={}, thinking=think)
+        assert (prompt.text, prompt.reasoning_open) == (mock.render(TALK[1:2], think), think)
 
 
 def test_a_conversation_need_not_take_turns_and_its_text_stays_text(mock):
