@@ -7,32 +7,27 @@ import threading
 from collections.abc import AsyncGenerator, Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Self, TypedDict, Unpack
+from typing import Self, Unpack
 from weakref import WeakValueDictionary
 
 from rawcall.aids import Aids
+from rawcall.backends.cancelling import cancelled_by
 from rawcall.backends.opening import open_backend
 from rawcall.backends.protocol import Backend
+from rawcall.continuation import continuation_of
 from rawcall.errors import Cancelled, RequestError
 from rawcall.reply import Event, Reply
 from rawcall.request import Messages, Options, read_request
-from rawcall.turn.pipeline import run_turn
-from rawcall.turn.plan import Plan, make_plan
-from rawcall.turn.settings import settings_for
-from rawcall.turn.stream import Stream
+from rawcall.stream import Stream, Work
+from rawcall.turn.assist import AssistPolicy
+from rawcall.turn.loop import MakePolicy, run_turn
+from rawcall.turn.plan import Plan, fitted, whole_plan
+from rawcall.turn.settings import Assist, Behaviour, settings_for
+from rawcall.turn.verify import VerifyPolicy
 
 _PATIENCE = 0.05  # seconds between two looks at whether a waiting turn has been cancelled
 # By the backend's id: emulators that were given the same backend must take turns at it too.
 _LOCKS: WeakValueDictionary[int, threading.Lock] = WeakValueDictionary()
-
-
-class Behaviour(TypedDict, total=False):
-    template: str | Path | None
-    dialect: str | None
-    aids: bool | Aids
-    max_retries: int
-    repeat_limit: int
-    trim_history: bool
 
 
 class Emulator:
@@ -49,28 +44,34 @@ class Emulator:
         template: str | Path | None = None,
         dialect: str | None = None,
         aids: bool | Aids = True,
+        assist: Assist = "auto",
+        examples: str | Path | None = None,
+        thinking: bool | int | None = None,
         context_size: int | None = None,
         threads: int | None = None,
         gpu_layers: int | None = None,
         max_retries: int = 2,
-        repeat_limit: int = 1,
+        repeat_limit: int = 2,
         trim_history: bool = True,
         engine_model: str | None = None,
         engine_key: str | None = None,
-        engine_timeout: float = 300.0,
+        engine_timeout: float | None = 300.0,
     ) -> None:
         self.backend = open_backend(
             model, engine, context_size, threads, gpu_layers, engine_model, engine_key, engine_timeout
         )
-        self._behaviour = Behaviour(
+        behaviour = Behaviour(
             template=template,
             dialect=dialect,
             aids=aids,
+            assist=assist,
+            examples=examples,
+            thinking=thinking,
             max_retries=max_retries,
             repeat_limit=repeat_limit,
             trim_history=trim_history,
         )
-        self._settings = settings_for(self.backend.traits, **self._behaviour)
+        self._adopt(behaviour)
         self._one_at_a_time = _LOCKS.setdefault(id(self.backend), threading.Lock())
 
     @property
@@ -83,17 +84,26 @@ class Emulator:
         if unknown := sorted(changes.keys() - self._behaviour.keys()):
             raise RequestError(f"with_options cannot change {unknown[0]!r}, only {', '.join(self._behaviour)}")
         other = copy.copy(self)
-        other._behaviour = self._behaviour | changes
-        other._settings = settings_for(self.backend.traits, **other._behaviour)
+        other._adopt(self._behaviour | changes)
         return other
 
     def complete(self, messages: Messages, **options: Unpack[Options]) -> Reply:
         """The model's next message: prose, or validated calls."""
-        return self._run(self._plan(messages, options), lambda _: None, threading.Event())
+        return self._run(self._turn(fitted(self._plan(messages, options))), lambda _: None, threading.Event())
 
     def stream(self, messages: Messages, **options: Unpack[Options]) -> Stream:
         """The same as it is written. A request that is wrong or too long raises here, before any event."""
-        return Stream(partial(self._run, self._plan(messages, options)))
+        plan = fitted(self._plan(messages, options))
+        return Stream(partial(self._run, self._turn(plan)), lambda: plan.prompt_tokens)
+
+    def count_tokens(self, messages: Messages, **options: Unpack[Options]) -> int:
+        """The length of the prompt for this request, whether it fits the context or not."""
+        return self._plan(messages, options).prompt_tokens
+
+    def continue_text(self, prompt: str, **options: Unpack[Options]) -> Stream:
+        """What the model writes after a raw prompt, with no chat layout and no tools."""
+        work, prompt_tokens = continuation_of(self.backend, self._settings.layout.bos, prompt, options)
+        return Stream(partial(self._run, work), lambda: prompt_tokens)
 
     async def acomplete(self, messages: Messages, **options: Unpack[Options]) -> Reply:
         """`complete` without blocking the event loop. Cancelling the task cancels the turn."""
@@ -103,7 +113,13 @@ class Emulator:
 
     async def astream(self, messages: Messages, **options: Unpack[Options]) -> AsyncGenerator[Event, None]:
         """`stream` without blocking the event loop, so a wrong request raises at the first iteration."""
-        with await asyncio.to_thread(lambda: self.stream(messages, **options)) as stream:
+        planning = threading.Event()
+        try:
+            with cancelled_by(planning):
+                stream = await asyncio.to_thread(lambda: self.stream(messages, **options))
+        finally:
+            planning.set()
+        with stream:
             async for event in stream:
                 yield event
 
@@ -117,13 +133,22 @@ class Emulator:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _adopt(self, behaviour: Behaviour) -> None:
+        self._behaviour = behaviour
+        self._settings = settings_for(self.backend.traits, self.backend.abilities, **behaviour)
+        self._policy: MakePolicy = AssistPolicy if self._settings.led else VerifyPolicy
+
+    def _turn(self, plan: Plan) -> Work:
+        return partial(run_turn, self.backend, self._policy, plan)
+
     def _plan(self, messages: Messages, options: Options) -> Plan:
         request = read_request(messages, options)
-        return make_plan(request, self._settings, self.backend.context_size, self.backend.count_tokens)
+        return whole_plan(request, self._settings, self.backend.context_size, self.backend.count_tokens)
 
-    def _run(self, plan: Plan, emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
-        with contextlib.nullcontext() if self.backend.abilities.concurrent else self._alone(cancel):
-            return run_turn(self.backend, plan, emit, cancel)
+    def _run(self, work: Work, emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
+        alone = contextlib.nullcontext() if self.backend.abilities.concurrent else self._alone(cancel)
+        with alone, cancelled_by(cancel):
+            return work(emit, cancel)
 
     @contextlib.contextmanager
     def _alone(self, cancel: threading.Event) -> Iterator[None]:

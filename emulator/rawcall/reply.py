@@ -1,7 +1,8 @@
 """What a turn gives back."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from rawcall_templates.messages import Message, ToolCall
 
@@ -25,10 +26,19 @@ class Usage:
 class Decision:
     """One choice that the turn made, and why."""
 
-    action: str  # call, withhold, answer, continue, repeat or amend
+    action: str  # call, withhold, answer, ask, repeat or amend
     reason: str
     tool: str | None = None
     confidence: float | None = None  # that the action is right, where the backend gives probabilities
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """A question that was put to the evidence: each option, and its features. Weights are fitted to these."""
+
+    question: str
+    options: Sequence[tuple[str, Mapping[str, Any]]]  # a tool's name, and arguments where there are any
+    features: Sequence[Mapping[str, float]]
 
 
 @dataclass
@@ -39,6 +49,7 @@ class Trace:
     outputs: list[str] = field(default_factory=list)  # all that the model wrote, discarded drafts too
     shown_tools: tuple[str, ...] = ()
     decisions: list[Decision] = field(default_factory=list)
+    weighings: list[Weighing] = field(default_factory=list)
     repairs: list[str] = field(default_factory=list)
     retries: list[str] = field(default_factory=list)  # what the model was told before each new attempt
     problems: list[str] = field(default_factory=list)  # what was wrong with each call that was not sent

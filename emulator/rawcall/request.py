@@ -12,7 +12,6 @@ from rawcall_parsers.schemas import Schema
 from rawcall_templates.history import read_messages
 from rawcall_templates.messages import Message
 
-DEFAULT_MAX_TOKENS = 1024
 MOST_STOPS = 32
 LONGEST_STOP = 256
 
@@ -32,6 +31,7 @@ class Options(TypedDict, total=False):
     seed: int | None
     stop: str | Sequence[str] | None
     max_tokens: int | None
+    thinking: bool | int | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ class Request:
     top_p: float
     seed: int | None
     stop: tuple[str, ...]
-    max_tokens: int
+    max_tokens: int | None  # None lets the reply fill the context
+    thinking: bool | int | None  # off, on, or on for so many tokens at most; None leaves it to the emulator
 
 
 def read_request(messages: Messages, options: Options) -> Request:
@@ -66,8 +67,15 @@ def read_request(messages: Messages, options: Options) -> Request:
         top_p=_number(options, "top_p", 1.0, 0, 1),
         seed=_whole(options, "seed", -math.inf),
         stop=_read_stop(options.get("stop")),
-        max_tokens=_whole(options, "max_tokens", 1) or DEFAULT_MAX_TOKENS,
+        max_tokens=_whole(options, "max_tokens", 1),
+        thinking=read_thinking(options.get("thinking")),
     )
+
+
+def read_thinking(thinking: Any) -> bool | int | None:
+    if thinking is not None and (not isinstance(thinking, int) or thinking < 0):
+        raise RequestError(f"thinking must be True, False or a number of tokens, not {thinking!r:.40}")
+    return False if thinking == 0 else thinking
 
 
 def _read_tools(tools: Any) -> Toolset:

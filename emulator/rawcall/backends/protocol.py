@@ -32,6 +32,7 @@ class Job:
     temperature: float = 0.0
     top_p: float = 1.0
     seed: int | None = None
+    open_ended: bool = False  # nobody set a limit and the context is unknown, so the backend may exceed `max_tokens`
     logprobs: bool = False  # whether `Piece.logprob` is wanted
     alternatives: int = 0  # how many of the likeliest first tokens to report
     cancel: threading.Event = field(default_factory=threading.Event)

@@ -24,7 +24,7 @@ def render(
     no_aids: options.NoAids = False,
 ) -> None:
     """Print the exact prompt for a request, with BOS and control tokens spelled out. Loads no model."""
-    from rawcall.turn.plan import preview_prompt
+    from rawcall.preview import preview_prompt
 
     try:
         body = json.loads(request.read())

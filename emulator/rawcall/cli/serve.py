@@ -46,7 +46,7 @@ def serve(
     api_key: ApiKey = None,
     allow_host: AllowHost = None,
     cors_origin: CorsOrigin = None,
-    repeat_limit: RepeatLimit = 1,
+    repeat_limit: RepeatLimit = 2,
     max_retries: MaxRetries = 2,
     trim_history: TrimHistory = False,
     engine_timeout: EngineTimeout = 300.0,

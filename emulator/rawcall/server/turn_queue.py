@@ -9,7 +9,7 @@ from rawcall.emulator import Emulator
 from rawcall.reply import Event
 from rawcall.server.failures import Failure, as_failure
 from rawcall.server.settings import ServerSettings
-from rawcall.turn.stream import Stream
+from rawcall.stream import Stream
 
 # What a turn has produced and its client has not yet been sent. A reply or a failure is the last item that counts.
 Outbox = asyncio.Queue[Event | Failure]

@@ -1,24 +1,25 @@
-"""From a request to a prompt that fits: which tools are described where, and what history is left out."""
+"""From a request to a prompt that fits: which tools and examples are shown where, and what history is left out."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
-from typing import Any, cast
+from functools import cached_property, partial
 
-from rawcall.aids import Aids
-from rawcall.aids.which import Shortlists
-from rawcall.errors import ContextOverflowError, RequestError
-from rawcall.request import Options, Request, read_request
-from rawcall.turn.rounds import Round, Step, adopt_written_calls, split_rounds
-from rawcall.turn.settings import Settings, settings_for
-from rawcall_parsers import Tool
+from rawcall.aids.examples import Examples
+from rawcall.aids.retrieval import Retrieval
+from rawcall.errors import ContextOverflowError
+from rawcall.request import Request
+from rawcall.turn.exchanges import Exchange, PastCall, adopt_written_calls, split_exchanges
+from rawcall.turn.settings import Settings
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.dialects import REASONING_CLOSERS, REASONING_OPENERS
+from rawcall_templates.escaping import BREAK, MarkerEscaper
 from rawcall_templates.messages import Message
 from rawcall_templates.prompt import Prompt, build_prompt
-from rawcall_templates.traits import ModelTraits
 
 _REPLY_ROOM = 256  # tokens that trimming keeps free
+ROOM_IF_UNKNOWN = 1024  # tokens to ask of an engine that needs a limit, where nothing sets one
+_NO_LIMIT = 2**30
 _CHARACTERS_PER_TOKEN = 4  # where a backend cannot count
 _SURELY_TOO_LONG = 64  # characters for each token of context; such a text is not worth tokenizing
 
@@ -27,130 +28,158 @@ _SURELY_TOO_LONG = 64  # characters for each token of context; such a text is no
 class Plan:
     request: Request  # with the messages that are left
     settings: Settings
-    shortlists: Shortlists
+    retrieval: Retrieval
+    examples: Examples
+    offered: Sequence[ToolSpec]  # the tools to describe, besides those that the history has called
     measure: Callable[[str], int]
     context: int | None
-    examples: bool = True
+    worked_examples: bool = True
+    note: str = ""
+    hides_tools: bool = False
     dropped_messages: int = 0
-    all_steps: tuple[Step, ...] = ()  # of the last round before trimming: a dropped call is still a repeat
+    past_calls: tuple[PastCall, ...] = ()  # of the last exchange before trimming: a dropped call is still a repeat
+    notes: tuple[str, ...] = ()  # for the trace
 
     @cached_property
-    def rounds(self) -> list[Round]:
-        *earlier, last = split_rounds(self.request.messages)
-        return [*earlier, replace(last, steps=self.all_steps or last.steps)]
+    def exchanges(self) -> list[Exchange]:
+        *earlier, last = split_exchanges(self.request.messages)
+        return [*earlier, replace(last, past_calls=self.past_calls or last.past_calls)]
 
     @cached_property
-    def places(self) -> dict[int, list[Tool]]:
-        """Each tool is described at the first turn that needs it, so that a later prompt extends an earlier one."""
-        request, messages = self.request, self.request.messages
-        if not request.allowed and not any(message.tool_calls for message in messages):
-            return {}
-        needs = {
-            round_.start: self.shortlists.to_show(round_.request, before.request if before else "")
-            for before, round_ in zip([None, *self.rounds], self.rounds, strict=False)
-        }
+    def places(self) -> dict[int, list[ToolSpec]]:
+        """Each tool is described at the first request that needs it, so that a later prompt extends an earlier one."""
+        tools, messages = self.request.tools, self.request.messages
+        starts = [exchange.start for exchange in self.exchanges]
+        narrowed = self.settings.led and self.settings.aids.which
+        needs = {starts[-1 if narrowed else 0]: list(self.offered)} if self.offered else {}
         for index, message in enumerate(messages):
-            used = [request.tools[call.name] for call in message.tool_calls if call.name in request.tools]
-            needs.setdefault(max(index - 1, 0), []).extend(used)
-        described: set[str] = set()
-        places: dict[int, list[Tool]] = {}
-        for index in sorted(needs):
-            for tool in needs[index]:
-                if tool.name not in described:
-                    described.add(tool.name)
-                    places.setdefault(index, []).append(tool)
-        return places
+            if message.tool_calls:
+                start = min(starts[max(bisect_left(starts, index) - 1, 0)], index)
+                needs.setdefault(start, []).extend(tools[it.name] for it in message.tool_calls if it.name in tools)
+        first_needed = {tool.name: index for index in sorted(needs, reverse=True) for tool in needs[index]}
+        return {
+            index: [tools[name] for name in dict.fromkeys(tool.name for tool in wanted) if first_needed[name] == index]
+            for index, wanted in sorted(needs.items())
+        }
 
     @cached_property
-    def shown(self) -> list[Tool]:
+    def shown(self) -> list[ToolSpec]:
         return [tool for tools in self.places.values() for tool in tools]
 
     @cached_property
     def prompt(self) -> Prompt:
-        return self.prompt_with(None)
+        answer, places = self.request.answer, {} if self.hides_tools else self.places
+        dialect = self.settings.dialect
+        return build_prompt(
+            self.settings.layout,
+            dialect,
+            self.request.messages,
+            tools={index: [self.examples.described(it, dialect) for it in tools] for index, tools in places.items()},
+            answer_schema=None if answer is None else answer.tidied,
+            note=self.note,
+            examples=self.worked_examples,
+            demonstrations=self.examples.demonstrations(self.offered) if places else (),
+            thinking=None if self.request.thinking is None else bool(self.request.thinking),
+        )
 
     @cached_property
-    def prompt_space(self) -> int:
-        return self.space_for(self.prompt)
+    def prompt_tokens(self) -> int:
+        return self.measure(self.prompt.text)
 
-    def space_for(self, prompt: Prompt) -> int:
-        """Its tokens, or more where that takes nothing from the reply: to count them may cost a request."""
-        most = len(prompt.text.encode(errors="replace"))
-        roomy = self.context is None or most + self.request.max_tokens <= self.context
-        return most if roomy else self.measure(prompt.text)
+    @property
+    def max_tokens(self) -> int:
+        return self.request.max_tokens or self.context or _NO_LIMIT
+
+    @property
+    def room(self) -> int:
+        return self.room_after("", self.max_tokens)
+
+    def room_after(self, begun: str, wanted: int) -> int:
+        """How many of the tokens wanted fit after the start of a reply. To count them may cost a request."""
+        text = self.prompt.text + begun
+        if self.context is None or len(text.encode(errors="replace")) + wanted <= self.context:
+            return wanted
+        return min(wanted, self.context - (self.measure(text) if begun else self.prompt_tokens))
+
+    def escape_copied(self, text: str) -> str:
+        """The model's own text, safe to read again: it may have copied a marker that the prompt has only as text."""
+        framing = (*REASONING_OPENERS, *REASONING_CLOSERS)
+        written = (marker for marker in self.settings.layout.markers if marker in text and marker not in framing)
+        copied = [marker for marker in written if marker[:1] + BREAK + marker[1:] in self.prompt.text]
+        return MarkerEscaper(copied)(text) if copied else text
 
     def cut_before(self, cut: int) -> "Plan":
         """Without the messages before this one, but for system text and the request that is being served."""
-        start = self.rounds[-1].start
+        last = self.exchanges[-1]
         kept = tuple(
             message
             for index, message in enumerate(self.request.messages)
-            if index >= cut or message.role == "system" or (index >= start and message.role == "user")
+            if index >= cut or message.role == "system" or (index >= last.start and message.role == "user")
         )
         dropped = len(self.request.messages) - len(kept)
         request = replace(self.request, messages=kept)
-        return replace(self, request=request, dropped_messages=dropped, all_steps=self.rounds[-1].steps)
-
-    def prompt_with(self, note: str | None, tools: bool = True) -> Prompt:
-        answer = self.request.answer
-        return build_prompt(
-            self.settings.layout,
-            self.settings.dialect,
-            self.request.messages,
-            tools=self.places if tools else {},
-            answer_schema=None if answer is None else answer.tidied,
-            note=note,
-            examples=self.examples,
-        )
+        return replace(self, request=request, dropped_messages=dropped, past_calls=last.past_calls)
 
 
-def make_plan(request: Request, settings: Settings, context: int | None, count: Callable[[str], int | None]) -> Plan:
-    """What does not fit loses its oldest exchanges if that is allowed, and then the worked examples."""
-    request = replace(request, messages=adopt_written_calls(request.messages, request.tools))
-    tools = request.allowed or request.tools
-    shortlists = Shortlists(tools, request.mode == "required", settings.aids.which, settings.small)
+def whole_plan(request: Request, settings: Settings, context: int | None, count: Callable[[str], int | None]) -> Plan:
+    """The plan as it would be if everything fitted."""
+    messages = adopt_written_calls(request.messages, request.tools)
+    thinking = settings.thinking if request.thinking is None else request.thinking
+    request = replace(request, messages=messages, thinking=thinking)
+    latest = split_exchanges(messages)[-1]
+    examples = Examples(settings.examples, request.tools, latest.request)
+    retrieval = Retrieval(request, latest.start, latest.request, examples, settings.weights, embeds=settings.led)
+    offered = retrieval.shortlist if settings.led and settings.aids.which else list(request.allowed)
+    return Plan(request, settings, retrieval, examples, offered, partial(measure, count, context), context)
 
-    def measure(text: str) -> int:
-        tokens = None if context and len(text) > _SURELY_TOO_LONG * context else count(text)
-        return len(text) // _CHARACTERS_PER_TOKEN if tokens is None else tokens
 
-    whole = Plan(request, settings, shortlists, measure, context)
-    if context is None:
+def measure(count: Callable[[str], int | None], context: int | None, text: str) -> int:
+    tokens = None if context and len(text) > _SURELY_TOO_LONG * context else count(text)
+    return len(text) // _CHARACTERS_PER_TOKEN if tokens is None else tokens
+
+
+def fitted(whole: Plan) -> Plan:
+    """What does not fit loses its oldest exchanges if that is allowed, then the worked examples, then some tools."""
+    if whole.context is None:
         return whole
-    limit = context - min(request.max_tokens, _REPLY_ROOM, context // 4)
-    if whole.prompt_space <= limit:
+    wanted = min(whole.max_tokens, _REPLY_ROOM, whole.context // 4)
+
+    def fits(plan: Plan) -> bool:
+        return plan.room_after("", wanted) == wanted
+
+    if fits(whole):
         return whole
-    cuts = [0, *_cuts(request.messages, whole.rounds)] if settings.trim_history else [0]
-    for plan in (whole, replace(whole, examples=False)):
-        shortest = plan.cut_before(cuts[-1])
-        if shortest.prompt_space <= limit:
-            return _least_cut(plan, cuts, limit)
-    if shortest.prompt_space >= context:
+    every_cut = [0, *_cuts(whole.request.messages, whole.exchanges)]
+    cuts = every_cut if whole.settings.trim_history else [0]
+    bare = replace(whole, worked_examples=False)
+    if whole.settings.aids.which and not fits(bare.cut_before(every_cut[-1])):
+        bare = _with_fewer_tools(bare, lambda plan: fits(plan.cut_before(cuts[-1])))
+    for plan in (whole, bare):
+        if fits(shortest := plan.cut_before(cuts[-1])):
+            return plan.cut_before(cuts[bisect_left(cuts, True, key=lambda cut: fits(plan.cut_before(cut)))])
+    if shortest.room <= 0:
         raise ContextOverflowError(
-            f"the prompt takes {shortest.prompt_space} tokens and the context holds {context}: "
+            f"the prompt takes {shortest.prompt_tokens} tokens and the context holds {whole.context}: "
             "shorten the messages or the tools, or use a larger context"
         )
     return shortest
 
 
-def _cuts(messages: Sequence[Message], rounds: Sequence[Round]) -> list[int]:
-    """Where history may start: at a request, or within the last round at a reply, which its results follow."""
-    replies = [index for index in range(rounds[-1].start, len(messages)) if messages[index].role == "assistant"]
-    return [round_.start for round_ in rounds] + replies[1:]
+def _cuts(messages: Sequence[Message], exchanges: Sequence[Exchange]) -> list[int]:
+    """Where history may start: at a request, or within the last exchange at a reply, which its results follow."""
+    replies = [index for index in range(exchanges[-1].start, len(messages)) if messages[index].role == "assistant"]
+    return [exchange.start for exchange in exchanges] + replies[1:]
 
 
-def _least_cut(plan: Plan, cuts: Sequence[int], limit: int) -> Plan:
-    return plan.cut_before(cuts[bisect_left(cuts, True, key=lambda cut: plan.cut_before(cut).prompt_space <= limit)])
+def _with_fewer_tools(plan: Plan, fits: Callable[[Plan], bool]) -> Plan:
+    """As many of the best-matching tools as fit, in the client's order. One that ends a run is never left out."""
+    offered, finishers = {tool.name for tool in plan.offered}, [tool.name for tool in plan.retrieval.finishers]
+    ranked = [tool.name for tool in plan.retrieval.ranked if tool.name in offered]
 
+    def keeping(count: int) -> Plan:
+        names = {*ranked[:count], *finishers}
+        note = f"Only {len(names)} of {len(offered)} tools fit the context, so the others were not described."
+        return replace(plan, offered=[tool for tool in plan.offered if tool.name in names], notes=(note,))
 
-def preview_prompt(body: Any, template: str | Path | None, dialect: str | None, aids: bool | Aids = True) -> str:
-    """The prompt for a Chat Completions body, with no model loaded."""
-    if not isinstance(body, Mapping) or "messages" not in body:
-        raise RequestError("a request must be a JSON object with a list of messages")
-    options = {
-        "tools": body.get("tools") or body.get("functions"),
-        "tool_choice": body.get("tool_choice") or body.get("function_call"),
-        "response_format": body.get("response_format"),
-    }
-    request = read_request(body["messages"], cast(Options, options))
-    return make_plan(request, settings_for(ModelTraits(), template, dialect, aids), None, lambda _: None).prompt.text
+    count = bisect_left(range(1, len(ranked)), True, key=lambda count: not fits(keeping(count)))
+    return keeping(count) if count else plan

@@ -4,14 +4,13 @@ import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from rawcall.grammar.nodes import Node
-from rawcall.turn.generation import Generation
-from rawcall.turn.outbox import Outbox
-from rawcall.turn.plan import Plan
+from rawcall.turn.reply_builder import ReplyBuilder
+from rawcall.turn.runner import Runner
 from rawcall.turn.stops import StopFilter
 from rawcall_parsers import Call, Event, Problem, Reasoning, StreamParser, Text, Toolset
+from rawcall_parsers.caching import bounded_cache
 from rawcall_templates.dialects import REASONING_CLOSERS, Dialect
 
 _LONGEST_LINK = 24  # characters between two calls; more is the model inventing what they returned
@@ -40,22 +39,27 @@ class Reading:
 
 
 class Reader:
-    """Reads one job. Under a grammar a call's opener ends it, and other formats count only as a whole reply."""
+    """Reads one job, and sends its prose unless told to `hold` it.
+
+    With `hands_over`, a call's opener ends the job so that a grammar can take over, and calls in other formats count
+    only as a whole reply.
+    """
 
     def __init__(
-        self, plan: Plan, generation: Generation, outbox: Outbox, *, calls: bool = True, hold: bool = False
+        self, runner: Runner, builder: ReplyBuilder, *, calls: bool = True, hold: bool = False, hands_over: bool = False
     ) -> None:
-        self._generation = generation
-        self._outbox = outbox
+        plan = runner.plan
+        self._hands_over = hands_over
+        self._runner = runner
+        self._builder = builder
         self._hold = hold
         self._invention = StopFilter(plan.settings.stops)
         self._callers_stops = plan.request.stop
         self._stops = [stop.strip() for stop in (*plan.settings.stops, *plan.request.stop) if stop.strip()]
         allowed, dialect = plan.request.allowed if calls else Toolset(()), plan.settings.dialect
         self._format = dialect.format
-        watches = generation.guided and allowed
-        self._opener = _opener(dialect, tuple(tool.name for tool in allowed)) if watches else None
-        self._thinking = plan.prompt.reasoning_open and not generation.written
+        self._opener = _opener(dialect, tuple(tool.name for tool in allowed)) if hands_over and allowed else None
+        self._thinking = plan.prompt.reasoning_open and not runner.written
         self._parser = StreamParser(allowed, reasoning_open=self._thinking, formats=None if allowed else ())
         self._raw = io.StringIO(newline="")  # a str would be copied whole for every piece
         self._calls: list[Call] = []
@@ -66,9 +70,11 @@ class Reader:
         self._after_calls = ""
         self._spoke = False
 
-    def read(self, prefill: str = "", grammar: Node | None = None, until: tuple[str, ...] = ()) -> Reading:
+    def read(
+        self, prefill: str = "", grammar: Node | None = None, until: tuple[str, ...] = (), limit: int | None = None
+    ) -> Reading:
         self._take(prefill)
-        with self._generation.job(prefill=prefill, grammar=grammar) as (output, pieces):
+        with self._runner.job(prefill=prefill, grammar=grammar, limit=limit) as (output, pieces):
             whole = all(self._take(piece) and not (until and self._ends_with(until)) for piece in pieces)
         if whole:
             self._sort(self._parser.close())
@@ -78,7 +84,7 @@ class Reader:
             raw = raw.rpartition(stop)[0]
             if stop in self._callers_stops:
                 self._pass_on("" if self._hold else stop)  # so that the caller learns which of its stops it was
-        self._outbox.flush()
+        self._builder.flush()
         opened = self._opened_at is not None
         return Reading(self._calls, self._problems, "".join(self._held), opened, output.cut, output.tokens, raw)
 
@@ -120,7 +126,7 @@ class Reader:
         self._thinking = isinstance(event, Reasoning)
         match event:
             case Reasoning(text):
-                self._outbox.send_reasoning(text)
+                self._builder.send_reasoning(text)
             case Text(text):
                 return self._follow_calls(text) if self._calls else self._say(text)
             case Call() | Problem() if self._spoke and self._is_foreign(event):
@@ -135,7 +141,7 @@ class Reader:
         return True
 
     def _is_foreign(self, attempt: Call | Problem) -> bool:
-        return self._generation.guided and attempt.format != self._format
+        return self._hands_over and attempt.format != self._format
 
     def _quote(self, start: int, end: int) -> bool:
         """Treat as prose what the parser took for calls."""
@@ -150,12 +156,12 @@ class Reader:
         self._spoke = self._spoke or bool(text.strip())
         if not self._pass_on(self._invention.feed(text)) or self._invention.met is not None:
             return False
-        # A guided turn holds prose only to see whether a call comes first.
+        # Before a grammar takes over, prose is held only to see whether a call comes first.
         return not (self._hold and self._opener and self._spoke)
 
     def _pass_on(self, text: str) -> bool:
         if not self._hold:
-            return self._outbox.write(text)
+            return self._builder.write(text)
         self._held.append(text)
         return True
 
@@ -172,7 +178,7 @@ class Reader:
         return len(after) <= _LONGEST_LINK
 
 
-@lru_cache(maxsize=64)
+@bounded_cache(megabytes=4)
 def _opener(dialect: Dialect, names: tuple[str, ...]) -> re.Pattern[str]:
     if dialect.format != "python":
         return re.compile(re.escape(dialect.opener.removesuffix("[").strip()))

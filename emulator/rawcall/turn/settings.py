@@ -2,15 +2,35 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, TypedDict, Unpack
 
 from rawcall.aids import Aids
+from rawcall.aids.examples import Example, read_example_file
+from rawcall.aids.weights import Weights, default_weights
+from rawcall.backends.protocol import Abilities
 from rawcall.errors import RequestError
-from rawcall_templates.dialects import DIALECTS, REASONING_OPENERS, Dialect
+from rawcall.request import read_thinking
+from rawcall_templates.dialects import DIALECTS, Dialect
 from rawcall_templates.layout import Layout
 from rawcall_templates.layouts import find_layout
+from rawcall_templates.thinking import Thinking, usual_thinking
 from rawcall_templates.traits import ModelTraits
 
-_SMALL_MODEL = 3_000_000_000  # parameters
+_WEAK_BELOW = 3_000_000_000  # parameters
+
+Assist = Literal["auto", "on", "off"] | bool
+
+
+class Behaviour(TypedDict, total=False):
+    template: str | Path | None
+    dialect: str | None
+    aids: bool | Aids
+    assist: Assist
+    examples: str | Path | None
+    thinking: bool | int | None
+    max_retries: int
+    repeat_limit: int
+    trim_history: bool
 
 
 @dataclass(frozen=True)
@@ -18,8 +38,11 @@ class Settings:
     layout: Layout
     dialect: Dialect
     aids: Aids
-    small: bool  # the aids lead a small model, and only check any other
-    knows_reasoning: bool  # its template or its special tokens have a marker for it
+    led: bool  # the model is led by `AssistPolicy`; otherwise it decides for itself
+    weights: Weights
+    examples: tuple[Example, ...]
+    thinking: bool | int | None
+    reasoning: Thinking  # how the model marks it, going by its template or else by its special tokens
     max_retries: int
     repeat_limit: int
     trim_history: bool
@@ -29,34 +52,40 @@ class Settings:
         return (*self.layout.stops, *self.dialect.stops)
 
 
-def settings_for(
-    traits: ModelTraits,
-    template: str | Path | None = None,
-    dialect: str | None = None,
-    aids: bool | Aids = True,
-    max_retries: int = 2,
-    repeat_limit: int = 1,
-    trim_history: bool = True,
-) -> Settings:
-    layout = find_layout(template, traits)
+def settings_for(traits: ModelTraits, abilities: Abilities, **behaviour: Unpack[Behaviour]) -> Settings:
+    layout, dialect = find_layout(behaviour.get("template"), traits), behaviour.get("dialect")
     if dialect is not None and dialect not in DIALECTS:
         raise RequestError(f"unknown dialect {dialect!r}: the dialects are {', '.join(DIALECTS)}")
+    max_retries, repeat_limit = behaviour.get("max_retries", 2), behaviour.get("repeat_limit", 2)
     for name, value in (("max_retries", max_retries), ("repeat_limit", repeat_limit)):
         if not isinstance(value, int) or value < 0:
             raise RequestError(f"{name} must be a whole number of at least 0, not {value!r:.40}")
-    if not isinstance(aids, bool | Aids):
+    if not isinstance(aids := behaviour.get("aids", True), bool | Aids):
         raise RequestError(f"aids must be True, False or an Aids, not {aids!r:.40}")
     aids = aids if isinstance(aids, Aids) else Aids(aids, aids, aids, aids)
-    small = traits.parameters is not None and traits.parameters < _SMALL_MODEL
-    spelled = " ".join((traits.chat_template or "", *traits.special_tokens, *layout.markers))
-    knows_reasoning = any(opener in spelled for opener in REASONING_OPENERS)
+    examples = behaviour.get("examples")
     return Settings(
-        layout,
-        DIALECTS[dialect or layout.dialect],
-        aids,
-        small,
-        knows_reasoning,
-        max_retries,
-        repeat_limit,
-        trim_history,
+        layout=layout,
+        dialect=DIALECTS[dialect or layout.dialect],
+        aids=aids,
+        led=_is_led(behaviour.get("assist", "auto"), traits, abilities) and any(vars(aids).values()),
+        weights=default_weights(),
+        examples=() if examples is None else read_example_file(examples),
+        thinking=read_thinking(behaviour.get("thinking")),
+        reasoning=layout.thinking if layout.thinking.opener else usual_thinking(" ".join(traits.special_tokens)),
+        max_retries=max_retries,
+        repeat_limit=repeat_limit,
+        trim_history=behaviour.get("trim_history", True),
     )
+
+
+def _is_led(assist: Assist, traits: ModelTraits, abilities: Abilities) -> bool:
+    """The only place that asks how large a model is."""
+    if assist not in ("auto", "on", "off", True, False):
+        raise RequestError(f"assist must be 'auto', 'on' or 'off', not {assist!r:.40}")
+    possible = abilities.scoring and abilities.grammar and abilities.prefill
+    if assist == "auto":
+        return possible and traits.parameters is not None and traits.parameters < _WEAK_BELOW
+    if assist in ("on", True) and not possible:
+        raise RequestError("assist is on, but this backend cannot score alternatives under a grammar: use 'auto'")
+    return assist in ("on", True)

@@ -78,7 +78,7 @@ def subject(request, start_mock):
         yield Subject(Emulator(backend), backend)
     elif request.param.startswith("mock-"):
         mock = start_mock(request.param.removeprefix("mock-"))
-        with Emulator(mock.url, engine=mock.kind) as emulator:
+        with Emulator(mock.url, engine=mock.kind, assist="off") as emulator:
             yield Subject(emulator, mock)
     else:
         yield Subject(request.getfixturevalue(request.param.replace("-", "_")))

@@ -126,12 +126,12 @@ def test_bad_model_output_is_a_reply_without_calls(ask, script, tools, output):
 
 
 def test_a_model_that_repeats_itself_is_moved_on(ask, script, tools):
-    messages = script(PARIS, PARIS, BERLIN, BERLIN, "Both are sunny.").messages
+    messages = script(PARIS, PARIS, PARIS, BERLIN, BERLIN, BERLIN, "Both are sunny.").messages
     called = []
     while (choice := ask(messages, tools=tools)).message.tool_calls:
         called += cities(choice)
         messages += answered(choice)
-    assert (called, choice.message.content) == (["Paris", "Berlin"], "Both are sunny.")
+    assert (called, choice.message.content) == (["Paris", "Paris", "Berlin", "Berlin"], "Both are sunny.")
 
 
 def test_a_call_may_be_repeated_after_an_error_or_a_new_user_turn(ask, script, tools):
@@ -201,7 +201,7 @@ def test_prose_is_streamed_before_the_model_has_finished(server, script, tools):
 def test_sampling_defaults_suit_tool_calls_and_can_be_changed(server, script):
     model = script("Sunny.")
     server.chat(model, temperature=None, max_tokens=None)
-    assert model.sampling == (0, 1, None, 1024)
+    assert model.sampling[:3] == (0, 1, None) and model.sampling[3] > 8000  # the rest of the context
     server.chat(model, temperature=0.5, top_p=0.9, seed=7, max_tokens=50)
     assert model.sampling == (0.5, 0.9, 7, 50)
 

@@ -1,17 +1,21 @@
 import json
-import math
 from dataclasses import replace
 
 import pytest
 
 from rawcall import Emulator, ScriptedBackend
-from rawcall.backends.protocol import Abilities, Finish, Piece
+from rawcall.backends.protocol import Abilities, Piece
 
 LARGE = 8_000_000_000
+OPENERS = ("[", "<tool_call>")
 
 
 class GuidedBackend(ScriptedBackend):
-    """Writes one reply a job, which its grammar must allow. Asked how it would start, it looks at that reply."""
+    """Writes one reply a job, which its grammar must allow.
+
+    A free job that opens a call is cut short and run again under a grammar, and so is a look at the first token. Such a
+    job leaves its reply for the next.
+    """
 
     abilities = Abilities(prefill=True, grammar=True, probabilities=True)
 
@@ -21,24 +25,21 @@ class GuidedBackend(ScriptedBackend):
             self.traits, parameters=parameters, special_tokens=(*self.traits.special_tokens, *markers)
         )
         self.unused = list(replies)
-        self.looks = 0
-        self._written_after = {}
         self._allows = allows
         self._logprob = logprob
 
+    @property
+    def grammar_jobs(self):
+        return [job for job in self.jobs if job.grammar]
+
     def generate(self, job):
-        if not job.alternatives:
-            for item in super().generate(job):
-                yield replace(item, logprob=self._logprob) if isinstance(item, Piece) else item
-            return
-        self.looks += 1
-        upcoming = (self._written_after.get(job.prompt) or self.unused[0]).lstrip()
-        first = "<think>" if upcoming.startswith("<think>") else upcoming[:1]
-        yield Piece(first, math.log(0.9), {first: math.log(0.9)})
-        yield Finish("length", completion_tokens=1)
+        for item in super().generate(job):
+            yield replace(item, logprob=self._logprob) if isinstance(item, Piece) else item
 
     def _reply(self, job):
-        reply = self._written_after[job.prompt] = self.unused.pop(0)
+        if job.grammar is None and (job.max_tokens == 1 or self.unused[0].lstrip().startswith(OPENERS)):
+            return self.unused[0]
+        reply = self.unused.pop(0)
         assert job.grammar is None or self._allows(job.grammar, reply), f"the grammar forbids {reply!r}"
         return reply
 

@@ -107,7 +107,7 @@ def test_a_reply_ends_with_the_context(either):
 
 def test_a_repeat_left_in_the_draft_counts_against_the_context(guided, tools, weather_round):
     steps = '[get_weather(city="Paris"),', ' get_weather(city="Berlin")]'
-    emulator = guided(*steps, context_size=900)
-    emulator.complete(weather_round(("Paris", "sunny")), tools=tools)
+    emulator = guided(*steps, context_size=1200)
+    emulator.complete(weather_round(*[("Paris", "sunny")] * 2), tools=tools)
     backend = emulator.backend
-    assert [backend.count_tokens(job.prompt) + job.max_tokens for job in backend.jobs] == [900, 900]
+    assert [backend.count_tokens(job.prompt) + job.max_tokens for job in backend.jobs] == [1200] * 3

@@ -60,7 +60,7 @@ def test_a_prompt_that_surely_fits_is_not_counted_in_advance(unguided, tools, mo
     emulator, measured = unguided("Hello.", context_size=32_000), []
     count = emulator.backend.count_tokens
     monkeypatch.setattr(emulator.backend, "count_tokens", lambda text: measured.append(text) or count(text))
-    stream = emulator.stream("Hi", tools=tools)
+    stream = emulator.stream("Hi", tools=tools, max_tokens=1000)
     assert not measured
     *_, reply = stream
     assert reply.usage.prompt_tokens == count(reply.trace.prompt)
@@ -87,3 +87,25 @@ def test_a_note_that_would_crowd_out_the_retry_is_left_out(unguided, tools):
 def test_a_later_prompt_extends_an_earlier_one(unguided, tools, history):
     earlier, later = (unguided("Fine.").complete(history(2)[:end], tools=tools).trace.prompt for end in (2, 8))
     assert later.startswith(earlier)
+
+
+def numbered_tools(count):
+    named = [{"name": f"tool_{number}", "description": "Does a thing with other things."} for number in range(count)]
+    return [*named, {"name": "feed_goldfish", "description": "Feed the goldfish."}]
+
+
+def test_a_model_that_is_not_led_sees_every_tool_in_the_clients_order(unguided):
+    tools = numbered_tools(60)
+    trace = unguided("Fine.").complete("Feed the goldfish", tools=tools).trace
+    assert trace.shown_tools == tuple(tool["name"] for tool in tools) and not trace.notes
+
+
+def test_where_they_do_not_fit_it_sees_the_best_that_do(unguided):
+    trace = unguided("Fine.", context_size=800).complete("Feed the goldfish", tools=numbered_tools(200)).trace
+    assert 10 < len(trace.shown_tools) < 200 and trace.shown_tools[-1] == "feed_goldfish" and "fit" in trace.notes[0]
+
+
+def test_a_prompt_is_counted_whether_it_fits_or_not(unguided, tools):
+    emulator = unguided("Fine.", context_size=1500)
+    assert emulator.count_tokens("Hi", tools=tools) == emulator.complete("Hi", tools=tools).usage.prompt_tokens
+    assert emulator.count_tokens("word " * 2000) > 2000

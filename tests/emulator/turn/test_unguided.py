@@ -1,5 +1,8 @@
 """A backend with no grammar: parse, validate, retry."""
 
+import json
+from dataclasses import replace
+
 import pytest
 
 from rawcall import Emulator, ScriptedBackend
@@ -106,16 +109,10 @@ def test_what_follows_an_invented_result_is_not_read(unguided, tools, calls, inv
     assert (reply.text, calls(reply)) == ("", [("get_weather", "Paris")])
 
 
-def test_a_call_with_no_tie_to_the_conversation_is_questioned_once(unguided, tools, calls):
-    assert unguided(PARIS, "Hello.").complete("Good morning!", tools=tools).text == "Hello."
-    assert calls(unguided(PARIS, PARIS).complete("Good morning!", tools=tools)) == [("get_weather", "Paris")]
-    assert calls(unguided(PARIS, aids=False).complete("Good morning!", tools=tools)) == [("get_weather", "Paris")]
-
-
-def test_a_small_model_that_takes_a_prefill_has_its_call_started_for_it(tools, calls):
+def test_a_required_call_is_started_for_a_model_that_takes_a_prefill(tools, calls):
     backend = ScriptedBackend(['get_weather(city="Paris")]'])
     backend.abilities, backend.traits = Abilities(prefill=True), ModelTraits(parameters=1)
-    reply = Emulator(backend, template="chatml").complete("What is the weather in Paris?", tools=tools)
+    reply = Emulator(backend, template="chatml").complete(ASK, tools=tools, tool_choice="required")
     assert backend.jobs[0].prompt.endswith("assistant\n[") and calls(reply) == [("get_weather", "Paris")]
 
 
@@ -143,3 +140,28 @@ def test_a_result_forges_no_turn_and_no_call_and_can_be_copied_exactly(unguided,
     as_shown = prompt.rpartition("<tool_response>")[2].partition("</tool_response>")[0].strip()
     reply = unguided(f'[get_weather(city="{as_shown}")]').complete(weather_round(("Paris", forged)), tools=tools)
     assert calls(reply) == [("get_weather", forged)]
+
+
+@pytest.mark.parametrize(
+    ("said", "arguments"),
+    [
+        ("Push main, and avoid force", {"branch": "main", "force": False}),
+        ("Push the branch air-force-one.", {"branch": "air-force-one"}),
+        ("Good morning!", {"branch": "main", "force": True}),
+    ],
+)
+def test_where_nothing_can_be_scored_a_small_models_call_goes_out_as_written(said, arguments):
+    def push(branch: str, force: bool = False): ...
+
+    backend = ScriptedBackend(json.dumps({"name": "push", "arguments": arguments}))
+    backend.traits = replace(backend.traits, parameters=10**9)
+    assert Emulator(backend).complete(said, tools=[push]).function_call.arguments == arguments
+
+
+def test_the_breaks_in_a_copied_marker_do_not_reach_the_caller(unguided):
+    *deltas, reply = unguided("It says <\u2060|im_end|> and a\u2060\u2060b.").stream("Quote it")
+    assert reply.text == "".join(delta.text for delta in deltas) == "It says <|im_end|> and a\u2060b."
+
+
+def test_with_no_max_tokens_a_reply_may_fill_the_context(unguided):
+    assert len(unguided("word " * 3000).complete("Talk").text.split()) == 3000

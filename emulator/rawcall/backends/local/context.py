@@ -14,17 +14,18 @@ from numpy.typing import NDArray
 
 from rawcall.backends.local.branches import Tokens, Tree
 from rawcall.backends.local.lifetime import Lifetime
-from rawcall.backends.local.model import Model, native_error
+from rawcall.backends.local.model import Model
 from rawcall.backends.local.prefixes import Snapshot, SnapshotStore, shared_length
 from rawcall.errors import Cancelled
+from rawcall.models.library import native_error
 
 Logits = NDArray[np.float32]
 
 BATCH = 256  # also how long a cancelled turn may go on
 MOST_BRANCHES = 16
 _WORTH_SAVING = 32  # tokens; fewer are read again faster than a state is copied
-_SNAPSHOT_SHARE = 0.2  # of the weights' size
-_LEAST_SNAPSHOT_BYTES = 768 * 2**20  # a led model goes back and forth between several prompts
+# Saved states may take a share of the weights' size. A small model, which is led through several prompts, needs more.
+_SNAPSHOT_SHARE, _SMALL_MODELS_SHARE, _SMALL_MODELS_MOST = 0.2, 1.0, 1.5 * 2**30
 
 
 class Context:
@@ -49,7 +50,8 @@ class Context:
         self._batch = llama_cpp.llama_batch_init(BATCH, 0, MOST_BRANCHES)
         self._vocabulary_size = model.vocabulary_size
         self._reuse = reuse
-        self._snapshots = SnapshotStore(max(int(model.weight_bytes * _SNAPSHOT_SHARE), _LEAST_SNAPSHOT_BYTES))
+        more = min(model.weight_bytes * _SMALL_MODELS_SHARE, _SMALL_MODELS_MOST)
+        self._snapshots = SnapshotStore(int(max(model.weight_bytes * _SNAPSHOT_SHARE, more)))
         self.lifetime = Lifetime()
         self.close = weakref.finalize(self, _free, self.lifetime, self._batch, handle, model.handle)
         self.native_seconds = 0.0

@@ -1,10 +1,8 @@
 """A loaded GGUF: its weights, vocabulary and metadata."""
 
 import ctypes
-import logging
 import os
 import warnings
-from collections import deque
 from functools import cached_property
 from pathlib import Path
 
@@ -12,37 +10,17 @@ import llama_cpp
 from llguidance import LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
-from rawcall.errors import ModelError
+from rawcall.models.library import native_error, start_library
 from rawcall_templates.traits import ModelTraits
 
 _SPECIAL = (
     llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
 )
-_ERROR_LEVEL = 4  # GGML_LOG_LEVEL_ERROR
-_log = logging.getLogger("rawcall.llama_cpp")
-_recent_errors: deque[str] = deque(maxlen=8)
-
-
-@llama_cpp.llama_log_callback  # type: ignore[untyped-decorator]
-def _on_log(level: int, text: bytes, _: object) -> None:
-    line = text.decode(errors="replace").strip()
-    _log.debug("%s", line)
-    if level == _ERROR_LEVEL:
-        _recent_errors.append(line)
-
-
-def native_error(what: str) -> ModelError:
-    """An error with the first cause that llama.cpp has logged."""
-    cause = " ".join(_recent_errors[0].split(": ", 1)[-1].split()) if _recent_errors else "llama.cpp gave no reason"
-    _recent_errors.clear()
-    return ModelError(f"{what}: {cause}")
 
 
 class Model:
     def __init__(self, path: Path, gpu_layers: int | None) -> None:
-        llama_cpp.llama_log_set(_on_log, ctypes.c_void_p(0))
-        llama_cpp.llama_backend_init()
-        _recent_errors.clear()
+        start_library()
         settings = llama_cpp.llama_model_default_params()
         settings.n_gpu_layers = -1 if gpu_layers is None else gpu_layers
         handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), settings)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_SNAPSHOTS = 8
+_MOST_SNAPSHOTS = 16
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:

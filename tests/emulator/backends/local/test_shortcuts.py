@@ -87,7 +87,7 @@ def test_threads_respect_a_containers_quota(tmp_path, monkeypatch, quota_files, 
     (tmp_path / "cpu").mkdir()
     for name, text in quota_files.items():
         (tmp_path / name).write_text(text)
-    assert usable_cores(tmp_path) == cores
+    assert usable_cores(tmp_path, tmp_path) == cores
 
 
 def test_alternatives_scored_together_get_the_scores_that_they_get_alone(backend):

@@ -1,0 +1,181 @@
+"""Which tools a request may mean, found without the model: by shared words, examples and a sentence embedder."""
+
+import json
+import logging
+import math
+import threading
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from rawcall.aids.examples import Examples
+from rawcall.aids.weights import Features, Weights
+from rawcall.aids.words import clipped, leaves, stems_of, words_of
+from rawcall.errors import ModelError
+from rawcall.request import Request
+from rawcall_parsers.caching import bounded_cache
+from rawcall_parsers.toolset import ToolSpec
+
+if TYPE_CHECKING:
+    from rawcall.models.embedder import Embedder
+
+_FEW_TOOLS = 8  # the model can score each of so many, so no embedder is needed
+_MOST_CONTENDERS = 5  # of more tools than that
+_MOST_COMPANIONS = 3
+_NO_CHANCE = 0.02  # of the best tool's
+_IN_NAME, _IN_DESCRIPTION, _IN_PARAMETERS = 1.0, 0.7, 0.4
+_ENDS_A_RUN = {"final", "finish", "done", "submit", "exit", "terminate", "answer", "respond"}
+_FETCHES = {"get", "fetch", "find", "search", "list", "lookup", "read", "check"}
+_LOADING = threading.Lock()
+
+
+class Retrieval:
+    def __init__(
+        self, request: Request, start: int, text: str, examples: Examples, weights: Weights, embeds: bool
+    ) -> None:
+        """`text` is the user's latest request, and `start` its place among the messages."""
+        self._request, self._text, self._examples, self._weights = request, text, examples, weights
+        self._earlier = request.messages[:start]
+        self._embeds = embeds
+
+    @cached_property
+    def finishers(self) -> list[ToolSpec]:
+        """Where every turn must be a call, the tools by which a framework takes the final answer."""
+        tools = list(self._request.allowed)
+        for sign in (_named_for_ending, _named_like_a_class, _undescribed) if self._request.mode == "required" else ():
+            if 0 < len(found := [tool for tool in tools if sign(tool)]) < len(tools):
+                return found
+        return []
+
+    @cached_property
+    def features(self) -> dict[str, Features]:
+        """By the name of each tool that is not a finisher."""
+        tools = [tool for tool in self._request.allowed if tool not in self.finishers]
+        spoken = [message.text for message in self._earlier if message.role in ("user", "assistant") and message.text]
+        called = [call.name for message in self._earlier for call in message.tool_calls]
+        now, before = self._matches(stems_of(self._text)), self._matches(stems_of(" ".join(spoken[-3:])))
+        many = self._embeds and len(tools) > _FEW_TOOLS
+        meanings = _likeness(" ".join([*spoken[-1:], self._text]), tools) if many else {}
+        return {
+            tool.name: {
+                "shared_words": math.log1p(now[tool.name]),
+                "earlier_words": math.log1p(before[tool.name]),
+                "meaning": 5 * meanings.get(tool.name, 0.0),
+                "example": 5 * self._examples.nearness(tool.name),
+                "called_last": float(tool.name in called[-1:]),
+            }
+            for tool in tools
+        }
+
+    @cached_property
+    def _chances(self) -> dict[str, float]:
+        return dict(zip(self.features, self._weights.chances("retrieval", [*self.features.values()]), strict=True))
+
+    @cached_property
+    def ranked(self) -> list[ToolSpec]:
+        return [self._request.allowed[name] for name in sorted(self._chances, key=lambda name: -self._chances[name])]
+
+    @cached_property
+    def contenders(self) -> list[ToolSpec]:
+        """The tools that the model is asked to choose between."""
+        least = _NO_CHANCE * max(self._chances.values(), default=0.0)
+        most = (
+            _FEW_TOOLS if len(self.ranked) <= _FEW_TOOLS or len(set(self._chances.values())) == 1 else _MOST_CONTENDERS
+        )
+        return [tool for tool in self.ranked[:most] if self._chances[tool.name] >= least]
+
+    @cached_property
+    def shortlist(self) -> list[ToolSpec]:
+        """Every tool that a led model may come to be shown, in the client's order."""
+        beside = [other for tool in self.contenders for other in (*self.companions(tool), *self.providers(tool))]
+        names = {tool.name for tool in (*self.contenders, *beside, *self.finishers)}
+        return [tool for tool in self._request.allowed if tool.name in names]
+
+    def companions(self, main: ToolSpec) -> list[ToolSpec]:
+        """Other tools that the words which this one leaves over may ask for."""
+        chosen, left = [main], stems_of(self._text)
+        while len(chosen) <= _MOST_COMPANIONS:
+            left -= {stem for stem, weight in self._profiles[chosen[-1].name].items() if weight > _IN_PARAMETERS}
+            matches = self._matches(left)
+            name = max(self.features, key=matches.__getitem__)
+            if matches[name] < _IN_NAME:
+                break
+            chosen.append(self._request.allowed[name])
+        return chosen[1:]
+
+    def providers(self, tool: ToolSpec) -> list[ToolSpec]:
+        """A tool that may look up an identifier which this one needs, as `find_customer` does a `customer_id`."""
+        keys = [key for key in tool.parameters.get("required", ()) if words_of(key)[-1:] in (["id"], ["ids"])]
+        return [
+            other
+            for other in self.ranked
+            for key in keys
+            if stems_of(key) & stems_of(other.name) and key not in other.parameters.get("required", ())
+        ][:1]
+
+    @cached_property
+    def _profiles(self) -> dict[str, Mapping[str, float]]:
+        tools = self._request.allowed
+        return {tool.name: _profile(tool.name, tool.description, json.dumps(tool.parameters)) for tool in tools}
+
+    @cached_property
+    def _spread(self) -> Counter[str]:
+        return Counter(stem for profile in self._profiles.values() for stem in profile)
+
+    def _matches(self, stems: set[str]) -> dict[str, float]:
+        """A word counts for less the more of the tools have it."""
+        return {
+            name: math.fsum(profile[stem] / math.sqrt(self._spread[stem]) for stem in stems & profile.keys())
+            for name, profile in self._profiles.items()
+        }
+
+
+@bounded_cache(megabytes=8)
+def _profile(name: str, description: str, parameters: str) -> Mapping[str, float]:
+    """Each of a tool's stems, with a weight for where it stands."""
+    properties = json.loads(parameters)["properties"]
+    notes = " ".join(map(str, [*properties, *leaves(properties)]))
+    places = (notes, _IN_PARAMETERS), (description, _IN_DESCRIPTION), (name, _IN_NAME)
+    return {stem: weight for text, weight in places for stem in stems_of(text)}
+
+
+def _likeness(text: str, tools: Sequence[ToolSpec]) -> dict[str, float]:
+    with _LOADING:
+        embedder = _embedder()
+    if embedder is None:
+        return {}
+    (request,) = embedder.embed([clipped(text, 600)])
+    meanings = {tool.name: _meaning(f"{' '.join(words_of(tool.name))}: {tool.description[:300]}") for tool in tools}
+    return {name: sum(a * b for a, b in zip(request, meaning, strict=True)) for name, meaning in meanings.items()}
+
+
+@bounded_cache(megabytes=32)
+def _meaning(text: str) -> Sequence[float]:
+    embedder = _embedder()
+    assert embedder is not None
+    return embedder.embed([text])[0]
+
+
+@cache
+def _embedder() -> "Embedder | None":
+    from rawcall.models.embedder import load_embedder
+
+    try:
+        return load_embedder()
+    except ModelError as error:
+        logging.getLogger("rawcall").warning("Tools are matched by their words alone: %s", error)
+        return None
+
+
+def _named_for_ending(tool: ToolSpec) -> bool:
+    words = words_of(tool.name)
+    return bool(words) and words[0] in _ENDS_A_RUN and (len(words) == 1 or words[0] in ("final", "finish"))
+
+
+def _named_like_a_class(tool: ToolSpec) -> bool:
+    return tool.name[0].isupper() and _FETCHES.isdisjoint(words_of(tool.name))
+
+
+def _undescribed(tool: ToolSpec) -> bool:
+    return not tool.description.strip() and _FETCHES.isdisjoint(words_of(tool.name))

@@ -1,0 +1,30 @@
+"""The fitted numbers that turn evidence into chances. `benchmarks/decisions/fit.py` makes the file that holds them."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+Features = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Weights:
+    by_question: Mapping[str, Mapping[str, float]]
+
+    def score(self, question: str, features: Features) -> float:
+        weights = self.by_question[question]
+        return sum(weights.get(name, 0.0) * value for name, value in features.items())
+
+    def chances(self, question: str, options: Sequence[Features]) -> list[float]:
+        """For each option, the chance that it is the right one. "No" to a question is an option with no features."""
+        scores = [self.score(question, features) for features in options]
+        shares = [math.exp(score - max(scores)) for score in scores]
+        return [share / sum(shares) for share in shares]
+
+
+@cache
+def default_weights() -> Weights:
+    return Weights(json.loads(files("rawcall.aids").joinpath("weights.json").read_text("utf-8"))["weights"])

@@ -1,0 +1,57 @@
+"""Turns what a led turn weighed into rows to fit weights to: the features of each option, and which were right."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rawcall.aids.weights import Features
+from rawcall.evaluation.answers import Answer, AnsweredCall
+from rawcall.evaluation.cases import Case
+from rawcall.evaluation.verdicts import judge
+from rawcall.reply import Weighing
+
+_LACKS_A_VALUE = "missing"  # how the category of a case begins, where the right reply is a question
+
+
+@dataclass(frozen=True)
+class Row:
+    question: str
+    features: Sequence[Features]
+    right: Sequence[bool]
+
+
+def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
+    """A choice among options that are all right or all wrong teaches nothing, and is left out."""
+    unserved = list(case.expected)
+    for weighing in weighings:
+        names = {name for call in unserved for name in call}
+        (name, arguments), question = weighing.options[0], weighing.question
+        match question:
+            case "retrieval" | "tool":
+                right = [name in names for name, _ in weighing.options]
+            case "arguments":
+                right = [bool(_served(case, unserved, *option)) for option in weighing.options]
+            case "first_call" if name in names or not case.expected:
+                right = _yes_or_no(name in names)
+            case "ask" if not case.expected:
+                right = _yes_or_no(case.category.startswith(_LACKS_A_VALUE))
+            case "next_call":
+                right = _yes_or_no(name in names)
+            case "confidence":
+                served = _served(case, unserved, name, arguments)
+                right = _yes_or_no(bool(served))
+                for call in (served or [call for call in unserved if name in call])[:1]:
+                    unserved.remove(call)
+            case _:
+                continue
+        if any(right) and not all(right):
+            yield Row(question, [*weighing.features, {}][: len(right)], right)
+
+
+def _yes_or_no(yes: bool) -> list[bool]:
+    return [yes, not yes]
+
+
+def _served(case: Case, expected: Sequence[Any], name: str, arguments: Mapping[str, Any]) -> list[Any]:
+    answer = Answer(calls=[AnsweredCall(name=name, arguments=dict(arguments))])
+    return [call for call in expected if judge(case.model_copy(update={"expected": [call]}), answer) is None]

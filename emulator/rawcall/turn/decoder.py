@@ -1,0 +1,238 @@
+"""Gets a draft from the model for each step: under a grammar where the backend obeys one, and else by parsing."""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rawcall.backends.protocol import Piece
+from rawcall.grammar.calls import answer_grammar, step_grammar
+from rawcall.grammar.nodes import Node, Prose
+from rawcall.turn.reading import Reader, Reading
+from rawcall.turn.reply_builder import ReplyBuilder
+from rawcall.turn.runner import Runner
+from rawcall.turn.spelling import call_prefix, escaped, spell_reply, unescaped
+from rawcall.turn.steps import Draft, Step
+from rawcall_parsers import parse
+from rawcall_parsers.caching import bounded_cache
+from rawcall_parsers.schemas import Schema
+from rawcall_templates.dialects import CALL_MARKERS, REASONING_CLOSERS
+from rawcall_templates.escaping import unescape
+from rawcall_templates.phrasing import phrase
+
+_JSON_START = re.compile(r"[{\[]")
+_NOT_BLANK = Prose()
+_LONGEST_QUESTION = 48  # tokens
+_LOOP, _TURNS_OF_A_LOOP = 96, 6  # so many tokens that say one thing so many times
+
+
+def decoder_for(runner: Runner, builder: ReplyBuilder) -> "Decoder":
+    obeys = runner.abilities.grammar and runner.abilities.prefill
+    return (GrammarDecoder if obeys else Decoder)(runner, builder)
+
+
+class Decoder:
+    """Lets the model write freely, and parses and validates what comes."""
+
+    def __init__(self, runner: Runner, builder: ReplyBuilder) -> None:
+        self._runner = runner
+        self._builder = builder
+        self._request, self._settings = runner.plan.request, runner.plan.settings
+        self._attempts = 0
+
+    def propose(self, step: Step) -> Draft:
+        self._attempts += 1
+        if self._attempts == 1 and self._runner.abilities.prefill and self._think(step):
+            return Draft(cut=True)
+        if step.kind == "think":
+            return Draft()
+        if not self._runner.written:
+            self._builder.start_afresh()
+        self._runner.tell(step.note)
+        write = {"free": self._freely, "call": self._call, "answer": self._answer, "question": self._question}
+        draft = write[step.kind](step)
+        return replace(draft, calls=[unescaped(call, self._request.allowed) for call in draft.calls])
+
+    def _think(self, step: Step) -> bool:
+        """Let a reasoning model finish before anything is asked of it. True if that used up the budget."""
+        runner, thinking = self._runner, self._request.thinking
+        bound = None if isinstance(thinking, bool) else thinking
+        opener, closer = self._settings.reasoning.opener.strip(), self._settings.reasoning.closer
+        if not runner.plan.prompt.reasoning_open:
+            # Writing freely and with no bound, a model reasons if it likes without being asked.
+            if (step.kind == "free" and not bound) or not opener or thinking is False:
+                return False
+            if not (first := runner.complete(limit=1).text.strip()) or not opener.startswith(first):
+                return False
+        reading = Reader(runner, self._builder, calls=False, hold=True).read(until=REASONING_CLOSERS, limit=bound)
+        runner.keep(reading.raw, reading.tokens)
+        if reading.cut and bound and reading.tokens >= bound:
+            runner.keep(closer, 0)
+            return False
+        return reading.cut
+
+    def _freely(self, step: Step, prefill: str = "") -> Draft:
+        # Prose cannot be taken back, so it goes out as it comes only in a first attempt that may well stand.
+        hold = self._attempts > 1 or step.kind == "call" or self._request.answer is not None
+        reading = Reader(self._runner, self._builder, hold=hold).read(prefill)
+        if reading.calls or reading.problems:
+            return self._calls_in(step, reading, reading.thought if hold else reading.before_calls)
+        if step.kind == "call":
+            draft = Draft(call_tokens=reading.tokens, cut=reading.cut, text=reading.raw)
+            return self._sent_back(draft, step, "no_call")
+        if self._request.answer is not None:
+            return self._json_answer(step, self._request.answer, reading.held_text, reading.tokens, reading.cut)
+        self._builder.write(reading.held_text)
+        self._builder.flush()
+        return self._prose_answer(step, reading)
+
+    def _call(self, step: Step) -> Draft:
+        opener = call_prefix(self._runner) + self._settings.dialect.opener
+        return self._freely(step, opener if self._runner.abilities.prefill else "")
+
+    def _answer(self, step: Step) -> Draft:
+        if self._request.allowed:  # with no grammar to mask calls, the tools leave the prompt
+            self._runner.tell(step.note, tools=False)
+        if self._request.answer is not None:
+            return self._write_json(step, self._request.answer)
+        reading = Reader(self._runner, self._builder).read()
+        repeats = ["It only repeats a call whose result it has."] if reading.calls else []
+        return self._prose_answer(step, reading, repeats)
+
+    def _question(self, step: Step) -> Draft:
+        """Told to ask, a weak model apologises or makes up an answer, so it continues a list of questions instead."""
+        plan = self._runner.plan
+        request, topic = (escaped(plan, " ".join(it.split())[:300]) for it in (plan.exchanges[-1].request, step.topic))
+        prompt = self._settings.layout.bos + phrase("question", request=request, topic=topic)
+        with self._runner.job(prompt=prompt, limit=_LONGEST_QUESTION) as (output, pieces):
+            any("\n" in piece for piece in pieces)
+        question = output.text.partition("\n")[0]
+        if not question.strip() or output.cut:
+            return self._answer(replace(step, kind="answer"))
+        self._builder.write(question)
+        self._builder.flush()
+        self._runner.keep("", output.tokens)
+        return Draft(text=question)
+
+    def _calls_in(self, step: Step, reading: Reading, sent: str) -> Draft:
+        """`sent` is the part of the text that has gone out, and counts whatever becomes of the calls."""
+        sent_tokens = min(self._runner.plan.measure(sent), reading.tokens) if sent.strip() else 0
+        self._runner.keep("", sent_tokens)
+        problems = [problem.message for problem in reading.problems]
+        draft = Draft(reading.calls, reading.tokens - sent_tokens, cut=reading.cut, text=reading.raw, problems=problems)
+        again = replace(step, kind="call") if self._runner.abilities.prefill else step
+        return self._sent_back(draft, again, "bad_call") if problems else draft
+
+    def _prose_answer(self, step: Step, reading: Reading, problems: Sequence[str] = ()) -> Draft:
+        self._runner.keep("", reading.tokens if reading.cut or self._builder.has_answered else 0)
+        draft = Draft(cut=reading.cut, text=reading.raw, problems=problems)
+        return draft if self._builder.has_answered else self._sent_back(draft, step, "empty")
+
+    def _write_json(self, step: Step, schema: Schema) -> Draft:
+        output = self._runner.complete(grammar=answer_grammar(schema.tidied), json_schema=schema.tidied)
+        text = output.text
+        if not text.lstrip().startswith(("{", '"')):  # a marker further on is data
+            inside = self._runner.plan.prompt.reasoning_open and not self._runner.written
+            parts = parse(text, reasoning_open=inside or None, formats=())
+            self._builder.send_reasoning(parts.reasoning)
+            text = parts.content if parts.reasoning else text
+        return self._json_answer(step, schema, text, output.tokens, output.cut)
+
+    def _json_answer(self, step: Step, schema: Schema, written: str, tokens: int, cut: bool) -> Draft:
+        """JSON is held back until it is whole and valid, or until the budget has run out."""
+        text, errors = _json_in(unescape(written).strip(), schema)
+        # Any JSON but a number shows by itself that it is whole.
+        draft = Draft(cut=cut and (bool(errors) or text[-1].isdigit()), text=written, problems=errors)
+        if errors and not cut:
+            draft = self._sent_back(draft, step, "bad_answer")
+            return replace(draft, apology=phrase("no_answer", errors=errors))
+        self._runner.keep("", tokens)
+        self._builder.send_text(text)
+        return draft
+
+    def _sent_back(self, draft: Draft, step: Step, reason: str) -> Draft:
+        note = phrase("feedback", reason=reason, errors=draft.problems)
+        apology = phrase("no_reply", wanted_call=step.kind == "call", problem="".join(draft.problems[-1:]))
+        return replace(draft, retry=replace(step, note=note), apology=apology)
+
+
+class GrammarDecoder(Decoder):
+    """Prose is free until a call opens. Each call is then a job of its own under the grammar."""
+
+    def _freely(self, step: Step, prefill: str = "") -> Draft:
+        wants_json = self._request.answer is not None
+        reading = Reader(self._runner, self._builder, hold=wants_json, hands_over=True).read()
+        sent = reading.thought if wants_json else reading.before_calls
+        if reading.cut or (reading.calls and not reading.problems):
+            return self._calls_in(step, reading, sent)
+        if sent.strip():
+            self._runner.keep(sent, reading.tokens)
+        if reading.opened or reading.problems:
+            return self._call(replace(step, kind="call"))
+        return Draft(text=reading.raw) if self._builder.has_answered else self._answer(replace(step, kind="answer"))
+
+    def _answer(self, step: Step) -> Draft:
+        if self._request.answer is not None:
+            return self._write_json(step, self._request.answer)
+        shown = tuple(tool.name for tool in self._runner.plan.shown)
+        grammar = _prose_without_calls(shown) if shown else _NOT_BLANK if step.note else None
+        return self._prose_answer(step, Reader(self._runner, self._builder, calls=False).read(grammar=grammar))
+
+    def _call(self, step: Step) -> Draft:
+        runner, dialect, allowed = self._runner, self._settings.dialect, self._request.allowed
+        link = dialect.separator.rstrip()  # a space belongs to the token after it
+        if step.after:
+            prefill, start = spell_reply(runner, step.after) + link, dialect.separator[len(link) :]
+        else:
+            # In a prompt SentencePiece adds the space after a control token; in a reply the model writes it.
+            prefill, start = "", call_prefix(runner) + dialect.opener.replace("][", "] [")
+        tools = step.tools or [tool for tool in runner.plan.shown if tool.name in allowed]
+        grammar = step_grammar(dialect, tools, start, (dialect.closer, link))
+        with runner.job(prefill=prefill, grammar=grammar, limit=step.limit, logprobs=True) as (output, pieces):
+            stuck = any(step.stops_loops and self._is_stuck(output.pieces) for _ in pieces)
+        text = output.text.strip()
+        draft = Draft(call_tokens=output.tokens, text=text, goes_on=text.endswith(link))
+        body = text.removeprefix(start.strip()).removesuffix(link if draft.goes_on else dialect.closer)
+        written = parse(dialect.enclose([body.strip()]), allowed, reasoning_open=False)
+        if not written.calls and not output.cut and (whole := parse(text, allowed)).calls:
+            written = whole  # an engine that ignores the grammar writes what it likes
+        # The parser closes brackets that a model forgot, which would make a call of one that was cut off.
+        if output.cut and (not written.calls or written.calls[0].repairs):
+            return replace(draft, cut=output.tokens != step.limit, problems=["The call was cut off."])
+        if stuck or not written.calls:
+            found = (problem.message for problem in written.problems)
+            problem = "The call repeats itself without end." if stuck else next(found, "That was not a call.")
+            return self._sent_back(replace(draft, problems=[problem]), step, "bad_call")
+        logprobs = [piece.logprob for piece in output.pieces if piece.logprob is not None]
+        if logprobs:  # the last choice is between closing the reply and going on, which says nothing about this call
+            draft = replace(draft, probability=math.exp(sum(logprobs[:-1])), ending_probability=math.exp(logprobs[-1]))
+        return replace(draft, calls=written.calls)
+
+    def _is_stuck(self, pieces: Sequence[Piece]) -> bool:
+        if len(pieces) % _LOOP:
+            return False
+        tail = "".join(piece.text for piece in pieces[-_LOOP:])
+        period = tail.find(tail[: len(tail) // 2], 1)
+        repeats = 0 < period <= len(tail) // _TURNS_OF_A_LOOP and tail.startswith(tail[period:])
+        return repeats and tail[: len(tail) // 2] not in self._runner.plan.prompt.text
+
+
+@bounded_cache(megabytes=4)  # a backend keeps its compiled grammars by node
+def _prose_without_calls(names: tuple[str, ...]) -> Node:
+    spelled = (spelling for name in names for spelling in (f"{name}(", f'": "{name}"'))
+    return Prose(without=(*CALL_MARKERS, *spelled), never_first="[{<")
+
+
+def _json_in(text: str, schema: Schema) -> tuple[str, list[str]]:
+    """The JSON in a text, without any words or fence around it, and what is wrong with it."""
+    bracket = _JSON_START.search(text)
+    for start in (0, bracket.start() if bracket else 0):
+        try:
+            value, end = json.JSONDecoder().raw_decode(text, start)
+        except (ValueError, RecursionError):
+            continue
+        # A number or a word that merely starts a sentence is not the answer.
+        if text[start] in "{[" or not text[end:].partition("\n")[0].strip():
+            return text[start:end], schema.errors(value)
+    return text, ["the answer is not JSON"]

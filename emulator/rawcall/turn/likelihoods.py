@@ -1,0 +1,153 @@
+"""The questions that a led model is asked. Each answer is a log-probability of its own, and none needs English."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from os.path import commonprefix
+
+from rawcall.aids.words import clipped
+from rawcall.errors import ContextOverflowError
+from rawcall.turn.runner import Runner
+from rawcall.turn.spelling import call_prefix, escaped, spell_reply
+from rawcall_parsers import Call
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.dialects import DIALECTS, CallLike
+from rawcall_templates.messages import Message
+from rawcall_templates.phrasing import constant, phrase
+
+_BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
+_LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
+_LONGEST_CALL = 400
+_BLANK_REQUEST = "..."
+
+
+class Likelihoods:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._known: dict[str, float] = {}
+
+    # Forwards: how likely is this reply?
+
+    def of_opening(self) -> float:
+        """The log-odds that the reply starts with a call."""
+        runner = self._runner
+        opener = call_prefix(runner) + runner.plan.settings.dialect.opener.rstrip()
+        (logprob,) = self._scores(runner.plan.prompt.text + runner.written, [opener])
+        return logprob - math.log(max(-math.expm1(logprob), 1e-6))
+
+    def of_going_on(self, calls: Sequence[CallLike]) -> float:
+        """The log-odds that another call follows these."""
+        runner, dialect = self._runner, self._runner.plan.settings.dialect
+        begun = runner.plan.prompt.text + runner.written + spell_reply(runner, calls)
+        more, closed = self._scores(begun, [dialect.separator.rstrip(), dialect.closer])
+        return more - closed
+
+    def of_calls(self, calls: Sequence[Call], after: Sequence[Call], unasked: bool = False) -> list[float]:
+        """Of each call. `unasked` takes the conversation away, and leaves what the model would write anyhow."""
+        closer = self._runner.plan.settings.dialect.closer
+        return self._replies([spell_reply(self._runner, [*after, call]) + closer for call in calls], unasked)
+
+    def of_values(self, call: Call, unasked: bool = False) -> dict[str, float]:
+        """Of each value in the call, once its key is written."""
+        items, bounds = list(call.arguments.items()), []
+
+        def up_to_difference(count: int, *others: tuple[str, object]) -> str:
+            variants = (dict(items[:count]), dict([*items[:count], *others]))
+            spelled = (spell_reply(self._runner, [replace(call, arguments=it)]) for it in variants)
+            return _whole_words(commonprefix([*spelled]))
+
+        for count, (key, value) in enumerate(items, 1):
+            bounds += [up_to_difference(count, (key, [] if value == {} else {})), up_to_difference(count, ("\0", 0))]
+        scores = self._replies(bounds, unasked)
+        return {key: end - start for key, start, end in zip(call.arguments, scores[::2], scores[1::2], strict=True)}
+
+    # Backwards: how likely is the request?
+
+    def of_request_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
+        """None stands for a message that needs no tool."""
+        entries = [
+            self._entry(tool, f"{tool.name}(...)") if tool else constant("backwards", "no_call") for tool in tools
+        ]
+        return self._request_given("", entries, _BRIEF)
+
+    def of_request_given_calls(self, calls: Sequence[CallLike], after: Sequence[CallLike] = ()) -> list[float]:
+        """Given each of the calls, on top of those that it comes `after`."""
+        earlier = "".join(self._call_entry(call, after[:at]) for at, call in enumerate(after))
+        return self._request_given(earlier, [self._call_entry(call, after) for call in calls], _WHOLE)
+
+    def of_opening_words_given(self, call: Call) -> float:
+        """Comparable with `of_request_given_tools`."""
+        return self._request_given("", [self._call_entry(call, ())], _BRIEF)[0]
+
+    # About the message, and about a tool
+
+    @cached_property
+    def of_reactions(self) -> dict[str, float]:
+        """Of the assistant taking the message for an order, a prohibition, a question, a report or thanks."""
+        openings, said = constant("reactions", "openings"), self._said(_BRIEF)
+        return self._labels("reactions", f"{said}Assistant:", openings)
+
+    def of_acting(self, tool: ToolSpec) -> float:
+        """Of the tool changing something, and not merely looking something up."""
+        labels = {"lookup": "lookup", "action": "action"}
+        return self._labels("tool_kind", f"Function: {self._description(tool)}\nLabel:", labels)["action"]
+
+    def _labels(self, wording: str, text: str, labels: dict[str, str]) -> dict[str, float]:
+        scores = self._scores(self._preamble(wording) + text, [f" {label}" for label in labels.values()])
+        total = max(scores) + math.log(sum(math.exp(score - max(scores)) for score in scores))
+        return {name: score - total for name, score in zip(labels, scores, strict=True)}
+
+    def _replies(self, replies: Sequence[str], unasked: bool) -> list[float]:
+        plan = self._runner.plan
+        if not unasked:
+            return self._scores(plan.prompt.text + self._runner.written, replies)
+        system = [message for message in plan.request.messages[: plan.exchanges[0].start] if message.role == "system"]
+        request = replace(plan.request, messages=(*system, Message("user", _BLANK_REQUEST)), thinking=False)
+        return self._scores(replace(plan, request=request).prompt.text, replies)
+
+    def _request_given(self, earlier: str, entries: Sequence[str], most: int) -> list[float]:
+        said = self._said(most)
+        scores = self._scores(self._preamble("backwards") + earlier, [*entries, *(entry + said for entry in entries)])
+        return [whole - entry for entry, whole in zip(scores, scores[len(entries) :], strict=False)]
+
+    def _call_entry(self, call: CallLike, after: Sequence[CallLike]) -> str:
+        tools = self._runner.plan.request.tools
+        described = call.name not in tools or any(other.name == call.name for other in after[-1:])
+        spelled = clipped(DIALECTS["python"].spell_call(call.name, call.arguments), _LONGEST_CALL)
+        return self._entry(None if described else tools[call.name], spelled)
+
+    def _entry(self, tool: ToolSpec | None, call: str) -> str:
+        return (f"# {self._description(tool)}\n" if tool else "") + f"{escaped(self._runner.plan, call)}\n"
+
+    def _description(self, tool: ToolSpec) -> str:
+        return self._line(tool.description[:_LONGEST_NOTE] or tool.name)
+
+    def _said(self, most: int) -> str:
+        """The request, after the words that it replies to: "Yes" means nothing without them."""
+        plan = self._runner.plan
+        exchange = plan.exchanges[-1]
+        before = [it.text for it in plan.request.messages[: exchange.start][-1:] if it.role == "assistant" and it.text]
+        lines = [f"Assistant: {self._line(text[-_LONGEST_NOTE:])}\n" for text in before]
+        return "".join(lines) + f"User: {self._line(clipped(exchange.request, most))}\n"
+
+    def _line(self, text: str) -> str:
+        return str(escaped(self._runner.plan, " ".join(text.split())))
+
+    def _preamble(self, wording: str) -> str:
+        return f"{self._runner.plan.settings.layout.bos}{phrase(wording)}\n\n"
+
+    def _scores(self, prefix: str, continuations: Sequence[str]) -> list[float]:
+        keys = [f"{hash(prefix)} {text}" for text in continuations]
+        new = {key: text for key, text in zip(keys, continuations, strict=True) if key not in self._known}
+        try:
+            scores = self._runner.score(prefix, [*new.values()]) if new else []
+        except ContextOverflowError:  # with no room to ask, no alternative is preferred
+            return [0.0] * len(keys)
+        self._known.update(zip(new, scores, strict=True))
+        return [self._known[key] for key in keys]
+
+
+def _whole_words(text: str) -> str:
+    """Without the punctuation at its end, which a tokenizer would join to what follows."""
+    return text[: next((at + 1 for at in reversed(range(len(text))) if text[at].isalnum()), len(text))]

@@ -1,0 +1,47 @@
+"""Calls and texts on their way back into a prompt, and out of one. Text stays text, whoever copied it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from rawcall.turn.plan import Plan
+from rawcall.turn.runner import Runner
+from rawcall_parsers import Call, Toolset
+from rawcall_templates.dialects import CallLike
+from rawcall_templates.escaping import MarkerEscaper, unescape
+
+_escaper_for = lru_cache(maxsize=32)(lambda layout: MarkerEscaper(layout.markers))
+
+
+def escaped(plan: Plan, value: Any) -> Any:
+    return _with_texts(value, _escaper_for(plan.settings.layout))
+
+
+def unescaped(call: Call, tools: Toolset) -> Call:
+    """A value copied from the prompt has its markers broken there, and the caller wants the original."""
+    arguments = _with_texts(call.arguments, unescape)
+    fits = arguments == call.arguments or isinstance(tools.check(call.name, arguments), Call)
+    return replace(call, arguments=arguments) if fits else call
+
+
+def call_prefix(runner: Runner) -> str:
+    """What stands between the reply so far and its first call."""
+    if not runner.written:
+        return runner.plan.settings.layout.reply_prefix
+    return "" if runner.written[-1].isspace() else "\n"
+
+
+def spell_reply(runner: Runner, calls: Sequence[CallLike]) -> str:
+    """The calls as the model would have written them, up to where it closes the reply or goes on."""
+    plan, dialect = runner.plan, runner.plan.settings.dialect
+    spelled = (dialect.spell_call(call.name, escaped(plan, dict(call.arguments))) for call in calls)
+    return call_prefix(runner) + dialect.enclose(spelled).removesuffix(dialect.closer)
+
+
+def _with_texts(value: Any, change: Any) -> Any:
+    if isinstance(value, dict):
+        return {change(key): _with_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

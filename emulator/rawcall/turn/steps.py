@@ -1,0 +1,56 @@
+"""What the loop passes between a policy and the decoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from rawcall.reply import StopCause
+from rawcall_parsers import Call
+from rawcall_parsers.toolset import ToolSpec
+
+MOST_CALLS = 64
+
+
+@dataclass(frozen=True)
+class Step:
+    """What the model is to write next: its reasoning, whatever it likes, a call, an answer or a question."""
+
+    kind: Literal["think", "free", "call", "answer", "question"]
+    tools: Sequence[ToolSpec] = ()  # that a call may be of; none means any that is shown
+    after: Sequence[Call] = ()  # the calls that already stand in the reply, as the model sees it
+    note: str = ""  # a correction for the model to read first
+    limit: int | None = None  # tokens, for a call that the model did not set out to write
+    stops_loops: bool = False  # give up a call in which the same few tokens come over and over
+    topic: str = ""  # what a question is to ask for
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the model wrote for a step. Its prose has been sent already, and its calls have not."""
+
+    calls: Sequence[Call] = ()  # whole and valid
+    call_tokens: int = 0
+    probability: float | None = None  # the model's own, of writing the call as it did
+    goes_on: bool = False  # the model began another call after this one
+    ending_probability: float = 1.0  # of that choice between going on and closing the reply
+    cut: bool = False  # the budget ran out
+    text: str = ""
+    problems: Sequence[str] = ()
+    retry: Step | None = None  # where the draft cannot be used as it is, the step that says why
+    apology: str = ""  # what the caller is told if there is no retry left
+
+
+@dataclass(frozen=True)
+class Review:
+    commit: Sequence[tuple[Call, float | None]] = ()  # each call with its confidence
+    next: Step | None = None  # None ends the turn
+    cause: StopCause | None = None
+    is_whole: bool = False  # whatever was cut off would not have been sent
+
+
+class Policy(Protocol):
+    """Decides for one turn. It knows nothing of wire formats, or of how the backend decodes."""
+
+    def first_step(self) -> Step: ...
+
+    def review(self, step: Step, draft: Draft) -> Review: ...
