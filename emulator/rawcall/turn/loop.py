@@ -25,7 +25,7 @@ def run_turn(
     backend: Backend, make_policy: MakePolicy, plan: Plan, emit: Callable[[Event], None], cancel: threading.Event
 ) -> Reply:
     began = time.perf_counter()
-    trace = Trace(dropped_messages=plan.dropped_messages, notes=list(plan.notes))
+    trace = Trace(dropped_messages=plan.dropped_messages, notes=[*plan.request.tools.notes, *plan.notes])
     budget = Budget(plan.max_tokens, plan.settings.max_retries)
     builder = ReplyBuilder(emit, plan.request.stop)
     runner = Runner(backend, plan, budget, trace, cancel)
