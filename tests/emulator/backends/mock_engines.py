@@ -6,6 +6,7 @@ vLLM's follows its `entrypoints/openai/completion/protocol.py` and `entrypoints/
 import json
 import math
 import re
+import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -93,6 +94,10 @@ class Handler(BaseHTTPRequestHandler):
 
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # callers hang up on purpose
+            super().handle_error(request, client_address)
 
 
 class MockEngine:
