@@ -11,6 +11,7 @@ import typer
 
 from rawcall.cli import options
 from rawcall.errors import RequestError
+from rawcall.saving import check_writable
 
 if TYPE_CHECKING:
     from rawcall.tools import Tool
@@ -72,7 +73,11 @@ def chat(
     model = file.restore_model(model)
     if save:
         file.choose(save)
-    examples = getattr(model, "examples", None)
+    examples = model.examples
+    if examples and not os.path.exists(examples):
+        check_writable(examples)
+        screen.warn(f"There are no examples in {examples} yet. The first /correct creates it.")
+        model = replace(model, examples=None)
     with exit_on_signals(), ExitStack() as stack:
         sources = _open_tools(functions or [], mcp or [], mcp_config or [], stack)
         tools = with_distinct_names(tool for _, tool in sources)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rawcall.evaluation.cases import Case
 
 _STANDARD_OUTPUT = Path("-")
-_REPORTED = ("engine", "engine_model", "template", "context_size", "threads", "gpu_layers")
+_REPORTED = ("engine", "engine_model", "template", "context_size", "threads", "gpu_layers", "assist", "thinking")
 
 
 class Comparison(StrEnum):
@@ -57,13 +57,15 @@ def evaluate_model(
 
     chosen = _load_cases(cases, category or [], per_category)
     dialects, aid_sets = _choices(compare or [], model.dialect, model.aids)
-    _check_destinations(json_path, html_path, cases)
+    _check_destinations(json_path, html_path, cases, model.examples)
     settings = {name: getattr(model, name) for name in _REPORTED}
     with model.open() as emulator:
         settings |= {"context_size": emulator.backend.context_size, "max_tokens": max_tokens}
+        settings["examples"] = model.examples and str(model.examples)
         identity = [
             model.model if model.engine else file_state(resolve_model(model.model)),
             asdict(emulator.backend.traits),
+            model.examples and file_state(model.examples),
             model.template and Path(model.template).is_file() and file_state(Path(model.template)),
         ]
         try:

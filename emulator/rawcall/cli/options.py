@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -20,6 +21,20 @@ class AidName(StrEnum):
     which = "which"
     how_many = "how-many"
     arguments = "arguments"
+
+
+class AssistMode(StrEnum):
+    auto = "auto"
+    on = "on"
+    off = "off"
+
+
+def _read_thinking(text: str) -> bool | int:
+    if text in ("off", "on"):
+        return text == "on"
+    if not (text.isascii() and text.isdigit() and len(text) < 10):
+        raise typer.BadParameter("give off, on or a number of tokens")
+    return int(text)
 
 
 def _option(text: str, *names: str, **settings: Any) -> Any:
@@ -51,6 +66,20 @@ class ModelOptions:
     dialect: Dialect = None
     no_aids: NoAids = False
     without_aid: Annotated[list[AidName] | None, _option("Switch one aid off. Repeatable.")] = None
+    assist: Annotated[
+        AssistMode, _option("Whether the aids lead the model. Default: auto, which leads a small one.")
+    ] = AssistMode.auto
+    examples: Annotated[
+        Path | None, _option("Requests with their right calls, in the format of eval's cases.", metavar="FILE")
+    ] = None
+    thinking: Annotated[
+        int | None,
+        _option(
+            "Whether the model reasons first, or for at most how many tokens.",
+            metavar="off|on|N",
+            parser=_read_thinking,
+        ),
+    ] = None
     context_size: Annotated[int | None, _option("In tokens. Default: the model's own, up to 8192.", min=1)] = None
     threads: Annotated[int | None, _option("Default: every core that the process may use.", min=1)] = None
     gpu_layers: Annotated[int | None, _option("Layers on Metal or CUDA. Default: all.", min=0)] = None
@@ -63,7 +92,7 @@ class ModelOptions:
         """Load the model. `more` holds the arguments of `Emulator` that only one command has flags for."""
         from rawcall.emulator import Emulator
 
-        arguments: dict[str, Any] = asdict(self) | {"aids": self.aids} | more
+        arguments: dict[str, Any] = asdict(self) | {"aids": self.aids, "assist": self.assist.value} | more
         del arguments["no_aids"], arguments["without_aid"]
         return Emulator(**arguments)
 

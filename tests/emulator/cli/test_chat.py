@@ -28,7 +28,7 @@ from rawcall import ScriptedBackend
 from rawcall.cli import app
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a test run in the background inherits "ignore"
 rawcall.emulator.open_backend = lambda *_: ScriptedBackend(sys.argv[1:], delay=0.02)
-app(["chat", "--no-aids", "--functions", "tools.py", "--save", "chat.json"])
+app(["chat", "--no-aids", "--functions", "tools.py", "--save", "chat.json", "--examples", "mine.jsonl"])
 """
 
 
@@ -190,6 +190,7 @@ def test_in_a_terminal_it_asks_first_edits_lines_and_survives_ctrl_c(folder):
         assert not (folder / "ran").exists()
         exchange("\x1b[A\r", "[y/N/always]")
         exchange("y\r", "sunny in Paris", "Sunny.", ">")
+        exchange('/correct get_weather(city="Rome")\r', "Added to mine.jsonl", ">")
         exchange("Talk\r", "word")
         process.send_signal(signal.SIGINT)
         see("(stopped)", ">")
@@ -203,3 +204,4 @@ def test_in_a_terminal_it_asks_first_edits_lines_and_survives_ctrl_c(folder):
     messages = json.loads((folder / "chat.json").read_text())["messages"]
     asked = [message["content"] for message in messages if message["role"] == "user"]
     assert asked == ["Weather?", "Weather?", "Talk", "Hello?"]
+    assert json.loads((folder / "mine.jsonl").read_text())["expected"] == [{"get_weather": {"city": ["Rome"]}}]

@@ -198,6 +198,12 @@ def test_another_model_template_or_version_reuses_no_answer(run, model, tmp_path
         assert model.asked == ROOMS
 
 
+def test_changed_examples_reuse_no_answer(run, model, row, write_rows):
+    for request in "Make the hall darker.", "Less light in the hall, please.":
+        run("--examples", write_rows([row(request, [{"dim": {"room": ["hall"]}}])], "examples.jsonl"))
+        assert len(model.asked) == len(ROOMS)
+
+
 def test_a_changed_request_is_asked_again_and_a_changed_label_only_judged_again(run, model, rows):
     run()
     rows[0]["messages"][0]["content"] = "Please dim the attic lamp."
