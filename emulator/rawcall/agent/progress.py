@@ -1,26 +1,18 @@
 """Notice a round that is getting nowhere."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rawcall.agent.events import ToolResult
-
-_MOST_POLLS = 20
-_OPENING = 200  # characters; further on in a result, these words are data
-# A match only lets the model ask again. A tool that says it in other words is marked as repeatable.
-_NOT_YET = re.compile(
-    r"\b(pending|queued|waiting|running|processing|in.progress|not (yet )?(ready|done|finished)|busy|try again)\b",
-    re.IGNORECASE,
-)
+from rawcall.turn.exchanges import PastCall
 
 
 @dataclass(frozen=True)
 class _Turn:
     outcomes: object  # equal for two turns with the same calls and results
-    is_waiting: bool
+    tries_allowed: int  # above the limit where a result says that asking again could give another
 
 
 class Progress:
@@ -39,9 +31,11 @@ class Progress:
         for name in {result.call.name for result in results} - failed:
             del self.failures[name]
         outcomes = {(each.call.name, json.dumps(each.call.arguments, sort_keys=True), each.text) for each in results}
-        is_waiting = any(each.status == "ok" and _NOT_YET.search(each.text, 0, _OPENING) for each in results)
+        tries = max(
+            (PastCall(each.call, each.text, 0).tries_allowed for each in results if each.status == "ok"), default=0
+        )
         # A turn with a failure equals no other: trying it again is a retry, which has its own limit.
-        self._turns.append(_Turn(object() if self.invites_repeat(results) else outcomes, is_waiting))
+        self._turns.append(_Turn(object() if self.invites_repeat(results) else outcomes, tries))
 
     def invites_repeat(self, results: Sequence[ToolResult]) -> bool:
         return any(each.failed or (each.status == "ok" and each.call.name in self._repeatable) for each in results)
@@ -50,7 +44,7 @@ class Progress:
         """Whether the latest turns are one sequence of calls and results, `limit` times over (and at least twice)."""
         for length in range(1, self.turns // 2 + 1) if limit else ():
             sequence = self._turns[-length:]
-            times = max(limit, _MOST_POLLS if any(turn.is_waiting for turn in sequence) else 2)
+            times = max(limit, 2, *(turn.tries_allowed for turn in sequence))
             if length * times <= self.turns and self._turns[-length * times :] == sequence * times:
                 return True
         return False

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from rawcall import Agent, Tool
+from rawcall import Agent, Emulator, ScriptedBackend, Tool
 from rawcall.errors import Cancelled
 from rawcall.reply import TextDelta
 from rawcall_templates.messages import Message
@@ -51,13 +51,6 @@ def test_a_repeatable_tool_is_stopped_by_neither_agent_nor_emulator(scripted, re
     emulator = scripted(*["[poll()]"] * 5, "Fertig.", repeat_limit=1)
     agent = Agent(emulator, [Tool(lambda: "läuft", name="poll", repeatable=True)])
     assert (agent.run("Warte").stop_reason, len(results(agent))) == ("answer", 5)
-
-
-def test_the_tests_can_be_run_again_after_each_edit(scripted, results):
-    tools = [Tool(lambda: "1 red", name="run_tests"), Tool(lambda text: "saved", name="edit")]
-    turns = ["[run_tests()]", '[edit(text="a")]', "[run_tests()]", '[edit(text="b")]', "[run_tests()]"]
-    agent = Agent(scripted(*turns, "Still red."), tools)
-    assert (agent.run("Fix it").stop_reason, results(agent).count("1 red")) == ("answer", 3)
 
 
 def test_when_the_rounds_run_out_there_is_one_turn_with_tools_off(scripted, get_weather):
@@ -153,3 +146,21 @@ def test_a_threads_loop_ends_with_the_thread(scripted):
     caller.join()
     loops[0].join(10)
     assert not loops[0].is_alive()
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["[run_tests()]", '[edit(text="a")]', "[run_tests()]", '[edit(text="b")]', "[run_tests()]"],
+        ["[poll()]"] * 5,
+    ],
+    ids=["tests and edits", "polling"],
+)
+def test_real_work_passes_both_guards_at_their_defaults(turns, results):
+    tools = [
+        Tool(lambda: "1 red", name="run_tests"),
+        Tool(lambda text: "saved", name="edit"),
+        Tool(lambda: "running", name="poll"),
+    ]
+    agent = Agent(Emulator(ScriptedBackend([*turns, "Done."])), tools)
+    assert (agent.run("Go").stop_reason, len(results(agent))) == ("answer", len(turns))
