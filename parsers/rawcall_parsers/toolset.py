@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,9 @@ class ToolSpec:
     description: str
     parameters: dict[str, Any]
     strict: bool = False
+    # Whatever the definition holds under these keys, unchecked.
+    examples: Any = field(default=(), compare=False)
+    input_examples: Any = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class _Definition:
     description: str
     source: str
     strict: bool
+    examples: list[Any]
 
 
 class Toolset:
@@ -191,13 +195,15 @@ def _read(definition: Any, position: int) -> _Definition:
     written = next((function[key] for key in ("parameters", "input_schema", "inputSchema") if key in function), None)
     with _naming(name):
         source = source_of({} if written is None or written == [] else written)
-    return _Definition(name, description, source, function.get("strict") is True)
+    examples = [function.get(key) or definition.get(key) or () for key in ("examples", "input_examples")]
+    return _Definition(name, description, source, function.get("strict") is True, examples)
 
 
 def _prepare(definition: _Definition) -> tuple[ToolSpec, Schema]:
     with _naming(definition.name):
         schema = Schema.of_parameters(definition.source)
-    return ToolSpec(definition.name, definition.description, schema.tidied, definition.strict), schema
+    tool = ToolSpec(definition.name, definition.description, schema.tidied, definition.strict, *definition.examples)
+    return tool, schema
 
 
 @contextmanager

@@ -145,3 +145,8 @@ def test_a_hostile_schema_cannot_hang_validation(parameter, value):
 def test_recursion_and_lookahead_work_in_ordinary_use():
     assert isinstance(toolset(ITSELF).check("f", {"a": nested(50, [], lambda inner: [inner])}), Call)
     assert isinstance(toolset({"pattern": r"^(?=.*\d).{8,}$"}).check("f", {"a": "password1"}), Call)
+
+
+def test_examples_are_carried_along_unchecked():
+    tools = Toolset([{"function": {"name": "f", "input_examples": [{"a": 1}]}, "examples": "odd"}, {"name": "g"}])
+    assert [(tool.examples, tool.input_examples) for tool in Toolset(tools)] == [("odd", [{"a": 1}]), ((), ())]
