@@ -263,7 +263,7 @@ class Completions(MockEngine):
         return self.events(body, [{"text": token} for token in tokens], cut)
 
     def events(self, body, choices, cut):
-        if len(self.read) + body["max_tokens"] > CONTEXT:
+        if len(self.read) + body.get("max_tokens", 1) > CONTEXT:
             message = f"This model's maximum context length is {CONTEXT} tokens. Please reduce the length."
             raise Refusal(400, {"error": {"message": message, "type": "BadRequestError", "code": 400}})
         events = [{"choices": [choice]} for choice in (*choices, {"finish_reason": "length" if cut else "stop"})]
@@ -339,7 +339,7 @@ class Chat(Completions):
         assert "tools" not in body
         prompt = "".join(f"<|im_start|>{turn['role']}\n{turn['content']}{EOS}\n" for turn in body["messages"])
         self.read = TOKEN.findall(prompt)
-        tokens, cut = self.recite(prompt + REPLY_START, body["max_tokens"])
+        tokens, cut = self.recite(prompt + REPLY_START, body.get("max_tokens", CONTEXT - len(self.read)))
         return self.events(body, [{"delta": {"content": token}} for token in tokens], cut)
 
 
@@ -347,6 +347,8 @@ class StrictChat(Chat):
     def generate(self, body):
         if body.keys() & {"stream_options", "seed", "response_format"}:
             raise Refusal(422, {"message": "Extra inputs are not permitted"})
+        if "max_tokens" not in body:
+            raise Refusal(400, {"error": {"message": "max_tokens: Field required"}})
         if any(turn["role"] == "system" for turn in body["messages"]):
             raise Refusal(500, {"error": {"message": "System role not supported"}})
         return super().generate(body)

@@ -6,6 +6,7 @@ from functools import partial
 from rawcall.backends.protocol import Abilities, Job
 from rawcall.backends.remote.client import Body, Client, Output
 from rawcall.backends.remote.guessing import COMMON_CONTROL_TOKENS, parameters_in, short_name, template_like
+from rawcall.backends.remote.limits import with_first_accepted
 from rawcall.backends.remote.openai_wire import Chunk, find_model, optional_fields, read_chunks, required_fields
 from rawcall_templates.traits import ModelTraits
 
@@ -35,20 +36,27 @@ class ChatBackend:
         self._client.close()
 
     def generate(self, job: Job) -> Output:
+        # With no limit, an endpoint writes until its context is full. A few insist on one.
+        generous = [False] if job.open_ended else []
+        return with_first_accepted(generous, True, [] if generous else [False], partial(self._complete, job))
+
+    def _complete(self, job: Job, limited: bool) -> Output:
         url = f"{self._client.address.api}/chat/completions"
         read = partial(read_chunks, job)
-        sent = yield from self._client.generate(url, self._bodies(job), Chunk, read, job, "response_format")
+        sent = yield from self._client.generate(url, self._bodies(job, limited), Chunk, read, job, "response_format")
         if "stream_options" not in sent:
             self._takes_optional_fields = False
         if len(sent["messages"]) < len(job.chat):
             self._takes_system_role = False
 
-    def _bodies(self, job: Job) -> Iterator[Body]:
+    def _bodies(self, job: Job, limited: bool) -> Iterator[Body]:
         """Each asks for less than the one before."""
         ways = (job.chat, _without_system(job.chat)) if self._takes_system_role else (_without_system(job.chat),)
         for chat in ways:
             messages = [{"role": role, "content": text} for role, text in chat]
             bare = {**required_fields(job, self._model), "messages": messages}
+            if not limited:
+                del bare["max_tokens"]
             usual = {**bare, **optional_fields(job)} if self._takes_optional_fields else bare
             if job.json_schema is not None:
                 named = {"name": "reply", "schema": job.json_schema}

@@ -15,6 +15,7 @@ from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.backends.remote.client import Body, Client, Output
 from rawcall.backends.remote.failures import Refused
 from rawcall.backends.remote.guessing import parameters_in, short_name, template_like, without_bos
+from rawcall.backends.remote.limits import with_first_accepted
 from rawcall.backends.remote.openai_wire import (
     Chunk,
     ListedModel,
@@ -26,12 +27,14 @@ from rawcall.backends.remote.openai_wire import (
 from rawcall.backends.remote.scoring import Tokens, tokenized
 from rawcall.backends.remote.vllm_scoring import score_prompts
 from rawcall.backends.remote.vllm_tokenizer import TokenizerInfo
-from rawcall.errors import Cancelled, ContextOverflowError, EngineError, EngineTimeoutError
+from rawcall.errors import Cancelled, EngineError, EngineTimeoutError
 from rawcall.grammar.gbnf import to_gbnf
 from rawcall.grammar.nodes import Exact
 from rawcall_templates.traits import ModelTraits
 
 _MOST_ALTERNATIVES = 20  # vLLM's default for --max-logprobs
+_GENEROUS_LIMITS = (32_768, 8192, 3072)  # leaving the limit out would mean 16
+_LEAST_LIMIT = 16
 _TRIAL_TEXT = "7 owls"
 _TRIAL_GRAMMAR = Exact(_TRIAL_TEXT)
 _TRIAL = Job("A", max_tokens=8, grammar=_TRIAL_GRAMMAR, logprobs=True)
@@ -80,15 +83,20 @@ class VllmBackend:
         self._client.close()
 
     def generate(self, job: Job) -> Output:
-        try:
-            yield from self._complete(job)
-        except ContextOverflowError:
-            # Where other engines stop at the end of the context, vLLM refuses a reply that might reach it.
-            with cancelled_by(job.cancel):
-                length = self.count_tokens(job.prompt)
-            if length is None or self._limit is None or not 0 < self._limit - length < job.max_tokens:
-                raise
-            yield from self._complete(replace(job, max_tokens=self._limit - length))
+        generous = [limit for limit in _GENEROUS_LIMITS if job.open_ended and limit > job.max_tokens]
+        return with_first_accepted(
+            generous, job.max_tokens, self._fitted(job), lambda limit: self._complete(replace(job, max_tokens=limit))
+        )
+
+    def _fitted(self, job: Job) -> Iterator[int]:
+        """The room that is left in the context, or guesses at it where the prompt cannot be counted."""
+        with cancelled_by(job.cancel):
+            length = self.count_tokens(job.prompt)
+        if length is None or self._limit is None:
+            guesses = (job.max_tokens * 3 // 4, job.max_tokens // 4, job.max_tokens // 16)
+            yield from (guess for guess in guesses if guess >= _LEAST_LIMIT)
+        elif 0 < self._limit - length < job.max_tokens:
+            yield self._limit - length
 
     def score(self, scoring: Scoring) -> list[float]:
         with cancelled_by(scoring.cancel):

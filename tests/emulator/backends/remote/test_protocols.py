@@ -12,6 +12,8 @@ from rawcall.errors import ContextOverflowError, EngineError, ModelError
 from rawcall.grammar.nodes import Exact
 from rawcall_templates.layouts import find_layout
 
+from .. import mock_engines
+
 PROMPT = "<s><|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n"
 JOB = Job(PROMPT, max_tokens=20, chat=(("system", "Be brief."), ("user", "Hi")))
 RAW = ["llama-server", "ollama", "vllm", "completions", "strict-completions"]
@@ -182,8 +184,27 @@ def test_an_older_ollama_that_truncates_is_caught(start_mock, connect):
         text_of(backend, Job("a,b,c " * 500, 20))
 
 
-def test_vllm_gets_a_limit_that_fits_its_context(start_mock, connect):
-    assert text_of(connect(start_mock("vllm")), replace(JOB, max_tokens=2048)) == "Hello there."
+@pytest.mark.parametrize("name", ["vllm", "completions", "chat"])
+def test_a_limit_that_would_pass_the_end_of_the_context_is_lowered(start_mock, connect, name):
+    assert text_of(connect(start_mock(name)), replace(JOB, max_tokens=2048)) == "Hello there."
+
+
+@pytest.mark.parametrize(("name", "words"), [("chat", 2000), ("completions", 2000), ("strict-chat", 1024)])
+def test_an_open_ended_job_gets_as_much_as_the_endpoint_accepts(start_mock, connect, monkeypatch, name, words):
+    monkeypatch.setattr(mock_engines, "CONTEXT", 4096)
+    mock = start_mock(name)
+    backend = connect(mock)
+    mock.script = lambda prompt: " word" * 2000
+    assert text_of(backend, replace(JOB, max_tokens=1024, open_ended=True)) == " word" * words
+
+
+def test_an_overflow_after_some_text_is_not_tried_again(start_mock, connect):
+    mock = start_mock("chat")
+    backend = connect(mock)
+    mock.faults = [lambda handler, events: handler.stream([*events()[:1], {"error": "context_length_exceeded"}])]
+    with pytest.raises(ContextOverflowError):
+        text_of(backend)
+    assert len(mock.bodies) == 1
 
 
 def test_a_vllm_that_fails_the_trial_of_its_abilities_is_taken_at_its_word(start_mock, connect):
