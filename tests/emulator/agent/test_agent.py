@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rawcall import Agent, Tool
+from rawcall import Agent, Emulator, ScriptedBackend, Tool
 from rawcall.agent import Correction, Result, ToolResult
 from rawcall.errors import ContextOverflowError, RequestError
 from rawcall.reply import TextDelta
@@ -162,3 +162,10 @@ def test_another_task_waits_for_a_stream_until_it_is_dropped(scripted, method):
 def test_a_bad_option_is_refused_at_once(scripted, options, cause):
     with pytest.raises(RequestError, match=cause):
         Agent(scripted("Unused."), **options)
+
+
+def test_a_tools_examples_are_shown_to_the_model(get_weather):
+    tool = Tool(get_weather, examples=[{"request": "Do I need a coat up north?", "arguments": {"city": "Tromsø"}}])
+    emulator = Emulator(ScriptedBackend("Hello."))
+    Agent(emulator, [tool]).run("Do I need a coat?")
+    assert "Tromsø" in emulator.backend.jobs[0].prompt
