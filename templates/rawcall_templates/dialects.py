@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from rawcall_parsers import Event, StreamParser, Toolset
+from rawcall_parsers import Event, ParseResult, StreamParser, Toolset, parse
 from rawcall_parsers.names import is_tool_name
 from rawcall_templates.phrasing import constant
 
@@ -70,12 +70,43 @@ class Dialect:
         # A bracket is common in prose, so only a reply that starts with one may get the name wrong.
         return re.compile(rf"\[\s?(?:{'|'.join(map(re.escape, names))})\(|\A\s*\[[\w.-]+\(")
 
+    def call_markers(self, names: Collection[str]) -> tuple[str, ...]:
+        """What prose may not hold where it must not become a call."""
+        return CALL_MARKERS
+
     def parser(self, tools: Toolset, reasoning_open: bool) -> ReplyParser:
         """For one reply. Without tools, nothing in it is a call."""
         return StreamParser(tools, reasoning_open=reasoning_open, formats=None if tools else ())
 
-    def spell_key(self, key: str) -> str:
-        return spell_name(key) if self.format == "python" else spell_value(key)
+    def read(self, text: str, tools: Toolset) -> ParseResult:
+        return parse(text, tools, reasoning_open=False)
+
+    @property
+    def written_opener(self) -> str:
+        """In a prompt SentencePiece adds the space after a control token, but in a reply the model writes it."""
+        return self.opener.replace("][", "] [")
+
+    @property
+    def link(self) -> str:
+        """The separator up to its last space, which belongs to the token after it."""
+        return self.separator.rstrip()
+
+    def call_prefix(self, written: str) -> str:
+        """What stands between a reply's reasoning or prose and its first call."""
+        return "\n" if written[-1:].strip() else ""
+
+    def prose_prefix(self, written: str) -> str | None:
+        """What is left to write before prose. None if prose has no frame, which would keep calls out of it."""
+        return None
+
+    def as_reply(self, step: str) -> str:
+        """A reply with one call, from a call that was written up to the closer or the link."""
+        ending = self.link if step.endswith(self.link) else self.closer
+        return self.enclose([step.removesuffix(ending).strip()])
+
+    def mention(self, name: str, arguments: Mapping[str, Any]) -> str:
+        """A call as a sentence quotes it."""
+        return self.spell_call(name, arguments)
 
     def spell_call(self, name: str, arguments: Mapping[str, Any]) -> str:
         """One call, without the opener and the closer."""

@@ -1,6 +1,7 @@
 """Chooses the chat layout for a model."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from rawcall_parsers.errors import RequestError
 from rawcall_templates.dialects import DIALECTS, Dialect
 from rawcall_templates.families import FAMILIES, family_layout
 from rawcall_templates.layout import Layout
+from rawcall_templates.native.dialect import NativeDialect
 from rawcall_templates.native.learning import learn_dialect, lists_tools
 from rawcall_templates.probing import probed_layout, renders_alike
 from rawcall_templates.sandbox import ChatTemplate
@@ -38,10 +40,10 @@ def find_layout(template: str | Path | None, traits: ModelTraits) -> Layout:
         return _own_layout(traits)
     if isinstance(template, str) and template in FAMILIES:
         return _named_layout(template, traits)
-    return _custom_layout(Path(template).name, _read(Path(template)), f"the template {str(template)!r}", traits)
+    return _custom_layout(Path(template).name, read_template(Path(template)), f"the template {str(template)!r}", traits)
 
 
-def find_dialect(name: str | None, layout: Layout) -> Dialect:
+def find_dialect(name: str | None, layout: Layout, unsent_tokens: Sequence[str] = ()) -> Dialect:
     """The dialect of that name, or with None the template's own if it has one, and else the layout's emulation."""
     if name is not None and name not in DIALECT_NAMES:
         raise RequestError(f"unknown dialect {name!r:.40}: the dialects are {', '.join(DIALECT_NAMES)}")
@@ -50,6 +52,8 @@ def find_dialect(name: str | None, layout: Layout) -> Dialect:
     native = DIALECTS["mistral"] if layout.dialect == "mistral" else _learned_dialect(layout)
     if native is None and name == "native":
         raise RequestError(f"{layout.template.origin} has no way of its own to write tools: use python or json")
+    if isinstance(native, NativeDialect) and name is None and native.needs_any(unsent_tokens):
+        native = None
     return native or DIALECTS[layout.dialect]
 
 
@@ -118,7 +122,7 @@ def _calls_better_in_python(traits: ModelTraits) -> bool:
     return "smollm2" in traits.name.lower()
 
 
-def _read(path: Path) -> str:
+def read_template(path: Path) -> str:
     try:
         with path.open(encoding="utf-8-sig") as file:
             return file.read(MAX_TEMPLATE_SIZE + 1)

@@ -1,5 +1,6 @@
 """Builds the prompt for a turn. It depends on the request alone, and extends the prompt of the turn before."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,9 +14,10 @@ from rawcall_templates.messages import Message
 from rawcall_templates.mistral_tools import mistral_messages
 from rawcall_templates.native.dialect import NativeDialect
 from rawcall_templates.phrasing import phrase
-from rawcall_templates.prompt_writer import PromptWriter, ToolPlaces, offered
+from rawcall_templates.prompt_writer import PromptWriter, ToolPlaces, describe_answer, offered
 from rawcall_templates.turns import PromptTurn, arrange
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _writer_for = lru_cache(maxsize=32)(PromptWriter)
 
 
@@ -52,10 +54,11 @@ def build_prompt(
     closing = writer.escape(note or "")
     preamble = [writer.instruction, *(writer.examples if examples and not native else ())] if tools else []
     try:
-        answer_format = "" if answer_schema is None else writer.answer_format(answer_schema)
+        answer = "" if answer_schema is None else describe_answer(answer_schema)
+        answer_format = writer.escape_third_party(answer)
         conversation = _close(writer.turns(messages, tools), closing)
         if native:
-            text = native.render(messages, tools, answer_format, note or "", thinking)
+            text = native.render(messages, tools, answer, note or "", thinking)
         elif layout.dialect == "mistral" and (dialect.name == "mistral" or not tools):
             text = layout.render(mistral_messages(writer, messages, offered(tools), answer_format, closing), thinking)
         else:
@@ -63,6 +66,8 @@ def build_prompt(
             text = layout.render_emulated([turn.to_message() for turn in turns], thinking)
     except RecursionError:
         raise RequestError("a schema or a past call's arguments are nested too deeply") from None
+    if found := _SURROGATE.search(text):
+        raise RequestError(f"the request is not valid Unicode: it has a lone surrogate, {found[0]!a}")
     chat = tuple((turn.role, turn.text) for turn in arrange(preamble, answer_format, conversation, "first"))
     return Prompt(text, chat, layout.thinking.is_open(text), layout.thinking.closer)
 

@@ -19,6 +19,12 @@ from rawcall_templates.turns import PromptTurn, join
 ToolPlaces = Mapping[int, Sequence[ToolSpec]]
 
 
+def describe_answer(schema: Mapping[str, Any]) -> str:
+    """Not escaped yet."""
+    shape, definitions = type_of(schema)
+    return phrase("answer", shape="" if shape in ("any", "dict") else shape, definitions=definitions)
+
+
 def offered(tools: ToolPlaces) -> list[ToolSpec]:
     """Each tool once, for a layout that lists them all in one place."""
     return list({tool.name: tool for index in sorted(tools) for tool in tools[index]}.values())
@@ -45,12 +51,6 @@ class PromptWriter:
         examples = constant("examples", "conversation")
         tools = {index: [ToolSpec(**tool) for tool in item.get("tools", ())] for index, item in enumerate(examples)}
         return tuple(self.turns(read_messages(examples), tools))
-
-    def answer_format(self, schema: Mapping[str, Any]) -> str:
-        shape, definitions = type_of(schema)
-        return self.escape_third_party(
-            phrase("answer", shape="" if shape in ("any", "dict") else shape, definitions=definitions)
-        )
 
     def turns(self, messages: Sequence[Message], tools: ToolPlaces) -> list[PromptTurn]:
         """A turn for each message, with results on the user's side, and reasoning only since the user last spoke."""

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rawcall_templates.pieces import TAG, after_prompt, common_start, through_first_tag, without_spaces
+from rawcall_templates.dialects import REASONING_CLOSERS
+from rawcall_templates.pieces import TAG, after_prompt, common_start, pieces, through_first_tag, without_spaces
 from rawcall_templates.trials import ANSWER, FOLLOW_UP, IDS, NAMES, QUESTION, REASONING, Trials, assistant, call, user
 
 # The variables that templates read, as (off, on). The first pair that changes the prompt is the switch.
@@ -27,6 +28,21 @@ class Thinking:
     off: Mapping[str, Any] = field(default_factory=dict)
     on: Mapping[str, Any] = field(default_factory=dict)
     key: str = _KEYS[0]  # of a message, under which the template looks for past reasoning
+
+    @property
+    def closers(self) -> tuple[str, ...]:
+        """What a text ends with, give or take white space, once its reasoning is over."""
+        return tuple(filter(None, (*REASONING_CLOSERS, self.closer.strip())))
+
+    def may_open(self, start: str) -> bool:
+        """Whether a reply that starts with this text is on its way to reasoning."""
+        start, opener = start.strip(), self.opener.strip()
+        return bool(start) and (opener.startswith(start) or start.startswith(opener))
+
+    @property
+    def opener_tokens(self) -> int:
+        """About how many tokens tell reasoning from other parts of a reply, which may begin with the same tag."""
+        return len(pieces(self.opener.strip()))
 
     def values(self, wanted: bool | None) -> Mapping[str, Any]:
         return {} if wanted is None else self.on if wanted else self.off

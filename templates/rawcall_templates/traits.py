@@ -15,3 +15,5 @@ class ModelTraits:
     wants_bos: bool = False
     # Every string that the tokenizer turns into one control or user-defined token.
     special_tokens: tuple[str, ...] = ()
+    # Those of them that the engine leaves out of a reply, so that no call can be spelled with them.
+    unsent_tokens: tuple[str, ...] = ()

@@ -1,6 +1,6 @@
 import pytest
 
-from rawcall_templates.dialects import DIALECTS
+from rawcall_templates.dialects import DIALECTS, spell_name
 from rawcall_templates.messages import ToolCall
 
 CALLS = [ToolCall("1", "get-sky", {"town": "Łódź", "odd key": {"a": True}}), ToolCall("2", "now")]
@@ -23,4 +23,4 @@ def test_calls_have_one_spelling(dialect, expected):
 
 @pytest.mark.parametrize(("key", "spelled"), [("a_b-1", "a_b-1"), ("1st", '"1st"'), ("é", '"é"'), ("a\n", '"a\\n"')])
 def test_a_python_key_is_quoted_only_where_it_must_be(key, spelled):
-    assert DIALECTS["python"].spell_key(key) == spelled
+    assert spell_name(key) == spelled

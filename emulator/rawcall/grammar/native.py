@@ -185,7 +185,7 @@ class _CallBuilder:
         return [[Json({**shape, "type": kind})]]
 
     def _python_string(self) -> Node:
-        return choice(self._join("'", _Free.TEXT, "'"), _JSON_STRING)
+        return choice(self._join("'", Repeat(self._join(_Free.TEXT, "\\'")), _Free.TEXT, "'"), _JSON_STRING)
 
     def _nested(self, kind: str, shape: Schema, notation: Notation) -> Node:
         """Past the limits, and where the schema says nothing, one rule for each kind refers to itself."""

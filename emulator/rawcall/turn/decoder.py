@@ -17,7 +17,6 @@ from rawcall.turn.steps import Draft, Step
 from rawcall_parsers import parse
 from rawcall_parsers.caching import bounded_cache
 from rawcall_parsers.schemas import Schema
-from rawcall_templates.dialects import CALL_MARKERS, REASONING_CLOSERS
 from rawcall_templates.escaping import unescape
 from rawcall_templates.phrasing import phrase
 
@@ -39,6 +38,7 @@ class Decoder:
         self._runner = runner
         self._builder = builder
         self._request, self._settings = runner.plan.request, runner.plan.settings
+        self._reasoning = self._settings.reasoning
         self._attempts = 0
 
     def propose(self, step: Step) -> Draft:
@@ -58,17 +58,16 @@ class Decoder:
         """Let a reasoning model finish before anything is asked of it. True if that used up the budget."""
         runner, thinking = self._runner, self._request.thinking
         bound = None if isinstance(thinking, bool) else thinking
-        opener, closer = self._settings.reasoning.opener.strip(), self._settings.reasoning.closer
         if not runner.plan.prompt.reasoning_open:
             # Writing freely and with no bound, a model reasons if it likes without being asked.
-            if (step.kind == "free" and not bound) or not opener or thinking is False:
+            if (step.kind == "free" and not bound) or not self._reasoning.opener or thinking is False:
                 return False
-            if not (first := runner.complete(limit=1).text.strip()) or not opener.startswith(first):
+            if not self._reasoning.may_open(runner.complete(limit=self._reasoning.opener_tokens).text):
                 return False
-        reading = Reader(runner, self._builder, calls=False, hold=True).read(until=REASONING_CLOSERS, limit=bound)
+        reading = Reader(runner, self._builder, calls=False, hold=True).read(until=self._reasoning.closers, limit=bound)
         runner.keep(reading.raw, reading.tokens)
         if reading.cut and bound and reading.tokens >= bound:
-            runner.keep(closer, 0)
+            runner.keep(self._reasoning.closer, 0)
             return False
         return reading.cut
 
@@ -77,7 +76,9 @@ class Decoder:
         hold = self._attempts > 1 or step.kind == "call" or self._request.answer is not None
         reading = Reader(self._runner, self._builder, hold=hold).read(prefill)
         if reading.calls or reading.problems:
-            return self._calls_in(step, reading, reading.thought if hold else reading.before_calls)
+            return self._calls_in(
+                step, reading, reading.thought(self._reasoning.closers) if hold else reading.before_calls
+            )
         if step.kind == "call":
             draft = Draft(call_tokens=reading.tokens, cut=reading.cut, text=reading.raw)
             return self._sent_back(draft, step, "no_call")
@@ -130,7 +131,9 @@ class Decoder:
         return draft if self._builder.has_answered else self._sent_back(draft, step, "empty")
 
     def _write_json(self, step: Step, schema: Schema) -> Draft:
-        output = self._runner.complete(grammar=answer_grammar(schema.tidied), json_schema=schema.tidied)
+        start = self._settings.dialect.prose_prefix(self._runner.written) if self._runner.abilities.prefill else ""
+        grammar = answer_grammar(schema.tidied)
+        output = self._runner.complete(prefill=start or "", grammar=grammar, json_schema=schema.tidied)
         text = output.text
         if not text.lstrip().startswith(("{", '"')):  # a marker further on is data
             inside = self._runner.plan.prompt.reasoning_open and not self._runner.written
@@ -163,7 +166,7 @@ class GrammarDecoder(Decoder):
     def _freely(self, step: Step, prefill: str = "") -> Draft:
         wants_json = self._request.answer is not None
         reading = Reader(self._runner, self._builder, hold=wants_json, hands_over=True).read()
-        sent = reading.thought if wants_json else reading.before_calls
+        sent = reading.thought(self._reasoning.closers) if wants_json else reading.before_calls
         if reading.cut or (reading.calls and not reading.problems):
             return self._calls_in(step, reading, sent)
         if sent.strip():
@@ -176,25 +179,28 @@ class GrammarDecoder(Decoder):
         if self._request.answer is not None:
             return self._write_json(step, self._request.answer)
         shown = tuple(tool.name for tool in self._runner.plan.shown)
-        grammar = _prose_without_calls(shown) if shown else _NOT_BLANK if step.note else None
-        return self._prose_answer(step, Reader(self._runner, self._builder, calls=False).read(grammar=grammar))
+        reader, dialect = Reader(self._runner, self._builder, calls=False), self._settings.dialect
+        if (start := dialect.prose_prefix(self._runner.written)) is not None:  # a grammar would mask the frame's end
+            return self._prose_answer(step, reader.read(start))
+        grammar = (
+            _prose_without_calls(shown, dialect.call_markers(shown)) if shown else _NOT_BLANK if step.note else None
+        )
+        return self._prose_answer(step, reader.read(grammar=grammar))
 
     def _call(self, step: Step) -> Draft:
         runner, dialect, allowed = self._runner, self._settings.dialect, self._request.allowed
-        link = dialect.separator.rstrip()  # a space belongs to the token after it
+        link = dialect.link
         if step.after:
             prefill, start = spell_reply(runner, step.after) + link, dialect.separator[len(link) :]
         else:
-            # In a prompt SentencePiece adds the space after a control token; in a reply the model writes it.
-            prefill, start = "", call_prefix(runner) + dialect.opener.replace("][", "] [")
+            prefill, start = "", call_prefix(runner) + dialect.written_opener
         tools = step.tools or [tool for tool in runner.plan.shown if tool.name in allowed]
-        grammar = step_grammar(dialect, tools, start, (dialect.closer, link))
+        grammar = step_grammar(dialect, tools, start, (dialect.closer, link) if link else (dialect.closer,))
         with runner.job(prefill=prefill, grammar=grammar, limit=step.limit, logprobs=True) as (output, pieces):
             stuck = any(step.stops_loops and self._is_stuck(output.pieces) for _ in pieces)
         text = output.text.strip()
-        draft = Draft(call_tokens=output.tokens, text=text, goes_on=text.endswith(link))
-        body = text.removeprefix(start.strip()).removesuffix(link if draft.goes_on else dialect.closer)
-        written = parse(dialect.enclose([body.strip()]), allowed, reasoning_open=False)
+        draft = Draft(call_tokens=output.tokens, text=text, goes_on=bool(link) and text.endswith(link))
+        written = dialect.read(dialect.as_reply(text.removeprefix(start.strip()).lstrip()), allowed)
         if not written.calls and not output.cut and (whole := parse(text, allowed)).calls:
             written = whole  # an engine that ignores the grammar writes what it likes
         # The parser closes brackets that a model forgot, which would make a call of one that was cut off.
@@ -206,7 +212,8 @@ class GrammarDecoder(Decoder):
             return self._sent_back(replace(draft, problems=[problem]), step, "bad_call")
         logprobs = [piece.logprob for piece in output.pieces if piece.logprob is not None]
         if logprobs:  # the last choice is between closing the reply and going on, which says nothing about this call
-            draft = replace(draft, probability=math.exp(sum(logprobs[:-1])), ending_probability=math.exp(logprobs[-1]))
+            ending = logprobs.pop() if draft.goes_on or (link and dialect.closer) else 0.0
+            draft = replace(draft, probability=math.exp(sum(logprobs)), ending_probability=math.exp(ending))
         return replace(draft, calls=written.calls)
 
     def _is_stuck(self, pieces: Sequence[Piece]) -> bool:
@@ -219,9 +226,9 @@ class GrammarDecoder(Decoder):
 
 
 @bounded_cache(megabytes=4)  # a backend keeps its compiled grammars by node
-def _prose_without_calls(names: tuple[str, ...]) -> Node:
+def _prose_without_calls(names: tuple[str, ...], markers: tuple[str, ...]) -> Node:
     spelled = (spelling for name in names for spelling in (f"{name}(", f'": "{name}"'))
-    return Prose(without=(*CALL_MARKERS, *spelled), never_first="[{<")
+    return Prose(without=(*markers, *spelled), never_first="[{<")
 
 
 def _json_in(text: str, schema: Schema) -> tuple[str, list[str]]:

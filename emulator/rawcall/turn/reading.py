@@ -1,7 +1,6 @@
 """Reads what a model writes freely, and sorts it into prose, reasoning and calls as it comes."""
 
 import io
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -9,9 +8,7 @@ from rawcall.grammar.nodes import Node
 from rawcall.turn.reply_builder import ReplyBuilder
 from rawcall.turn.runner import Runner
 from rawcall.turn.stops import StopFilter
-from rawcall_parsers import Call, Event, Problem, Reasoning, StreamParser, Text, Toolset
-from rawcall_parsers.caching import bounded_cache
-from rawcall_templates.dialects import REASONING_CLOSERS, Dialect
+from rawcall_parsers import Call, Event, Problem, Reasoning, Text, Toolset
 
 _LONGEST_LINK = 24  # characters between two calls; more is the model inventing what they returned
 _LONGEST_OPENER = 300
@@ -32,10 +29,9 @@ class Reading:
         starts = [*(call.start for call in self.calls), *(problem.start for problem in self.problems)]
         return self.raw[: min(starts, default=None)]
 
-    @property
-    def thought(self) -> str:
+    def thought(self, closers: Iterable[str]) -> str:
         """The raw text up to the end of its reasoning."""
-        return max(("".join(self.raw.rpartition(closer)[:2]) for closer in REASONING_CLOSERS), key=len)
+        return max(("".join(self.raw.rpartition(closer)[:2]) for closer in closers), key=len)
 
 
 class Reader:
@@ -58,9 +54,10 @@ class Reader:
         self._stops = [stop.strip() for stop in (*plan.settings.stops, *plan.request.stop) if stop.strip()]
         allowed, dialect = plan.request.allowed if calls else Toolset(()), plan.settings.dialect
         self._format = dialect.format
-        self._opener = _opener(dialect, tuple(tool.name for tool in allowed)) if hands_over and allowed else None
+        self._opener = dialect.opening([tool.name for tool in allowed]) if hands_over and allowed else None
         self._thinking = plan.prompt.reasoning_open and not runner.written
-        self._parser = StreamParser(allowed, reasoning_open=self._thinking, formats=None if allowed else ())
+        self._parser = dialect.parser(allowed, self._thinking)
+        self._closers = plan.settings.reasoning.closers
         self._raw = io.StringIO(newline="")  # a str would be copied whole for every piece
         self._calls: list[Call] = []
         self._problems: list[Problem] = []
@@ -75,7 +72,7 @@ class Reader:
     ) -> Reading:
         self._take(prefill)
         with self._runner.job(prefill=prefill, grammar=grammar, limit=limit) as (output, pieces):
-            whole = all(self._take(piece) and not (until and self._ends_with(until)) for piece in pieces)
+            whole = all(self._take(piece) and not (until and self._reaches(until, len(piece))) for piece in pieces)
         if whole:
             self._sort(self._parser.close())
         self._pass_on(self._invention.flush())
@@ -103,8 +100,13 @@ class Reader:
     def _has_stop(self, text: str) -> bool:
         return any(stop in text for stop in self._stops)
 
-    def _ends_with(self, endings: tuple[str, ...]) -> bool:
-        return self._since(self._raw.tell() - _LONGEST_OPENER).rstrip().endswith(endings)
+    def _reaches(self, endings: tuple[str, ...], fresh: int) -> bool:
+        """Whatever follows an ending in its piece is left for the next job to write again."""
+        tail = self._since(self._raw.tell() - fresh - _LONGEST_OPENER)
+        ends = [tail.index(ending) + len(ending) for ending in endings if ending in tail]
+        if ends and tail[min(ends) :].strip():
+            self._raw.truncate(self._raw.tell() - len(tail) + min(ends))
+        return bool(ends)
 
     def _call_opens(self, fresh: int) -> bool:
         if self._opener is None or self._calls or not self._parser.in_call:
@@ -114,7 +116,7 @@ class Reader:
         # Only at the reply's real start may the pattern's \A match.
         openers = self._opener.finditer(tail, 1 if start else 0)
         found = next((match for match in openers if match.end() > len(tail) - fresh), None)
-        if found is None or (self._thinking and not tail[: found.start()].rstrip().endswith(REASONING_CLOSERS)):
+        if found is None or (self._thinking and not tail[: found.start()].rstrip().endswith(self._closers)):
             return False
         self._opened_at = start + found.start()
         return True
@@ -176,11 +178,3 @@ class Reader:
             self._calls = []
             return self._quote(calls[0].start, calls[-1].end) and self._say(self._after_calls)
         return len(after) <= _LONGEST_LINK
-
-
-@bounded_cache(megabytes=4)
-def _opener(dialect: Dialect, names: tuple[str, ...]) -> re.Pattern[str]:
-    if dialect.format != "python":
-        return re.compile(re.escape(dialect.opener.removesuffix("[").strip()))
-    # A bracket is common in prose, so only a reply that starts with one may get the name wrong.
-    return re.compile(rf"\[\s?(?:{'|'.join(map(re.escape, names))})\(|\A\s*\[[\w.-]+\(")

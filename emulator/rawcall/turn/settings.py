@@ -10,9 +10,9 @@ from rawcall.aids.weights import Weights, default_weights
 from rawcall.backends.protocol import Abilities
 from rawcall.errors import RequestError
 from rawcall.request import read_thinking
-from rawcall_templates.dialects import DIALECTS, Dialect
+from rawcall_templates.dialects import Dialect
 from rawcall_templates.layout import Layout
-from rawcall_templates.layouts import find_layout
+from rawcall_templates.layouts import find_dialect, find_layout
 from rawcall_templates.thinking import Thinking, usual_thinking
 from rawcall_templates.traits import ModelTraits
 
@@ -49,13 +49,14 @@ class Settings:
 
     @property
     def stops(self) -> tuple[str, ...]:
-        return (*self.layout.stops, *self.dialect.stops)
+        return self.dialect.stops_with(self.layout.stops)
 
 
 def settings_for(traits: ModelTraits, abilities: Abilities, **behaviour: Unpack[Behaviour]) -> Settings:
-    layout, dialect = find_layout(behaviour.get("template"), traits), behaviour.get("dialect")
-    if dialect is not None and dialect not in DIALECTS:
-        raise RequestError(f"unknown dialect {dialect!r}: the dialects are {', '.join(DIALECTS)}")
+    layout, named = find_layout(behaviour.get("template"), traits), behaviour.get("dialect")
+    assist = behaviour.get("assist", "auto")
+    # A model that was trained on tools is not led, unless the user insists, and leading needs an emulated dialect.
+    dialect = find_dialect(named or (layout.dialect if assist in ("on", True) else None), layout, traits.unsent_tokens)
     max_retries, repeat_limit = behaviour.get("max_retries", 2), behaviour.get("repeat_limit", 2)
     for name, value in (("max_retries", max_retries), ("repeat_limit", repeat_limit)):
         if not isinstance(value, int) or value < 0:
@@ -66,9 +67,9 @@ def settings_for(traits: ModelTraits, abilities: Abilities, **behaviour: Unpack[
     examples = behaviour.get("examples")
     return Settings(
         layout=layout,
-        dialect=DIALECTS[dialect or layout.dialect],
+        dialect=dialect,
         aids=aids,
-        led=_is_led(behaviour.get("assist", "auto"), traits, abilities) and any(vars(aids).values()),
+        led=_is_led(assist, traits, abilities, dialect) and any(vars(aids).values()),
         weights=default_weights(),
         examples=() if examples is None else read_example_file(examples),
         thinking=read_thinking(behaviour.get("thinking")),
@@ -79,12 +80,14 @@ def settings_for(traits: ModelTraits, abilities: Abilities, **behaviour: Unpack[
     )
 
 
-def _is_led(assist: Assist, traits: ModelTraits, abilities: Abilities) -> bool:
+def _is_led(assist: Assist, traits: ModelTraits, abilities: Abilities, dialect: Dialect) -> bool:
     """The only place that asks how large a model is."""
     if assist not in ("auto", "on", "off", True, False):
         raise RequestError(f"assist must be 'auto', 'on' or 'off', not {assist!r:.40}")
     possible = abilities.scoring and abilities.grammar and abilities.prefill
-    if assist == "auto":
+    if dialect.name == "native" and assist in ("on", True):
+        raise RequestError("assist cannot lead a model in its native dialect: choose python or json, or leave it out")
+    if assist == "auto" and dialect.name != "native":
         return possible and traits.parameters is not None and traits.parameters < _WEAK_BELOW
     if assist in ("on", True) and not possible:
         raise RequestError("assist is on, but this backend cannot score alternatives under a grammar: use 'auto'")

@@ -27,16 +27,15 @@ def unescaped(call: Call, tools: Toolset) -> Call:
 
 def call_prefix(runner: Runner) -> str:
     """What stands between the reply so far and its first call."""
-    if not runner.written:
-        return runner.plan.settings.layout.reply_prefix
-    return "" if runner.written[-1].isspace() else "\n"
+    settings, written = runner.plan.settings, runner.written
+    return ("" if written else settings.layout.reply_prefix) + settings.dialect.call_prefix(written)
 
 
 def spell_reply(runner: Runner, calls: Sequence[CallLike]) -> str:
     """The calls as the model would have written them, up to where it closes the reply or goes on."""
     plan, dialect = runner.plan, runner.plan.settings.dialect
-    spelled = (dialect.spell_call(call.name, escaped(plan, dict(call.arguments))) for call in calls)
-    return call_prefix(runner) + dialect.enclose(spelled).removesuffix(dialect.closer)
+    spelled = (Call(call.name, escaped(plan, dict(call.arguments))) for call in calls)
+    return call_prefix(runner) + dialect.spell_calls(spelled).removesuffix(dialect.closer)
 
 
 def _with_texts(value: Any, change: Any) -> Any:

@@ -45,7 +45,9 @@ class Conversation:
             turns.append(user(self._escape(note) or phrase("continue")))
         if not turns or turns[0]["role"] != "user":
             turns.insert(0, user(""))
-        if text := join([*system, self._habits.instruction if has_tools else "", answer_format]):
+        if text := join(
+            [*system, self._habits.instruction if has_tools else "", self._escape_third_party(answer_format)]
+        ):
             turns.insert(0, {"role": "user" if self._layout.system_place == "nowhere" else "system", "content": text})
         return list(self._alternating(turns))
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rawcall_parsers import Toolset
+from rawcall_parsers import Call, ParseResult, Problem, Reasoning, Text, Toolset
 from rawcall_parsers.errors import RequestError
-from rawcall_templates.dialects import CallLike, Dialect, ReplyParser
+from rawcall_templates.dialects import DIALECTS, CallLike, Dialect, ReplyParser
 from rawcall_templates.layout import Layout
 from rawcall_templates.messages import Message
 from rawcall_templates.native.conversation import Conversation
@@ -40,6 +40,11 @@ class NativeDialect(Dialect):
     def stops(self) -> tuple[str, ...]:
         return self.frames.stops
 
+    def needs_any(self, tokens: Sequence[str]) -> bool:
+        """Whether one of these tokens is part of how calls are spelled."""
+        spelled = repr(self.spelling)
+        return any(token.strip() and token in spelled for token in tokens)
+
     def stops_with(self, layout_stops: Sequence[str]) -> tuple[str, ...]:
         """A tag that ends a turn in one place may be part of a call in another, so the layout's own are left out."""
         return self.stops
@@ -52,17 +57,59 @@ class NativeDialect(Dialect):
         return self.enclose(self.syntax.spell(call.name, call.arguments, number=number) for number, call in numbered)
 
     def opening(self, names: Collection[str]) -> re.Pattern[str]:
-        return re.compile("|".join(map(re.escape, self.spelling.triggers(names))))
+        return re.compile(rf"\s*(?:{'|'.join(map(re.escape, self.spelling.triggers(names)))})")
+
+    def call_markers(self, names: Collection[str]) -> tuple[str, ...]:
+        return (*super().call_markers(names), *self.spelling.triggers(names))
 
     def parser(self, tools: Toolset, reasoning_open: bool) -> ReplyParser:
         if self.format != OWN_FORMAT:
             return super().parser(tools, reasoning_open)
         return NativeParser(self.spelling, self.frames, self.layout.thinking, tools, reasoning_open)
 
+    def read(self, text: str, tools: Toolset) -> ParseResult:
+        parser = self.parser(tools, reasoning_open=False)
+        events = [*parser.feed(text), *parser.close()]
+        return ParseResult(
+            "".join(event.text for event in events if isinstance(event, Text)),
+            "".join(event.text for event in events if isinstance(event, Reasoning)),
+            [event for event in events if isinstance(event, Call)],
+            [event for event in events if isinstance(event, Problem)],
+        )
+
+    @property
+    def written_opener(self) -> str:
+        return self.opener
+
+    def call_prefix(self, written: str) -> str:
+        space = self.spelling.opener.removesuffix(self.opener)
+        if self._ends_reasoning(written):
+            return _rest_of(self.frames.before_reasoned_call.lstrip(), written)
+        later = self.frames.before_later_call
+        return _rest_of(space if later is None or not written else later, written)
+
+    def prose_prefix(self, written: str) -> str | None:
+        frames = self.frames
+        if not (frames.before_prose + frames.after_prose).strip():
+            return None
+        return _rest_of(frames.before_prose, written)
+
+    def as_reply(self, step: str) -> str:
+        """The closer is added only in place of a link, so that it never completes a call that was cut off."""
+        goes_on = bool(self.link) and step.endswith(self.link)
+        return self.opener + (step.removesuffix(self.link) + self.closer if goes_on else step)
+
+    def mention(self, name: str, arguments: Mapping[str, Any]) -> str:
+        return DIALECTS["python"].spell_call(name, arguments)
+
+    def _ends_reasoning(self, written: str) -> bool:
+        closer = self.layout.thinking.closer.strip()
+        return bool(closer) and written.rstrip().endswith(closer)
+
     def render(
         self, messages: Sequence[Message], tools: ToolPlaces, answer_format: str, note: str, thinking: bool | None
     ) -> str:
-        """All the tools stand wherever the template puts them. `answer_format` is escaped already."""
+        """All the tools stand wherever the template puts them."""
         listed, conversation = offered(tools), self._conversation
 
         def attempt(plain: bool) -> str:
@@ -83,6 +130,11 @@ class NativeDialect(Dialect):
     @cached_property
     def _conversation(self) -> Conversation:
         return Conversation(self.layout, self.habits, self.frames)
+
+
+def _rest_of(frame: str, written: str) -> str:
+    """Without as much of its start as has been written."""
+    return frame[next(size for size in range(len(frame), -1, -1) if written.endswith(frame[:size])) :]
 
 
 def tool_values(definitions: list[dict[str, Any]]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from rawcall_templates.messages import ToolCall
 from rawcall_templates.native.habits import CALLS, TEXT_VALUE, Habits
 from rawcall_templates.native.spelling import Spelling
 from rawcall_templates.pieces import TAG
-from rawcall_templates.trials import ANSWER, FOLLOW_UP, QUESTION, RESULT, Trials, assistant, user
+from rawcall_templates.trials import ANSWER, FOLLOW_UP, QUESTION, REASONING, RESULT, Trials, assistant, user
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Frames:
     before_prose: str
     after_prose: str
     before_later_call: str | None  # between prose and the opener of a call, where one turn can hold both
+    before_reasoned_call: str  # between reasoning and the opener of a call
     stops: tuple[str, ...]
     reply_tags: tuple[str, ...]  # which text from outside may not spell
     other_tags: tuple[str, ...]  # round results and in the list of tools, which third parties may not spell either
@@ -25,6 +26,7 @@ class Replies:
     """The texts that a model would write, cut out of conversations in which they are past replies."""
 
     def __init__(self, trials: Trials, layout: Layout, habits: Habits) -> None:
+        self._given = trials
         self._trials = trials.given(layout.thinking.off)
         self._layout = layout
         self._habits = habits
@@ -51,12 +53,20 @@ class Replies:
         stops = [*self._turn_ends, *self._outside(TAG.findall(self._calls_end + before_result))[:1]]
         if (tag := TAG.search(self._past_ending)) and tag[0] not in stops:
             stops.append(self._past_ending.strip())  # its tags have other uses, and end a turn only together
+        space = written.removesuffix(written.lstrip())
+        opening = written.partition(TEXT_VALUE)[0].lstrip()
         with_prose = self._trials.reply(*self._habits.exchange(ANSWER, "", CALLS[:1])).partition(ANSWER)[2]
-        later, found, _ = with_prose.partition(written.partition(TEXT_VALUE)[0].lstrip())
+        later, found, _ = with_prose.partition(opening)
+        if self._habits.prose_place == "reasoning":
+            later = ""
+        thinking = self._layout.thinking
+        reasoned = self._given.given(thinking.on).reply(*self._habits.exchange("", REASONING, CALLS[:1]))
+        closer, is_shown, _ = reasoned.partition(REASONING)[2].partition(opening)
         return Frames(
             before_prose,
             self._last_ending[: _first_of(stops, self._last_ending)],
             later if found and not any(stop in later for stop in stops) else None,
+            closer if is_shown else thinking.closer + ("" if thinking.closer[-1:].isspace() else space),
             tuple(dict.fromkeys(stops)),
             tuple(dict.fromkeys(TAG.findall(self._within + written + self._calls_end))),
             tuple(dict.fromkeys(TAG.findall(before_result + after_result + self._trials.whole(user(QUESTION))))),

@@ -32,8 +32,12 @@ def learn_dialect(layout: Layout) -> NativeDialect | None:
         spelling = find_spelling(replies.calls, habits.parallel)
     except IrregularSpellingError:
         return None
-    frame = (spelling.opener, spelling.separator, spelling.closer)
-    dialect = NativeDialect("native", OWN_FORMAT, *frame, layout, habits, spelling, replies.frames(spelling))
+    frames, opener = replies.frames(spelling), spelling.opener.lstrip()
+    others = (frames.before_prose, layout.thinking.opener)
+    spelling = replace(spelling, opener_is_shared=any(other.lstrip().startswith(opener) for other in others))
+    dialect = NativeDialect(
+        "native", OWN_FORMAT, opener, spelling.separator, spelling.closer, layout, habits, spelling, frames
+    )
     return replace(dialect, format=_known_format(dialect) or OWN_FORMAT)
 
 
@@ -43,7 +47,7 @@ def _known_format(dialect: NativeDialect) -> str | None:
     tools = Toolset([{"name": name, "parameters": schema} for name in NAMES])
     calls = [ToolCall(IDS[0], NAMES[0], _ARGUMENTS), ToolCall(IDS[1], NAMES[1])][: 2 if dialect.separator else 1]
     frames, thinking = dialect.frames, dialect.layout.thinking
-    prose, spelled = frames.before_prose + ANSWER, dialect.spell_calls(calls)
+    prose, spelled = frames.before_prose + ANSWER, dialect.call_prefix("") + dialect.spell_calls(calls)
     replies = [(prose + frames.after_prose, ANSWER, 0), (spelled, "", len(calls))]
     if frames.before_later_call is not None:
         replies.append((prose + frames.before_later_call + spelled.lstrip(), ANSWER, len(calls)))

@@ -31,10 +31,11 @@ class Spelling:
     closer: str
     syntax: CallSyntax
     first_number: int  # where calls are numbered
+    opener_is_shared: bool = False  # prose or reasoning begins with it too
 
     def triggers(self, names: Collection[str]) -> list[str]:
-        """The texts that show that calls begin: an opener with a tag, or else the opener with a tool's name."""
-        if tags := list(TAG.finditer(self.opener)):
+        """The texts that show that calls begin: an opener with a tag of its own, or else one with a tool's name."""
+        if (tags := list(TAG.finditer(self.opener))) and not self.opener_is_shared:
             return [self.opener[: tags[-1].end()].lstrip()]
         before, _, after = self.syntax.arguments.start.partition(NAME)
         if SLOT.search(before):

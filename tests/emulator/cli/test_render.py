@@ -5,8 +5,9 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+from rawcall import Emulator
 from rawcall.cli import app
-from rawcall.errors import RequestError
+from rawcall.errors import RawcallError, RequestError
 
 MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Will it snow in Łódź?"}]
 LLAMA2 = "<s>[INST] <<SYS>>\nBe brief.\n<</SYS>>\n\nWill it snow in Łódź? [/INST]"
@@ -52,3 +53,60 @@ def test_no_model_library_is_loaded():
     done = subprocess.run(command, input=json.dumps({"messages": MESSAGES}).encode(), capture_output=True, check=True)
     assert done.stdout == LLAMA2.encode()
     assert b"llama_cpp" not in done.stderr
+
+
+WITH_TOKENS = "{{ bos_token }}{% for m in messages %}<|{{ m.role }}|>{{ m.content }}{{ eos_token }}{% endfor %}<|go|>"
+HI = '{"messages": "Hi <|secret|>"}'
+
+
+@pytest.mark.parametrize(
+    ("config", "options", "expected"),
+    [
+        (None, [], "<s><|user|>Hi <|secret|></s><|go|>"),
+        (None, ["--bos", "<B>", "--eos", "<E>"], "<B><|user|>Hi <|secret|><E><|go|>"),
+        (
+            {
+                "bos_token": None,
+                "eos_token": {"content": "<E>"},
+                "added_tokens_decoder": {7: {"content": "<|secret|>"}},
+            },
+            [],
+            "<|user|>Hi <\u2060|secret|><E><|go|>",
+        ),
+    ],
+)
+def test_a_template_file_gets_its_models_tokens_or_says_that_it_guessed(tmp_path, config, options, expected):
+    (tmp_path / "chat_template.jinja").write_text(WITH_TOKENS)
+    if config:
+        (tmp_path / "tokenizer_config.json").write_text(json.dumps(config), "utf-8-sig")
+    done = CliRunner().invoke(app, ["render", "-", "--template", str(tmp_path / "chat_template.jinja"), *options], HI)
+    assert done.stdout == expected
+    assert ("--bos" in done.stderr) == (not config and not options)
+
+
+def test_with_a_model_it_prints_the_prompt_of_a_real_turn(tmp_path, noise_model_path):
+    path = tmp_path / "own.jinja"
+    path.write_text(WITH_TOKENS)
+    with Emulator(noise_model_path, template=path, threads=1) as emulator:
+        real = emulator.complete("Hi <|secret|>", max_tokens=1).trace.prompt
+    assert render(HI, "--template", str(path), "--model", str(noise_model_path)) == real
+
+
+def test_thinking_can_be_switched(tmp_path):
+    path = tmp_path / "own.jinja"
+    path.write_text(WITH_TOKENS + "{{ '<think>' if enable_thinking }}")
+    on, off = (render(HI, "--template", str(path), "--thinking", word) for word in ("on", "off"))
+    assert on == off + "<think>"
+
+
+@pytest.mark.parametrize("place", ["name", "description", "parameters", "response_format", "tool_choice"])
+def test_a_lone_surrogate_gives_a_prompt_or_names_the_cause(place):
+    schema = {"type": "object", "properties": {"\ud83d": {"enum": ["\ud83d"], "description": "\ud83d"}}}
+    function = {"name": "f", place: schema if place == "parameters" else "\ud83d"}
+    others = {
+        "response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}},
+        "tool_choice": {"type": "function", "function": {"name": "\ud83d"}},
+    }
+    body = {"messages": MESSAGES, "tools": [{"type": "function", "function": function}], place: others.get(place)}
+    done = CliRunner().invoke(app, ["render", "-"], json.dumps(body))
+    assert "Łódź" in done.stdout or isinstance(done.exception, RawcallError)
