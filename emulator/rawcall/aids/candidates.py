@@ -96,10 +96,12 @@ def _is_echo(key: str, arguments: Arguments) -> bool:
 
 
 def _other_values(tool: ToolSpec, arguments: Arguments, mentions: Mentions) -> Iterator[Arguments]:
-    """In place of each value that nobody said: another choice, or something that the request mentions."""
+    """For a value that nobody said, another choice or a mention. For part of a name, the whole of it."""
     unused = mentions.unused_by([arguments])[:_MOST_MENTIONS]
     for key, value in arguments.items():
         if mentions.was_said(value):
+            longer = (it for it in unused if isinstance(it, str) and isinstance(value, str) and value in it)
+            yield from (arguments | {key: whole} for whole in longer)
             continue
         choices = sorted(_choices(tool, key), key=lambda choice: not mentions.names(str(choice)))
         others = [not value] if isinstance(value, bool) else choices[:_MOST_CHOICES]

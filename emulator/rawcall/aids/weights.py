@@ -15,7 +15,7 @@ class Weights:
     by_question: Mapping[str, Mapping[str, float]]
 
     def score(self, question: str, features: Features) -> float:
-        weights = self.by_question[question]
+        weights = self.by_question.get(question, {})
         return sum(weights.get(name, 0.0) * value for name, value in features.items())
 
     def chances(self, question: str, options: Sequence[Features]) -> list[float]:

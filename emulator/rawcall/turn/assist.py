@@ -59,6 +59,8 @@ class AssistPolicy:
                 features = self._evidence.for_confidence(call, draft, self._chances)
                 commit.append((call, self._chance("confidence", call, features)))
                 self._sent.append(call)
+                # A tool that was drafted with another's values may do better now that those are used.
+                self._given_up &= {(sent.name,) for sent in self._sent}
             else:
                 self._withheld.append(call)
         if step.kind != "think" and not commit:
