@@ -80,7 +80,7 @@ class ModelOptions:
             parser=_read_thinking,
         ),
     ] = None
-    context_size: Annotated[int | None, _option("In tokens. Default: the model's own, up to 8192.", min=1)] = None
+    context_size: Annotated[int | None, _option("In tokens. Default: the model's own, if memory allows.", min=1)] = None
     threads: Annotated[int | None, _option("Default: every core that the process may use.", min=1)] = None
     gpu_layers: Annotated[int | None, _option("Layers on Metal or CUDA. Default: all.", min=0)] = None
 

@@ -2,24 +2,27 @@
 
 import codecs
 from collections.abc import Generator
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from llguidance import LLMatcher
 
-from rawcall.backends.local.context import Context, Logits
+from rawcall.backends.local.context import Context
 from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.local.guesses import TokenGuesser
 from rawcall.backends.local.model import Model
+from rawcall.backends.local.native import Logits
 from rawcall.backends.local.sampling import Sampler, likeliest, log_total
 from rawcall.backends.local.scoring import log_likelihoods
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.errors import Cancelled, ContextOverflowError
 from rawcall.grammar.guidance import to_guidance
 from rawcall.grammar.nodes import Node, Prose
+from rawcall_parsers.caching import bounded_cache
 
-_LARGEST_DEFAULT_CONTEXT = 8192  # a model's full length can take more memory than its weights
+_GRAMMARS_MEGABYTES = 32
+_MATCHER_BYTES, _MATCHER_BYTES_A_CHARACTER = 100_000, 30  # of its Lark text
 
 
 class LocalBackend:
@@ -37,13 +40,14 @@ class LocalBackend:
     ) -> None:
         self._model = Model(Path(path), gpu_layers)
         self.traits = self._model.traits
-        self.abilities = Abilities(prefill=True, grammar=True, probabilities=True, scoring=self._model.can_roll_back)
-        self._size = context_size or min(self._model.trained_context, _LARGEST_DEFAULT_CONTEXT)
+        self.abilities = Abilities(prefill=True, grammar=True, probabilities=True, scoring=True)
+        self._context = Context(self._model, context_size, threads or usable_cores(), reuse)
+        self._size = self._context.size
         self.context_size: int | None = self._size
-        self._context = Context(self._model, self._size, threads or usable_cores(), reuse)
         self._forced_tokens = forced_tokens
         self._drafts = drafts and self._model.can_roll_back
-        self._compiled = lru_cache(maxsize=16)(partial(_compile, self._model))
+        cached = bounded_cache(_GRAMMARS_MEGABYTES, unseen=lambda compiled: compiled[1])
+        self._compiled = cached(partial(_compile, self._model))
 
     @property
     def native_seconds(self) -> float:
@@ -128,7 +132,7 @@ class LocalBackend:
         if grammar is None:
             return None
         with self._context.lifetime:
-            matcher = self._compiled(grammar)
+            matcher, _ = self._compiled(grammar)
         return None if matcher.is_error() else matcher.deep_copy()
 
     def _alternatives(self, logits: Logits, count: int) -> dict[str, float]:
@@ -138,5 +142,7 @@ class LocalBackend:
         return {self._spell([token]).decode(errors="replace"): float(logits[token]) - total for token in best}
 
 
-def _compile(model: Model, grammar: Node) -> LLMatcher:
-    return LLMatcher(model.trie, to_guidance(grammar, model.grammar_ids), log_level=0)
+def _compile(model: Model, grammar: Node) -> tuple[LLMatcher, int]:
+    """A matcher, and about how many bytes it takes."""
+    text = to_guidance(grammar, model.grammar_ids)
+    return LLMatcher(model.trie, text, log_level=0), _MATCHER_BYTES + _MATCHER_BYTES_A_CHARACTER * len(text)

@@ -1,82 +1,60 @@
 """The model's working memory: which tokens it has read, and what it expects after them."""
 
-import ctypes
-import mmap
 import threading
-import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import llama_cpp
 import numpy as np
-from numpy.typing import NDArray
 
 from rawcall.backends.local.branches import Tokens, Tree
+from rawcall.backends.local.checkpoints import Checkpoints
 from rawcall.backends.local.lifetime import Lifetime
 from rawcall.backends.local.model import Model
-from rawcall.backends.local.prefixes import Snapshot, SnapshotStore, shared_length
-from rawcall.errors import Cancelled
-from rawcall.models.library import native_error
+from rawcall.backends.local.native import BATCH, Logits, NativeContext
+from rawcall.backends.local.prefixes import WORTH_SAVING, Outline, Snapshot, SnapshotStore, resume_point, shared_length
+from rawcall.backends.local.sizing import Sizing
+from rawcall.errors import Cancelled, ModelError
 
-Logits = NDArray[np.float32]
-
-BATCH = 256  # also how long a cancelled turn may go on
-MOST_BRANCHES = 16
-_WORTH_SAVING = 32  # tokens; fewer are read again faster than a state is copied
-# Saved states may take a share of the weights' size. A small model, which is led through several prompts, needs more.
-_SNAPSHOT_SHARE, _SMALL_MODELS_SHARE, _SMALL_MODELS_MOST = 0.2, 1.0, 1.5 * 2**30
+_CHECKPOINTS_SHARE = 4  # one sequence's take up to a quarter of the room for saved states
 
 
 class Context:
-    def __init__(self, model: Model, size: int, threads: int, reuse: bool) -> None:
-        settings = llama_cpp.llama_context_default_params()
-        settings.n_ctx = size
-        if model.can_roll_back:
-            # Branches are sequences of their own that share the cells of the main one, and need a batch of spare cells.
-            settings.n_ctx, settings.n_seq_max, settings.kv_unified = size + BATCH, 1 + MOST_BRANCHES, True
-        settings.n_batch = settings.n_ubatch = BATCH
-        settings.n_threads = settings.n_threads_batch = threads
-        if not llama_cpp.llama_supports_gpu_offload():
-            # On a CPU, plain attention is faster than flash attention.
-            settings.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
-        settings.no_perf = True
-        handle = llama_cpp.llama_init_from_model(model.handle, settings)
-        if not handle:
-            llama_cpp.llama_model_free(model.handle)
-            raise native_error(f"cannot make a context of {size} tokens")
-        self._handle = handle
-        self._memory: Any = llama_cpp.llama_get_memory(handle)
-        self._batch = llama_cpp.llama_batch_init(BATCH, 0, MOST_BRANCHES)
-        self._vocabulary_size = model.vocabulary_size
-        self._reuse = reuse
-        more = min(model.weight_bytes * _SMALL_MODELS_SHARE, _SMALL_MODELS_MOST)
-        self._snapshots = SnapshotStore(int(max(model.weight_bytes * _SNAPSHOT_SHARE, more)))
+    def __init__(self, model: Model, size: int | None, threads: int, reuse: bool) -> None:
+        self._model = model
+        self._native = NativeContext(model, threads)
         self.lifetime = Lifetime()
-        self.close = weakref.finalize(self, _free, self.lifetime, self._batch, handle, model.handle)
-        self.native_seconds = 0.0
+        self.close = weakref.finalize(self, _free, self.lifetime, self._native, model.handle)
+        try:
+            self._sizing = Sizing.begin(model, self._native, size)
+        except BaseException:
+            self.close()
+            raise
+        self.size = self._sizing.limit
+        self._reuse = reuse
+        self._snapshots = SnapshotStore(self._sizing.snapshot_bytes)
+        self._checkpoints = Checkpoints(self._sizing.snapshot_bytes // _CHECKPOINTS_SHARE)
         self._tokens: list[int] = []  # all that is in memory, guesses included
         self._length = 0  # how much of it is the sequence so far
         self._rows: dict[int, int] = {}  # a sequence's length, to the row of the last batch that holds its logits
+        self._parting: int | None = None  # while a prompt is unread: where it differs from what was in memory
+
+    @property
+    def native_seconds(self) -> float:
+        return self._native.seconds
 
     def rewind_for(self, prompt: list[int]) -> int:
         """Go back to the longest start of the prompt that is already known, and return its length."""
         with self.lifetime:
-            began = time.perf_counter()
-            shared = shared_length(self._tokens, prompt) if self._reuse else 0
             if self._reuse:
-                better = self._snapshots.take(prompt, at_least=shared + _WORTH_SAVING // 2)
-                if len(self._tokens) - shared >= _WORTH_SAVING:
-                    self._save()
-                if better is not None:
-                    self._restore(better)
-                    shared = shared_length(self._tokens, prompt)
+                self._exchange_for(prompt)
+            self._parting = shared = shared_length(self._tokens, prompt) if self._reuse else 0
             if shared == len(prompt) and shared not in self._rows:
                 shared -= 1  # logits come only from reading a token
             if shared < len(prompt):
                 shared = self._forget_from(shared)
             self._length = shared
-            self.native_seconds += time.perf_counter() - began
             return shared
 
     def read(self, tokens: Sequence[int], guess: Callable[[], Iterable[int]], cancel: threading.Event) -> Logits:
@@ -86,94 +64,145 @@ class Context:
         """
         end = self._length + len(tokens)
         if end not in self._rows or self._tokens[self._length : end] != list(tokens):
-            held = self._tokens
-            with self.lifetime:
-                kept = self._forget_from(self._length)
-            unread = [*held[kept : self._length], *tokens, *guess()]
-            # The last batch is the full one, so that it holds every row that is wanted.
-            for stop in reversed(range(len(unread), 0, -BATCH)):
-                if cancel.is_set():
-                    raise Cancelled("the turn was cancelled")
-                self._decode(unread[max(0, stop - BATCH) : stop], logits_from=end)
-        self._length = end
+            self._extend([*self._tokens[: self._length], *tokens, *guess()], end, cancel)
+        self._length, self._parting = end, None
         return self._logits(self._rows[end])
 
-    def read_tree(self, tree: Tree) -> Iterator[tuple[Tokens, Logits]]:
+    def read_tree(self, tree: Tree, cancel: threading.Event) -> Iterator[tuple[Tokens, Logits]]:
         """The logits after each node of a tree that grows from the sequence's end. The sequence stays as it is."""
+        _check(cancel)
         with self.lifetime:
-            began, batch = time.perf_counter(), self._batch
-            self._forget_from(self._length)
-            sequences = range(1, 1 + len(tree.branches))
-            for sequence in sequences:
-                llama_cpp.llama_memory_seq_cp(self._memory, 0, sequence, -1, -1)
-            batch.n_tokens = len(tree.nodes)
-            for row, (node, branches) in enumerate(tree.nodes.items()):
-                batch.token[row], batch.pos[row] = node[-1], self._length + len(node) - 1
-                batch.n_seq_id[row], batch.logits[row] = len(branches), True
-                for place, branch in enumerate(branches):
-                    batch.seq_id[row][place] = sequences[branch]
-            failed = llama_cpp.llama_decode(self._handle, batch)
-            for sequence in sequences:
-                llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
-            self.native_seconds += time.perf_counter() - began
-            if failed:
-                raise native_error("llama.cpp could not run the model")
+            if self._forget_from(self._length) < self._length:
+                raise ModelError("llama.cpp could not go back to the text before the alternatives")
+            if not self._model.can_roll_back:
+                return self._read_branches(tree.branches, cancel)
+            self._native.decode_tree(tree, self._length)
         return ((node, self._logits(row)) for row, node in enumerate(tree.nodes))
+
+    def _read_branches(self, branches: Sequence[Tokens], cancel: threading.Event) -> Iterator[tuple[Tokens, Logits]]:
+        """One after another: a recurrent state cannot be shared, and 16 of them would take too much memory."""
+        with self.lifetime:
+            self._make_room(self._length + max(map(len, branches)))
+            state = self._native.copy_state(partial=True)
+        for branch in branches:
+            _check(cancel)
+            with self.lifetime:
+                self._decode(list(branch), logits_from=0)
+                if not (self._native.set_state(state, partial=True) and self._native.forget_from(self._length)):
+                    self._clear()
+                    raise ModelError("llama.cpp could not go back to the text before the alternatives")
+                del self._tokens[self._length :]
+                self._rows = {}
+            yield from ((branch[: row + 1], self._logits(row)) for row in range(len(branch)))
+
+    def _extend(self, sequence: list[int], end: int, cancel: threading.Event) -> None:
+        """Read what is new in a sequence, with logits from `end` on."""
+        with self.lifetime:
+            self._forget_from(self._length)
+            self._make_room(len(sequence))
+        places = self._places_for_checkpoints(end)
+        for place in [*places, len(sequence)]:
+            # The last batch is the full one, so that it holds every row that is wanted.
+            for stop in reversed(range(place, len(self._tokens), -BATCH)):
+                _check(cancel)
+                with self.lifetime:
+                    self._decode(sequence[len(self._tokens) : stop], logits_from=end)
+            if place in places:
+                with self.lifetime:
+                    self._checkpoints.add(place, self._native.copy_state(partial=True), self._parting is None)
+
+    def _places_for_checkpoints(self, end: int) -> list[int]:
+        start, recurrent = len(self._tokens), not self._model.can_roll_back
+        if not self._reuse or not (recurrent or 0 < self._model.window < end):
+            return []
+        if self._parting is not None:
+            return self._checkpoints.places_in(start, end, self._parting)
+        return [start] if recurrent and self._checkpoints.is_due_in_reply(start) else []
 
     def _logits(self, row: int) -> Logits:
         with self.lifetime:
-            values = llama_cpp.llama_get_logits_ith(self._handle, row)
-            return np.frombuffer(ctypes.string_at(values, 4 * self._vocabulary_size), dtype=np.float32)
+            return self._native.logits(row)
 
     def _decode(self, tokens: list[int], logits_from: int) -> None:
-        with self.lifetime:
-            batch, start = self._batch, len(self._tokens)
-            batch.n_tokens = len(tokens)
-            rows = {}
-            for row, token in enumerate(tokens):
-                batch.token[row], batch.pos[row] = token, start + row
-                batch.n_seq_id[row], batch.seq_id[row][0] = 1, 0
-                batch.logits[row] = wanted = start + row + 1 >= logits_from
-                if wanted:
-                    rows[start + row + 1] = row
-            began = time.perf_counter()
-            self._rows = {}
-            if llama_cpp.llama_decode(self._handle, batch):
-                self._forget_from(0)
-                raise native_error("llama.cpp could not run the model")
+        start, self._rows = len(self._tokens), {}
+        first_row = max(0, logits_from - start - 1)
+        try:
+            self._native.decode(tokens, start, first_row)
             self._tokens += tokens
-            self._rows = rows
-            self.native_seconds += time.perf_counter() - began
+        except BaseException:  # Ctrl-C too: it is raised once the batch has been read
+            self._clear()
+            raise
+        self._rows = {start + row + 1: row for row in range(first_row, len(tokens))}
+
+    def _resume_point(self, wanted: int) -> int:
+        return resume_point(wanted, self._native.earliest(len(self._tokens)), self._checkpoints.states)
 
     def _forget_from(self, length: int) -> int:
-        """Return how many tokens are left: none, where the model cannot drop only the last ones."""
-        if not llama_cpp.llama_memory_seq_rm(self._memory, 0, length, -1):
-            llama_cpp.llama_memory_clear(self._memory, True)
-            self._tokens = []
-        del self._tokens[length:]
+        """Return how many tokens are left: fewer, where the model must go back to a checkpoint or to the start."""
         self._rows = {}
+        if length >= len(self._tokens):
+            return len(self._tokens)
+        direct, length = length >= self._native.earliest(len(self._tokens)), self._resume_point(length)
+        ready = length > 0 and (direct or self._native.set_state(self._checkpoints.states[length], partial=True))
+        if not (ready and self._native.forget_from(length)):
+            self._clear()
+        del self._tokens[length:]
+        self._checkpoints.forget_after(length)
         return len(self._tokens)
 
-    def _save(self) -> None:
-        size = llama_cpp.llama_state_seq_get_size(self._handle, 0)
-        if self._snapshots.make_room(size):
-            # Not from the heap, which keeps freed blocks of this size and grows as they fragment it.
-            state = np.frombuffer(mmap.mmap(-1, size), dtype=np.uint8)
-            if llama_cpp.llama_state_seq_get_data(self._handle, _pointer(state), size, 0):
-                self._snapshots.add(Snapshot(self._tokens.copy(), state))
+    def _clear(self) -> None:
+        self._tokens, self._rows = [], {}
+        self._checkpoints.replace({})
+        self._native.clear()
 
-    def _restore(self, snapshot: Snapshot) -> None:
-        self._forget_from(0)
-        if llama_cpp.llama_state_seq_set_data(self._handle, _pointer(snapshot.state), snapshot.state.nbytes, 0):
-            self._tokens = snapshot.tokens
+    def _make_room(self, length: int) -> None:
+        if length <= self._native.size:
+            return
+        size = self._sizing.size_for(max(length, self._model.short_context + 1))
+        self._snapshots.capacity = self._sizing.snapshot_bytes_at(size)
+        self._snapshots.make_room(0)
+        held = self._snapshot() if self._tokens else None
+        self._clear()
+        self._native.resize(size)
+        if held and not self._restore(held):
+            raise ModelError(f"llama.cpp could not move the conversation to a context of {size} tokens")
+
+    def _exchange_for(self, prompt: list[int]) -> None:
+        """Save what the prompt would overwrite, and bring in a saved state that holds more of it."""
+        array = np.array(prompt, dtype=np.int32)
+        shared = shared_length(self._tokens, array)
+        better = self._snapshots.take(array, at_least=self._resume_point(shared) + WORTH_SAVING // 2)
+        if len(self._tokens) - shared >= WORTH_SAVING and self._snapshots.make_room(self._snapshot_bytes()):
+            self._snapshots.add(self._snapshot())
+        if better is not None:
+            self._restore(better)
+
+    def _snapshot_bytes(self) -> int:
+        return self._native.state_bytes() + sum(map(len, self._checkpoints.states.values()))
+
+    def _snapshot(self) -> Snapshot:
+        length, checkpoints = len(self._tokens), dict(self._checkpoints.states)
+        earliest = length if 0 < self._model.window < length else self._native.earliest(length)
+        outline = Outline(np.array(self._tokens, dtype=np.int32), earliest, tuple(checkpoints))
+        return Snapshot(outline, self._native.copy_state(), checkpoints)
+
+    def _restore(self, snapshot: Snapshot) -> bool:
+        self._clear()
+        self._make_room(len(snapshot.outline.tokens))
+        if not self._native.set_state(snapshot.state):
+            self._clear()
+            return False
+        self._tokens = snapshot.outline.tokens.tolist()
+        self._checkpoints.replace(snapshot.checkpoints)
+        return True
 
 
-def _pointer(state: NDArray[np.uint8]) -> Any:
-    return ctypes.cast(state.ctypes.data, ctypes.POINTER(ctypes.c_uint8))
+def _check(cancel: threading.Event) -> None:
+    if cancel.is_set():
+        raise Cancelled("the turn was cancelled")
 
 
-def _free(lifetime: Lifetime, batch: Any, context: Any, model: Any) -> None:
+def _free(lifetime: Lifetime, native: NativeContext, model: Any) -> None:
     lifetime.end()
-    llama_cpp.llama_batch_free(batch)
-    llama_cpp.llama_free(context)
+    native.free()
     llama_cpp.llama_model_free(model)

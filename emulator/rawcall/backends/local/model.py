@@ -10,6 +10,7 @@ import llama_cpp
 from llguidance import LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
+from rawcall.backends.local.free_memory import free_ram
 from rawcall.models.library import native_error, start_library
 from rawcall_templates.traits import ModelTraits
 
@@ -22,7 +23,8 @@ class Model:
     def __init__(self, path: Path, gpu_layers: int | None) -> None:
         start_library()
         settings = llama_cpp.llama_model_default_params()
-        settings.n_gpu_layers = -1 if gpu_layers is None else gpu_layers
+        settings.n_gpu_layers = self.gpu_layers = -1 if gpu_layers is None else gpu_layers
+        self.ram_before_loading = free_ram()  # afterwards, mapped weights count as free and repacked ones do not
         handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), settings)
         if not handle:
             raise native_error(f"cannot load {path}")
@@ -33,6 +35,13 @@ class Model:
         self.vocabulary_size: int = llama_cpp.llama_vocab_n_tokens(vocabulary)
         self.trained_context: int = llama_cpp.llama_model_n_ctx_train(handle)
         self.weight_bytes: int = llama_cpp.llama_model_size(handle)
+        self.is_offloaded = not 0 <= self.gpu_layers < llama_cpp.llama_model_n_layer(handle)
+        self.heads: int = llama_cpp.llama_model_n_head(handle)
+        self.window: int = llama_cpp.llama_model_n_swa(handle)  # of sliding-window layers, or 0
+        # LongRoPE encodes positions differently in a context longer than this, so no state may cross that line.
+        original = int(self._setting("rope.scaling.original_context_length") or 0)
+        stretched = original < self.trained_context and self._setting("rope.scaling.type") != "yarn"
+        self.short_context = original if stretched else 0
         # Recurrent layers keep one state for the whole sequence, so tokens cannot be taken back.
         self.can_roll_back = not (llama_cpp.llama_model_is_recurrent(handle) or llama_cpp.llama_model_is_hybrid(handle))
 
@@ -77,6 +86,14 @@ class Model:
     def grammar_ids(self) -> dict[str, int]:
         """The tokens that a grammar must name by id."""
         return {text: token for text, token in self._special_ids.items() if self.trie.is_special_token(token)}
+
+    def _setting(self, name: str) -> str:
+        return self._metadata(f"{self._metadata('general.architecture')}.{name}")
+
+    def _metadata(self, key: str) -> str:
+        value = ctypes.create_string_buffer(128)
+        llama_cpp.llama_model_meta_val_str(self.handle, key.encode(), value, len(value))
+        return value.value.decode(errors="replace")
 
     def _text_of(self, token: int) -> str:
         return self.piece(token).decode(errors="replace") if token >= 0 else ""

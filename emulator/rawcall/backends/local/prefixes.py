@@ -1,50 +1,100 @@
 """Saved model states, so that conversations that take turns do not read their prompts again."""
 
-from collections.abc import Sequence
+import mmap
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+State = NDArray[np.uint8]
+TokenArray = NDArray[np.int32]
+
+WORTH_SAVING = 32  # tokens; fewer are read again faster than a state is copied
 _MOST_SNAPSHOTS = 16
 
 
-def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    differences = (at for at, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
-    return next(differences, min(len(first), len(second)))
+def empty_state(size: int) -> State:
+    # Not from the heap, which keeps freed blocks of this size and grows as they fragment it.
+    return np.frombuffer(mmap.mmap(-1, size), dtype=np.uint8)
+
+
+def shared_length(first: Sequence[int] | TokenArray, second: Sequence[int] | TokenArray) -> int:
+    length = min(len(first), len(second))
+    differences = np.flatnonzero(np.not_equal(first[:length], second[:length]))
+    return int(differences[0]) if differences.size else length
+
+
+def resume_point(wanted: int, earliest: int, checkpoints: Iterable[int]) -> int:
+    """How much is left of a sequence that must go back to `wanted` tokens, and can be cut only from `earliest` on."""
+    return wanted if wanted >= earliest else max((length for length in checkpoints if length <= wanted), default=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """What a saved state holds, and where it can be resumed: from `earliest` on, and at its checkpoints."""
+
+    tokens: TokenArray
+    earliest: int
+    checkpoints: tuple[int, ...]
+
+    def saves(self, prompt: TokenArray) -> int:
+        """The tokens of the prompt that need not be read. The last one must, since a state holds no logits."""
+        return resume_point(min(shared_length(self.tokens, prompt), len(prompt) - 1), self.earliest, self.checkpoints)
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    tokens: list[int]
-    state: NDArray[np.uint8]
+    outline: Outline
+    state: State
+    checkpoints: Mapping[int, State]
+
+    @property
+    def bytes(self) -> int:
+        return len(self.state) + sum(map(len, self.checkpoints.values()))
+
+
+@dataclass(eq=False)
+class _Stored:
+    snapshot: Snapshot
+    unique: int  # the tokens that no later snapshot has held too
+    age: int = 1
 
 
 class SnapshotStore:
-    """The latest few snapshots that fit in `capacity` bytes."""
+    """Snapshots that fit in `capacity` bytes. When one must go, it is the one that saves least for its age."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._snapshots: list[Snapshot] = []
+        self.capacity = capacity
+        self._stored: list[_Stored] = []
 
     def make_room(self, size: int) -> bool:
-        """Drop the oldest snapshots until one of this size fits, unless it never could."""
-        if size > self._capacity:
+        """Drop snapshots until one of this size fits, unless it never could."""
+        if size > self.capacity:
             return False
         while (
-            len(self._snapshots) >= _MOST_SNAPSHOTS
-            or size + sum(snapshot.state.nbytes for snapshot in self._snapshots) > self._capacity
+            len(self._stored) >= _MOST_SNAPSHOTS
+            or size + sum(stored.snapshot.bytes for stored in self._stored) > self.capacity
         ):
-            del self._snapshots[0]
+            self._stored.remove(min(self._stored, key=lambda stored: stored.unique / stored.age))
         return True
 
     def add(self, snapshot: Snapshot) -> None:
-        self._snapshots.append(snapshot)
+        for stored in self._stored:
+            tokens = stored.snapshot.outline.tokens
+            stored.unique = min(stored.unique, len(tokens) - snapshot.outline.saves(tokens))
+            stored.age += 1
+        self._stored.append(_Stored(snapshot, len(snapshot.outline.tokens)))
 
-    def take(self, prompt: list[int], at_least: int) -> Snapshot | None:
-        """Remove and return the snapshot that shares most with the prompt, if it shares `at_least` tokens."""
-        best = max(self._snapshots, key=lambda snapshot: shared_length(snapshot.tokens, prompt), default=None)
-        if best is None or shared_length(best.tokens, prompt) < at_least:
+    def take(self, prompt: TokenArray, at_least: int) -> Snapshot | None:
+        """The snapshot that saves most of the prompt, if it saves `at_least` tokens.
+
+        It stays here too if it holds more than the prompt shares: the rest may be another client's conversation.
+        """
+        best = max(self._stored, key=lambda stored: stored.snapshot.outline.saves(prompt), default=None)
+        if best is None or best.snapshot.outline.saves(prompt) < at_least:
             return None
-        self._snapshots.remove(best)
-        return best
+        tokens = best.snapshot.outline.tokens
+        if len(tokens) - shared_length(tokens, prompt) < WORTH_SAVING:
+            self._stored.remove(best)
+        return best.snapshot

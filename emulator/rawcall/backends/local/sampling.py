@@ -3,7 +3,7 @@
 import numpy as np
 from llguidance import LLMatcher
 
-from rawcall.backends.local.context import Logits
+from rawcall.backends.local.native import Logits
 
 _NUCLEUS_CANDIDATES = 1024  # top_p looks no further, so the vocabulary is never sorted
 

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from rawcall.backends.local.branches import Tokens, trees_of
-from rawcall.backends.local.context import BATCH, MOST_BRANCHES, Context, Logits
+from rawcall.backends.local.context import Context
+from rawcall.backends.local.native import BATCH, MOST_BRANCHES, Logits
 from rawcall.backends.local.prefixes import shared_length
 from rawcall.backends.local.sampling import log_total
-from rawcall.errors import Cancelled, RequestError
+from rawcall.errors import RequestError
 
 
 def log_likelihoods(
@@ -33,9 +34,7 @@ def log_likelihoods(
     note((), context.read(start[context.rewind_for(start) :], tuple, cancel))
     # Nothing follows a path's last token, so it need not be read.
     for tree in trees_of([path[:-1] for path in paths if len(path) <= BATCH], BATCH, MOST_BRANCHES):
-        if cancel.is_set():
-            raise Cancelled("the turn was cancelled")
-        for node, logits in context.read_tree(tree):
+        for node, logits in context.read_tree(tree, cancel):
             note(node, logits)
     for path in (path for path in paths if len(path) > BATCH):
         context.read(start[context.rewind_for(start) :], tuple, cancel)

@@ -1,0 +1,165 @@
+"""One llama.cpp context: its batches, its logits, and the states that can be copied out of it and into it."""
+
+import ctypes
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
+
+from rawcall.backends.local.branches import Tree
+from rawcall.backends.local.model import Model
+from rawcall.backends.local.prefixes import State, empty_state
+from rawcall.models.library import native_error
+
+Logits = NDArray[np.float32]
+
+BATCH = 256  # also how long a cancelled turn may go on
+MOST_BRANCHES = 16
+
+
+class NativeContext:
+    """Holds one sequence of up to `size` tokens. The caller knows which, and keeps the model alive."""
+
+    def __init__(self, model: Model, threads: int) -> None:
+        self._model = model
+        self._threads = threads
+        self._batch = llama_cpp.llama_batch_init(BATCH, 0, MOST_BRANCHES)
+        self._handle: Any = None
+        self._memory: Any = None  # llama.cpp's calls on a memory do nothing for a null one
+        self.size = 0
+        self.seconds = 0.0
+
+    def resize(self, size: int) -> None:
+        """Start again, empty. After a failure the size is 0, and another can be tried."""
+        self._release()
+        settings = llama_cpp.llama_context_default_params()
+        settings.n_ctx = cells_for(self._model, size)
+        if self._model.can_roll_back:
+            settings.n_seq_max, settings.kv_unified = 1 + MOST_BRANCHES, True
+        settings.n_batch = settings.n_ubatch = BATCH
+        settings.n_threads = settings.n_threads_batch = self._threads
+        if not may_use_flash_attention():
+            settings.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        settings.no_perf = True
+        with self._timed():
+            self._handle = llama_cpp.llama_init_from_model(self._model.handle, settings)
+        if not self._handle:
+            raise native_error(f"cannot make a context of {size} tokens")
+        self._memory, self.size = llama_cpp.llama_get_memory(self._handle), size
+
+    def free(self) -> None:
+        self._release()
+        llama_cpp.llama_batch_free(self._batch)
+
+    def decode(self, tokens: Sequence[int], start: int, first_row: int) -> None:
+        """Read one batch at a position. The rows from `first_row` on get logits."""
+        batch = self._batch
+        batch.n_tokens = len(tokens)
+        for row, token in enumerate(tokens):
+            batch.token[row], batch.pos[row], batch.logits[row] = token, start + row, row >= first_row
+            batch.n_seq_id[row], batch.seq_id[row][0] = 1, 0
+        self._run()
+
+    def decode_tree(self, tree: Tree, start: int) -> None:
+        """Each node gets a row of logits. Branches are passing sequences that share the cells of the main one."""
+        batch, sequences = self._batch, range(1, 1 + len(tree.branches))
+        batch.n_tokens = len(tree.nodes)
+        for row, (node, branches) in enumerate(tree.nodes.items()):
+            batch.token[row], batch.pos[row] = node[-1], start + len(node) - 1
+            batch.n_seq_id[row], batch.logits[row] = len(branches), True
+            for place, branch in enumerate(branches):
+                batch.seq_id[row][place] = sequences[branch]
+        for sequence in sequences:
+            llama_cpp.llama_memory_seq_cp(self._memory, 0, sequence, -1, -1)
+        try:
+            self._run()
+        finally:
+            for sequence in sequences:
+                llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
+
+    def logits(self, row: int) -> Logits:
+        values = llama_cpp.llama_get_logits_ith(self._handle, row)
+        return np.frombuffer(ctypes.string_at(values, 4 * self._model.vocabulary_size), dtype=np.float32)
+
+    def forget_from(self, length: int) -> bool:
+        """False, and nothing has changed, where the model cannot drop only its last tokens."""
+        return bool(llama_cpp.llama_memory_seq_rm(self._memory, 0, length, -1))
+
+    def clear(self) -> None:
+        if not self.forget_from(0):
+            llama_cpp.llama_memory_clear(self._memory, True)
+
+    def earliest(self, length: int) -> int:
+        """The shortest start of the sequence that is still whole once the rest is dropped."""
+        if not self._model.can_roll_back:
+            return length
+        # A sliding window's older cells are not in a copied state. Dropping the end succeeds, but leaves a hole.
+        first: int = llama_cpp.llama_memory_seq_pos_min(self._memory, 0) if self._model.window else 0
+        return min(length, first + self._model.window - 1) if first > 0 else 0
+
+    def state_bytes(self, partial: bool = False) -> int:
+        return int(llama_cpp.llama_state_seq_get_size_ext(self._handle, 0, _flags(partial)))
+
+    def copy_state(self, partial: bool = False) -> State:
+        """A partial state is only what cannot be taken back: that of the recurrent and the windowed layers."""
+        with self._timed():
+            state = empty_state(self.state_bytes(partial))
+            if not llama_cpp.llama_state_seq_get_data_ext(
+                self._handle, _pointer(state), len(state), 0, _flags(partial)
+            ):
+                raise native_error("llama.cpp could not copy the model's state")
+        return state
+
+    def set_state(self, state: State, partial: bool = False) -> bool:
+        with self._timed():
+            read = llama_cpp.llama_state_seq_set_data_ext(self._handle, _pointer(state), len(state), 0, _flags(partial))
+        return bool(read)
+
+    def bytes_per_token(self) -> int:
+        """Measured on an empty context, since every architecture lays out its keys and values in its own way."""
+        sizes = []
+        for position in range(2):
+            self.decode([0], position, first_row=0)
+            sizes.append(self.state_bytes())
+        self.clear()
+        return sizes[1] - sizes[0]
+
+    def _run(self) -> None:
+        with self._timed():
+            if llama_cpp.llama_decode(self._handle, self._batch):
+                raise native_error("llama.cpp could not run the model")
+
+    def _release(self) -> None:
+        if self._handle:
+            llama_cpp.llama_free(self._handle)
+        self._handle, self._memory, self.size = None, None, 0
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        began = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds += time.perf_counter() - began
+
+
+def cells_for(model: Model, size: int) -> int:
+    """Branches need a batch of spare cells."""
+    return size + BATCH if model.can_roll_back else size
+
+
+def may_use_flash_attention() -> bool:
+    """On a CPU, plain attention is faster."""
+    return bool(llama_cpp.llama_supports_gpu_offload())
+
+
+def _flags(partial: bool) -> int:
+    return llama_cpp.LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY if partial else llama_cpp.LLAMA_STATE_SEQ_FLAGS_NONE
+
+
+def _pointer(state: State) -> Any:
+    return ctypes.cast(state.ctypes.data, ctypes.POINTER(ctypes.c_uint8))
