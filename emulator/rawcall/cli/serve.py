@@ -33,7 +33,7 @@ MaxRunning = Annotated[int, _option("Limits", "Turns at once on a remote engine.
 MaxWaiting = Annotated[int, _option("Limits", "Requests that may wait in the queue; more get a 429.", min=0)]
 MaxBodyMib = Annotated[int, _option("Limits", "The largest request body, in MiB.", min=1)]
 MaxTools = Annotated[int, _option("Limits", "The most tools that one request may offer.", min=0)]
-ShutdownGrace = Annotated[float, _option("Limits", "Seconds that requests get to finish after SIGTERM.", min=0)]
+ShutdownGrace = Annotated[float, _option("Limits", "Seconds that requests get to finish after SIGTERM, or inf.", min=0)]
 LogMessages = Annotated[bool, _option("Log", "Add the messages and the reply to each line.", "--log-messages")]
 Debug = Annotated[bool, _option("Log", "Show each prompt and the model's raw output.", "--debug")]
 

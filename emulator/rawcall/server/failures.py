@@ -13,6 +13,7 @@ from rawcall.errors import ContextOverflowError, EngineError, EngineTimeoutError
 from rawcall.server.request_log import note
 
 ANTHROPIC_PATH = "/v1/messages"
+OVERFLOW = "context_length_exceeded"
 
 _ANTHROPIC_TYPES = {
     401: "authentication_error",
@@ -48,12 +49,19 @@ def unsupported(param: str, message: str) -> Failure:
 
 
 def as_failure(error: Exception) -> Failure:
+    failure = _classify(error)
+    # A traceback's frames hold the request, often in a cycle that only a rare full collection would free.
+    error.__traceback__ = error.__context__ = error.__cause__ = None
+    return failure
+
+
+def _classify(error: Exception) -> Failure:
     match error:
         case Failure():
             return error
         case ContextOverflowError():
-            # Some clients look for the code in the message.
-            return Failure(400, "context_length_exceeded", f"context_length_exceeded: {error}")
+            # Clients shorten their history only for wording that they know. Some look for the code in the message.
+            return Failure(400, OVERFLOW, f"{OVERFLOW}: the prompt is too long and exceeds the context window; {error}")
         case RequestError():
             return Failure(400, "invalid_request", str(error))
         case EngineTimeoutError():
@@ -100,7 +108,8 @@ def anthropic_error(failure: Failure) -> dict[str, Any]:
     kind = _ANTHROPIC_TYPES.get(failure.status, "api_error" if failure.status >= 500 else "invalid_request_error")
     # The SDK's tool runner reads this one code, and then sends the whole conversation instead.
     details = {"error_code": failure.code} if failure.code == "thread_unsupported_request" else None
-    detail = AnthropicErrorDetail(type=kind, message=failure.message, details=details)
+    message = f"Prompt is too long ({failure.message})" if failure.code == OVERFLOW else failure.message
+    detail = AnthropicErrorDetail(type=kind, message=message, details=details)
     return AnthropicError(type="error", error=detail).model_dump(exclude_none=True)
 
 

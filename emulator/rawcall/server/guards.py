@@ -11,6 +11,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rawcall.server.failures import Failure, failure_response
 from rawcall.server.settings import ServerSettings
 
+# No site can own these. The second is how a Docker container reaches the machine that it runs on.
+_LOCAL_NAMES = ("localhost", "host.docker.internal")
+
 
 class BrowserGuard:
     """Keeps web pages out: other sites by their Origin, and names rebound to this machine by their Host."""
@@ -18,7 +21,7 @@ class BrowserGuard:
     def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
         self._app = app
         self._origins = settings.cors_origins
-        self._names = {name.lower() for name in ("localhost", settings.host, *settings.allowed_hosts)}
+        self._names = {name.lower() for name in (*_LOCAL_NAMES, settings.host, *settings.allowed_hosts)}
         if not settings.loopback_only:
             self._names.add(socket.gethostname().lower())
             if settings.api_key:  # a shared server goes by names that it cannot know, and a page lacks the key

@@ -41,6 +41,7 @@ def describe_api(wire_formats: Mapping[str, type[BaseModel]], *, keyed: bool) ->
             "/v1/models": {"get": _lookup("A list of the one model that is served.")},
             "/v1/models/{model}": {"get": _lookup("That model, under any name.") | {"parameters": [model_name]}},
             "/health": {"get": _lookup("How many turns are running and waiting.") | {"security": []}},
+            "/metrics": {"get": _lookup("Prometheus's metrics.", {"text/plain": {}})},
         },
         "components": {"schemas": schemas["$defs"], "securitySchemes": _KEYS},
         "security": [{name: []} for name in _KEYS if keyed],
@@ -52,7 +53,7 @@ def _turn(path: str, request_type: type[BaseModel]) -> dict[str, Any]:
         "description": "The reply, or with `stream` its server-sent events.",
         "content": {**_JSON_OBJECT, "text/event-stream": {}},
     }
-    error_type = AnthropicError if path == ANTHROPIC_PATH else OpenAIError
+    error_type = AnthropicError if path.startswith(ANTHROPIC_PATH) else OpenAIError
     return {
         "summary": request_type.__doc__,
         "requestBody": {"required": True, "content": _json(request_type)},
@@ -60,8 +61,8 @@ def _turn(path: str, request_type: type[BaseModel]) -> dict[str, Any]:
     }
 
 
-def _lookup(summary: str) -> dict[str, Any]:
-    found = {"description": summary, "content": _JSON_OBJECT}
+def _lookup(summary: str, content: Mapping[str, Any] = _JSON_OBJECT) -> dict[str, Any]:
+    found = {"description": summary, "content": content}
     return {"summary": summary, "responses": {"200": found, **_errors(_GUARD_ERRORS, OpenAIError)}}
 
 

@@ -16,8 +16,8 @@ class ServerSettings:
     max_running: int = 256  # for a backend that is concurrent; any other runs one turn
     max_waiting: int = 64
     max_body_bytes: int = 4 * 1024 * 1024
-    max_tools: int = 256
-    keep_alive: float = 3.0  # seconds of silence on a stream before a comment
+    max_tools: int = 1024
+    keep_alive: float = 3.0  # seconds of silence on a stream before a sign of life
     shutdown_grace: float = 8.0  # under the ten seconds that container runtimes allow
     log_messages: bool = False
     debug: bool = False
@@ -25,6 +25,8 @@ class ServerSettings:
     def __post_init__(self) -> None:
         if self.api_key is not None and not self.api_key.strip():
             raise RequestError("the API key is empty: give a key, or leave the option out to serve without one")
+        if not self.shutdown_grace >= 0:
+            raise RequestError(f"the shutdown grace must be 0 or more seconds, or inf, not {self.shutdown_grace}")
 
     @property
     def loopback_only(self) -> bool:

@@ -1,65 +1,132 @@
-"""The bounded, first-come-first-served line of turns in front of the model."""
+"""The bounded, first-come-first-served line of requests in front of the model.
+
+A request is admitted, read, planned, and then run when a slot is free. Each of these steps can be slow, so each runs
+in a task of the request's ticket, and ending the ticket ends the wait at whichever step it has reached.
+"""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, TypeVar
 
 from rawcall.emulator import Emulator
 from rawcall.reply import Event
 from rawcall.server.failures import Failure, as_failure
+from rawcall.server.metrics import Metrics
 from rawcall.server.settings import ServerSettings
+from rawcall.server.threads import Workers
 from rawcall.stream import Stream
 
-# What a turn has produced and its client has not yet been sent. A reply or a failure is the last item that counts.
-Outbox = asyncio.Queue[Event | Failure]
+_Result = TypeVar("_Result")
 
 _RETRY_AFTER_SECONDS = 2
 
 
+class Ticket:
+    """One admitted request."""
+
+    def __init__(self) -> None:
+        # What its turn has produced and its client has not yet been sent. A reply or a failure is the last that counts.
+        self.outbox: asyncio.Queue[Event | Failure] = asyncio.Queue()
+        self._ended: asyncio.Future[Failure] = asyncio.get_running_loop().create_future()
+        self._tasks: list[asyncio.Task[Any]] = []
+
+    def start(self, work: Coroutine[Any, Any, _Result]) -> asyncio.Task[_Result]:
+        self._tasks.append(task := asyncio.create_task(work))
+        return task
+
+    async def wait_for(self, work: Coroutine[Any, Any, _Result]) -> _Result:
+        """The work's result, unless the ticket is ended first."""
+        task = self.start(work)
+        either: list[asyncio.Future[Any]] = [task, self._ended]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if task.done() and not task.cancelled():
+            return task.result()
+        raise self._ended.result()
+
+    def end(self, failure: Failure) -> None:
+        if not self._ended.done():
+            self._ended.set_result(failure)
+            self.outbox.put_nowait(failure)
+            self.cancel()
+
+    def cancel(self) -> None:
+        while self._tasks:
+            self._tasks.pop().cancel()
+
+
 class TurnQueue:
-    def __init__(self, emulator: Emulator, settings: ServerSettings) -> None:
+    def __init__(self, emulator: Emulator, settings: ServerSettings, metrics: Metrics) -> None:
         slots = settings.max_running if emulator.backend.abilities.concurrent else 1
         self._slots = asyncio.Semaphore(slots)
         self._capacity = slots + settings.max_waiting
-        self._outboxes: set[Outbox] = set()
+        self._metrics = metrics
+        self._in_line: set[Ticket] = set()
         self._running = 0
-        # Measuring a prompt may wait on a remote engine, so each admitted turn can have a thread, made on demand.
-        self._threads = ThreadPoolExecutor(self._capacity, thread_name_prefix="rawcall-prepare")
+        self._pace = asyncio.Lock()
+        self._closed = False
+        # Reading only computes, and every busy thread takes turns with the event loop, so one is the most to have.
+        self.readers = Workers("rawcall-read", 1)
+        # Measuring a prompt may wait on a remote engine, so each admitted request can have a thread.
+        self.planners = Workers("rawcall-plan", self._capacity)
+        metrics.watch_queue(self.load)
 
     def load(self) -> dict[str, int]:
-        return {"running": self._running, "waiting": max(0, len(self._outboxes) - self._running)}
+        return {"running": self._running, "waiting": max(0, len(self._in_line) - self._running)}
 
-    @asynccontextmanager
-    async def admit(self, prepare: Callable[[], Stream]) -> AsyncIterator[Outbox]:
-        """Check a turn at once and run it when a slot is free. Leaving the block cancels whatever remains of it."""
-        if len(self._outboxes) >= self._capacity:
+    @contextmanager
+    def admit(self) -> Iterator[Ticket]:
+        """A place in the line. Leaving the block cancels whatever remains of the request's work."""
+        if self._closed:
+            raise _shutting_down()
+        if len(self._in_line) >= self._capacity:
             message = f"the server is busy with {self._capacity} requests; try again shortly"
             raise Failure(429, "queue_full", message, headers={"Retry-After": str(_RETRY_AFTER_SECONDS)})
-        outbox = Outbox()
-        self._outboxes.add(outbox)
+        ticket = Ticket()
+        self._in_line.add(ticket)
         try:
-            with closing(await asyncio.wrap_future(self._threads.submit(prepare))) as stream:
-                # In a task of its own, so that a client that reads slowly does not hold the slot.
-                task = asyncio.create_task(self._run(stream, outbox))
-                try:
-                    yield outbox
-                finally:
-                    task.cancel()
+            yield ticket
         finally:
-            self._outboxes.remove(outbox)
+            ticket.cancel()
+            self._in_line.discard(ticket)
 
-    def end_all(self) -> None:
-        for outbox in self._outboxes:
-            outbox.put_nowait(Failure(503, "shutting_down", "the server is shutting down"))
+    async def pace(self) -> None:
+        """Let one request go on in each round of the event loop.
 
-    async def _run(self, stream: Stream, outbox: Outbox) -> None:
+        Otherwise a burst would do all of its reading and thread starting in one round, and nothing else would be heard.
+        """
+        async with self._pace:
+            await asyncio.sleep(0)
+
+    def close(self) -> None:
+        """End every request that has not had its reply, and admit no other."""
+        self._closed = True
+        for ticket in self._in_line:
+            ticket.end(_shutting_down())
+
+    async def run_turn(self, ticket: Ticket, plan: Callable[[], Stream]) -> None:
+        """Check a turn at once and run it when a slot is free. All that comes of it goes to the ticket's outbox."""
+        try:
+            with closing(await self.planners.run(plan)) as stream:
+                await self._run_in_slot(stream, ticket)
+        except Exception as error:
+            ticket.outbox.put_nowait(as_failure(error))
+        finally:
+            self._in_line.discard(ticket)  # a client that reads slowly holds neither a slot nor a place
+
+    async def _run_in_slot(self, stream: Stream, ticket: Ticket) -> None:
+        ready = time.perf_counter()
         async with self._slots:
+            self._metrics.count_wait(time.perf_counter() - ready)
             self._running += 1
             try:
+                await self.pace()
                 async for event in stream:
-                    outbox.put_nowait(event)
-            except Exception as error:
-                outbox.put_nowait(as_failure(error))
+                    ticket.outbox.put_nowait(event)
             finally:
                 self._running -= 1
+
+
+def _shutting_down() -> Failure:
+    return Failure(503, "shutting_down", "the server is shutting down")

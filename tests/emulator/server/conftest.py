@@ -51,10 +51,10 @@ class Server:
     def chat(self, script, headers=None, **fields):
         return self.http.post("/v1/chat/completions", json={"messages": script.messages, **fields}, headers=headers)
 
-    def open_stream(self, script):
+    def open_stream(self, script, path="/v1/chat/completions"):
         """A streamed reply, of which only the headers have been read."""
-        body = {"messages": script.messages, "stream": True}
-        return self.http.send(self.http.build_request("POST", "/v1/chat/completions", json=body), stream=True)
+        body = {"input" if path == "/v1/responses" else "messages": script.messages, "stream": True}
+        return self.http.send(self.http.build_request("POST", path, json=body), stream=True)
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,11 @@ class Script:
     """What the model writes for one conversation; see scripted_server.py."""
 
     path: Path
+    mark: str = ""
 
     @property
     def question(self):
-        return f"What is the weather in Paris and Berlin? script_{self.path.name}"
+        return f"What is the weather in Paris and Berlin?{self.mark} script_{self.path.name}"
 
     @property
     def messages(self):
@@ -82,6 +83,9 @@ class Script:
     @property
     def sampling(self):
         return tuple(json.loads(self.path.with_suffix(".sampling").read_text()))
+
+    def wait_until_count_is_cancelled(self):
+        wait_for(self.path.with_suffix(".cancelled").exists)
 
     def resume(self):
         self.path.with_suffix(".go").touch()
@@ -115,6 +119,13 @@ def server(script_folder):
         yield server
 
 
+@pytest.fixture(scope="session")
+def talkative_server(script_folder):
+    """A shared server whose silent streams get their headers, and their signs of life, at once."""
+    with scripted(script_folder, keep_alive=0.02) as server:
+        yield server
+
+
 @pytest.fixture
 def start_server(script_folder):
     """Starts a server with other settings."""
@@ -132,10 +143,10 @@ def start_command(tmp_path):
 
 @pytest.fixture
 def script(script_folder):
-    def write(*outputs):
+    def write(*outputs, mark=""):
         path = script_folder / uuid.uuid4().hex
         path.with_suffix(".json").write_text(json.dumps(outputs))
-        return Script(path)
+        return Script(path, mark)
 
     return write
 

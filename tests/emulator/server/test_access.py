@@ -12,7 +12,15 @@ PAGE = "https://page.example"
 def test_the_key_guards_everything_but_health(start_server, script):
     server = start_server(api_key="sesame")
     assert server.http.get("/health").status_code == 200
-    for path in ("/v1/chat/completions", "/v1/responses", "/v1/models", "/docs", "/openapi.json", "/absent"):
+    for path in (
+        "/v1/chat/completions",
+        "/v1/responses",
+        "/v1/models",
+        "/metrics",
+        "/docs",
+        "/openapi.json",
+        "/absent",
+    ):
         assert server.http.get(path).json()["error"]["code"] == "invalid_api_key"
     model = script("Sunny.")
     for wrong in ("Bearer sesam", "Basic sesame", "sesame", "Bearer sésame".encode()):
@@ -30,12 +38,18 @@ def test_an_empty_key_is_refused_rather_than_taken_for_none():
         ServerSettings(api_key="")
 
 
+def test_a_grace_period_that_is_no_number_is_refused():
+    with pytest.raises(RequestError, match="shutdown grace"):
+        ServerSettings(shutdown_grace=float("nan"))
+
+
 @pytest.mark.parametrize(
     "headers",
     [
         {"Host": "page.example"},
         {"Host": "127.0.0.1.page.example:8080"},
         {"Host": "page.example", "Origin": "http://page.example"},
+        {"Host": "host.docker.internal.page.example"},
         {"Host": "[::1"},
         {"Origin": PAGE},
         {"Origin": "null"},
@@ -48,7 +62,9 @@ def test_a_foreign_host_or_origin_cannot_drive_the_model(server, script, headers
     assert "access-control-allow-origin" not in response.headers
 
 
-@pytest.mark.parametrize("host", ["localhost:8080", "LOCALHOST", "[::1]:8080", "127.0.0.1"])
+@pytest.mark.parametrize(
+    "host", ["localhost:8080", "LOCALHOST", "[::1]:8080", "127.0.0.1", "host.docker.internal:8080"]
+)
 def test_the_servers_own_page_may_call_it(server, script, host):
     assert server.chat(script("Sunny."), headers={"Host": host, "Origin": f"http://{host}"}).status_code == 200
 
@@ -61,6 +77,11 @@ def test_a_host_and_an_origin_can_be_allowed(start_server, script):
     for allowed in (preflight, response):
         assert (allowed.status_code, allowed.headers["access-control-allow-origin"]) == (200, PAGE)
     assert server.chat(script("Sunny."), headers={"Origin": "https://other.example"}).status_code == 403
+
+
+def test_the_first_log_line_gives_the_context(server):
+    assert "a context of 8192 tokens" in server.log.splitlines()[0]
+    assert server.http.get("/v1/models").json()["data"][0]["context_length"] == 8192
 
 
 def test_the_default_is_loopback_and_binding_wider_without_a_key_warns(server, start_server):

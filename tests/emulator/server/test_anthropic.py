@@ -104,7 +104,7 @@ def test_the_tool_runner_carries_on_without_a_stored_thread(server, script):
         ({"thread": {"type": "create"}}, "stateless"),
         ({"tools": [{"type": "web_search_20250305", "name": "web_search"}]}, "web_search"),
         ({"messages": [{"role": "user", "content": [IMAGE]}]}, "image"),
-        ({"messages": [{"role": "user", "content": [{"type": "tool_result", "content": [IMAGE]}]}]}, "image"),
+        ({"messages": [{"role": "user", "content": [{"type": "tool_result", "content": [{"type": "x"}]}]}]}, "'x'"),
         ({"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "{"}]}, "prefilling"),
         ({"max_tokens": 0}, "max_tokens"),
     ],

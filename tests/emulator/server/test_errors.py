@@ -41,9 +41,10 @@ def nested(depth):
         ({"tool_choice": "sometimes"}, "tool_choice: "),
         ({"tool_choice": "required"}, "tool"),
         ({"tools": [tool({})], "tool_choice": {"type": "function", "function": {"name": "absent"}}}, "absent"),
-        ({"tools": [{"type": "custom", "custom": {"name": "f"}}]}, "'custom'"),
+        ({"tools": [{"type": "web_search"}]}, "'web_search'"),
+        ({"tools": [{"type": "custom"}]}, "tools[0].custom: Field required"),
         ({"tools": [tool({})], "functions": [{"name": "g"}]}, "not both"),
-        ({"tools": [tool({})] * 257}, "limit of 256"),
+        ({"tools": [tool({})] * 1025}, "limit of 1024"),
         ({"tools": [tool(nested(80))]}, "deep"),
     ],
 )
@@ -101,6 +102,23 @@ def test_too_long_a_prompt_is_refused_before_any_streaming(server, script, strea
     response = server.chat(model := script("Sunny."), messages=long_history(model), stream=stream)
     assert refusal(response) == (400, "context_length_exceeded")
     assert "context_length_exceeded" in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_overflow_has_the_wording_that_anthropics_clients_compact_on(server, script, stream):
+    response = server.http.post("/v1/messages", json={"messages": long_history(script("")), "stream": stream})
+    assert response.status_code == 400
+    assert response.json()["error"]["message"].startswith("Prompt is too long")
+
+
+def test_an_overflow_fails_a_responses_stream_with_the_code_that_codex_knows(server, script):
+    history = long_history(script(""))
+    assert refusal(server.http.post("/v1/responses", json={"input": history})) == (400, "context_length_exceeded")
+    response = server.http.post("/v1/responses", json={"input": history, "stream": True})
+    last = json.loads(response.text.rpartition("data: ")[2])
+    assert (last["type"], last["response"]["error"]["code"]) == ("response.failed", "context_length_exceeded")
+    with pytest.raises(openai.APIError, match="context_length_exceeded"):
+        list(server.openai.responses.create(model="any", input=history, stream=True))
 
 
 def test_history_is_dropped_where_that_is_asked_for(start_server, script):

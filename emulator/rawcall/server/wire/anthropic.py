@@ -1,25 +1,28 @@
 """Requests to Anthropic's Messages API."""
 
-from typing import Literal
+import re
+from typing import Any, Literal
 
 from pydantic import Field
 
 from rawcall.server.failures import Failure, unsupported
 from rawcall.server.wire.anthropic_writer import MessagesWriter
+from rawcall.server.wire.media import is_media, media_note, opening_index
 from rawcall.server.wire.reading import (
     Function,
     Items,
     Json,
     Shape,
     TokenCount,
+    TurnInput,
     TurnRequest,
     named_choice,
+    past_call,
     refuse_fields,
     refuse_hosted_tools,
     required,
-    text_only,
+    thinking_at,
 )
-from rawcall.server.wire.writing import Writer
 
 _UNSUPPORTED = dict.fromkeys(("mcp_servers", "container"), "the server runs no tools of its own")
 _BLOCKS_BY_ROLE = {
@@ -27,14 +30,30 @@ _BLOCKS_BY_ROLE = {
     "user": ("text", "tool_result"),
     "assistant": ("text", "tool_use", "thinking", "redacted_thinking"),
 }
+# Claude Code opens its system text with this line. It differs between requests, so no prefix would be reused.
+_BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:.*\n?")
 
 
-class TextBlock(Shape):
+class ContentBlock(Shape):
+    """A `text` or `tool_reference` block, or one that holds media."""
+
     type: str = Field(examples=["text"])
     text: str | None = None
+    tool_name: str | None = None
+    source: Any = None
+
+    def as_text(self, param: str, *, opening: bool = False) -> str:
+        match self.type, self.source:
+            case "text", _:
+                return required(self.text, f"{param}.text")
+            case "tool_reference", _:
+                return f"The tool {required(self.tool_name, f'{param}.tool_name')} can be called now."
+            case "document", {"type": "text", "data": str(text)}:
+                return text
+        return media_note(self.type, param, opening=opening)
 
 
-class Block(TextBlock):
+class Block(ContentBlock):
     """A `text`, `tool_use`, `tool_result` or `thinking` block."""
 
     thinking: str | None = None
@@ -42,12 +61,11 @@ class Block(TextBlock):
     name: str | None = None
     input: Json | None = None
     tool_use_id: str | None = None
-    content: str | Items[TextBlock] | None = None
+    content: str | Items[ContentBlock] | None = None
     is_error: bool | None = None
 
     def as_call(self, param: str) -> Json:
-        function = {"name": required(self.name, f"{param}.name"), "arguments": self.input or {}}
-        return {"id": self.id, "type": "function", "function": function}
+        return past_call(self.id, required(self.name, f"{param}.name"), self.input or {})
 
     def as_result(self, param: str) -> Json:
         text = _text(self.content or "", f"{param}.content")
@@ -55,21 +73,24 @@ class Block(TextBlock):
             text = f"Error: {text}"
         return {"role": "tool", "tool_call_id": self.tool_use_id, "content": text}
 
+    def tools_named(self) -> list[str | None]:
+        return [self.name, *(block.tool_name for block in self.content or () if isinstance(block, ContentBlock))]
+
 
 class AnthropicMessage(Shape):
     role: Literal["user", "assistant", "system"]
     content: str | Items[Block]
 
-    def for_chat(self, param: str) -> list[Json]:
+    def for_chat(self, param: str, opening: bool) -> list[Json]:
         if isinstance(self.content, str):
             return [{"role": self.role, "content": self.content}]
         texts, thoughts, calls, results = [], [], [], []
         for index, block in enumerate(self.content):
             place = f"{param}.content[{index}]"
-            if block.type not in _BLOCKS_BY_ROLE[self.role]:
-                raise unsupported(place, f"{block.type!r} blocks are not supported in a {self.role} message")
-            if block.type == "text":
-                texts.append(required(block.text, f"{place}.text"))
+            if block.type not in _BLOCKS_BY_ROLE[self.role] and not is_media(block.type):
+                raise unsupported(place, f"{block.type!r:.80} blocks are not supported in a {self.role} message")
+            if block.type == "text" or is_media(block.type):
+                texts.append(block.as_text(place, opening=opening))
             elif block.type == "tool_use":
                 calls.append(block.as_call(place))
             elif block.type == "tool_result":
@@ -87,10 +108,18 @@ class AnthropicTool(Shape):
     description: str | None = None
     input_schema: Json | None = None
     strict: bool | None = None
+    examples: Items[Any] | None = None
+    input_examples: Items[Json] | None = None
+    defer_loading: bool | None = Field(default=None, description="Offer it only once a `tool_reference` names it.")
 
     def as_tool(self) -> Json:
         function = Function(
-            name=self.name, description=self.description, parameters=self.input_schema, strict=self.strict
+            name=self.name,
+            description=self.description,
+            parameters=self.input_schema,
+            strict=self.strict,
+            examples=self.examples,
+            input_examples=self.input_examples,
         )
         return function.as_tool()
 
@@ -116,18 +145,30 @@ class OutputFormat(Shape):
 
 class OutputConfig(Shape):
     format: OutputFormat | None = None
+    effort: str | None = None
+
+
+class Thinking(Shape):
+    type: str = Field(examples=["enabled", "adaptive", "disabled"])
+    budget_tokens: int | None = Field(default=None, ge=1)
+
+    def as_option(self, effort: str | None) -> bool | int | None:
+        if self.type not in ("enabled", "adaptive"):
+            return False
+        return self.budget_tokens or thinking_at(effort or "high")
 
 
 class MessagesRequest(TurnRequest):
     """Anthropic's Messages, without threads or hosted tools."""
 
     messages: Items[AnthropicMessage] = Field(min_length=1, examples=[[{"role": "user", "content": "Hello!"}]])
-    system: str | Items[TextBlock] | None = None
+    system: str | Items[ContentBlock] | None = None
     tools: Items[AnthropicTool] | None = None
     tool_choice: AnthropicToolChoice | None = None
     output_config: OutputConfig | None = None
     max_tokens: TokenCount | None = None
     stop_sequences: Items[str] | None = None
+    thinking: Thinking | None = None
 
     @classmethod
     def refuse_unsupported(cls, body: Json) -> None:
@@ -137,35 +178,50 @@ class MessagesRequest(TurnRequest):
         refuse_fields(body, _UNSUPPORTED)
         refuse_hosted_tools(body, "custom")
 
-    def conversation(self) -> list[Json]:
+    def turn_input(self, model: str) -> TurnInput:
         if self.messages[-1].role == "assistant":
             raise unsupported("messages", "prefilling the reply is not supported: end with a user message")
-        messages = [{"role": "system", "content": _text(self.system, "system")}] if self.system else []
+        opening = opening_index([message.role for message in self.messages])
+        return self._turn(self._conversation(opening), self._options(), MessagesWriter(model))
+
+    def _conversation(self, opening: int | None) -> list[Json]:
+        system = _BILLING_LINE.sub("", _text(self.system or "", "system"))
+        messages = [{"role": "system", "content": system}] if system else []
         for index, message in enumerate(self.messages):
-            messages += message.for_chat(f"messages[{index}]")
+            messages += message.for_chat(f"messages[{index}]", index == opening)
         return messages
 
-    def turn_options(self) -> Json:
-        choice, output = self.tool_choice, self.output_config
+    def _options(self) -> Json:
+        choice, output = self.tool_choice, self.output_config or OutputConfig()
         return {
-            "tools": [tool.as_tool() for tool in self.tools or ()],
+            "tools": [tool.as_tool() for tool in self._loaded_tools()],
             "tool_choice": choice and choice.for_chat(),
             "parallel_tool_calls": not (choice and choice.disable_parallel_tool_use),
-            "response_format": output and output.format and output.format.for_chat(),
+            "response_format": output.format and output.format.for_chat(),
             "max_tokens": self.max_tokens,
             "stop": self.stop_sequences,
+            "thinking": self.thinking and self.thinking.as_option(output.effort),
         }
 
-    def writer(self, model: str) -> Writer:
-        return MessagesWriter(model)
+    def _loaded_tools(self) -> list[AnthropicTool]:
+        """A deferred tool is offered once it has been referred to, called or forced."""
+        tools = self.tools or []
+        if all(tool.defer_loading for tool in tools):  # then no tool could load the others
+            return tools
+        blocks = (block for message in self.messages if isinstance(message.content, list) for block in message.content)
+        named = {name for block in blocks for name in block.tools_named()}
+        named.add(self.tool_choice.name if self.tool_choice else None)
+        return [tool for tool in tools if not tool.defer_loading or tool.name in named]
 
 
-def _text(content: str | list[TextBlock], param: str) -> str:
+class CountRequest(MessagesRequest):
+    """The number of tokens in the prompt of a Messages request."""
+
+    def turn_input(self, model: str) -> TurnInput:
+        return self._turn(self._conversation(opening=None), self._options(), MessagesWriter(model))
+
+
+def _text(content: str | list[ContentBlock], param: str) -> str:
     if isinstance(content, str):
         return content
-    texts = []
-    for index, block in enumerate(content):
-        if block.type != "text":
-            raise text_only(f"{param}[{index}]", block.type)
-        texts.append(required(block.text, f"{param}[{index}].text"))
-    return "\n".join(texts)
+    return "\n".join(block.as_text(f"{param}[{index}]") for index, block in enumerate(content))

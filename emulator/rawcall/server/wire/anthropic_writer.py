@@ -6,15 +6,17 @@ from typing import Any
 from rawcall.reply import Event, ReasoningDelta, Reply, TextDelta, Usage
 from rawcall.server.failures import Failure, anthropic_error
 from rawcall.server.wire.reading import Json
-from rawcall.server.wire.writing import named_frame
+from rawcall.server.wire.writing import Writer, confidence_field, named_frame
+from rawcall.stream import Stream
 from rawcall_templates.messages import ToolCall
 
 _STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "tool_calls": "tool_use"}
 
 
-class MessagesWriter:
+class MessagesWriter(Writer):
     def __init__(self, model: str) -> None:
         self._identity = {"id": f"msg_{secrets.token_hex(12)}", "type": "message", "role": "assistant", "model": model}
+        self._prompt_tokens: int | None = None
         self._index = 0
         self._open_type: str | None = None
 
@@ -25,8 +27,14 @@ class MessagesWriter:
         content += map(_tool_use, reply.tool_calls)
         return {**self._identity, "content": content, **_ending(reply), "usage": _usage(reply.usage)}
 
+    def prepare(self, stream: Stream) -> None:
+        self._prompt_tokens = stream.prompt_tokens
+
     def opening(self) -> str:
-        empty: Json = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": _usage(Usage())}
+        if self._prompt_tokens is None:  # clients take the size of their conversation from this event
+            return ""
+        usage = _usage(Usage(self._prompt_tokens))
+        empty: Json = {"content": [], "stop_reason": None, "stop_sequence": None, "usage": usage}
         return named_frame("message_start", {"message": {**self._identity, **empty}})
 
     def frames(self, item: Event | Failure) -> str:
@@ -68,7 +76,13 @@ def _thinking(text: str) -> Json:
 
 
 def _tool_use(call: ToolCall) -> Json:
-    return {"type": "tool_use", "id": call.id, "name": call.name, "input": dict(call.arguments)}
+    return {
+        "type": "tool_use",
+        "id": call.id,
+        "name": call.name,
+        "input": dict(call.arguments),
+        **confidence_field(call),
+    }
 
 
 def _ending(reply: Reply) -> Json:

@@ -1,6 +1,8 @@
 """What the request bodies of all wire formats share."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -14,13 +16,19 @@ _Item = TypeVar("_Item")
 Json = dict[str, Any]
 # Bounded, and checked only up to the first error, so that a body of a million tiny items is refused at once.
 Items = Annotated[list[_Item], Field(max_length=10_000, fail_fast=True)]
-TokenCount = Annotated[int, Field(ge=1, description="The default is 1024, or what the context has left.")]
+TokenCount = Annotated[int, Field(ge=1, description="The default is what the context has left.")]
+
+# The most tokens of thinking at each level of effort. Higher levels have no bound.
+_THINKING_BY_EFFORT: dict[str, bool | int] = {"none": False, "minimal": 256, "low": 1024, "medium": 4096}
 
 
 class Shape(BaseModel):
     """Part of a body. Unknown fields are kept, and null means the same as absent."""
 
     model_config = ConfigDict(extra="allow", strict=True)
+
+    def model_post_init(self, _: Any, /) -> None:
+        """Pydantic holds the GIL until it enters Python code, so without this a large body stops every thread."""
 
     def as_sent(self) -> Json:
         return self.model_dump(exclude_unset=True, by_alias=True)
@@ -35,10 +43,23 @@ class Function(Shape):
         examples=[{"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}],
     )
     strict: bool | None = None
+    examples: Items[Any] | None = Field(default=None, description="Example requests, with their calls.")
+    input_examples: Items[Json] | None = Field(default=None, description="Example arguments.")
 
     def as_tool(self) -> Json:
         function = {name: value for name in Function.model_fields if (value := getattr(self, name)) is not None}
         return {"type": "function", "function": function}
+
+
+@dataclass(frozen=True)
+class TurnInput:
+    """A request in the emulator's terms, and the writer of its reply."""
+
+    prompt: list[Json] | str  # messages as Chat Completions spells them, or a text to continue
+    options: Json
+    writer: Writer
+    stream: bool
+    left_out: Sequence[str]  # the types of the tools and items that the model is not shown
 
 
 class TurnRequest(Shape):
@@ -48,7 +69,13 @@ class TurnRequest(Shape):
     top_p: float | None = Field(default=None, ge=0, le=1)
 
     @classmethod
-    def from_json(cls, body: bytes, max_tools: int) -> Self:
+    def read(cls, body: bytes, model: str, max_tools: int) -> TurnInput:
+        turn = cls._from_json(body, max_tools).turn_input(model)
+        _limit_tools(turn.options, max_tools)  # now with those that came in namespaces or in the conversation
+        return turn
+
+    @classmethod
+    def _from_json(cls, body: bytes, max_tools: int) -> Self:
         try:
             data = from_json(body.decode("utf-8-sig"), allow_inf_nan=False)
         except ValueError as error:
@@ -68,19 +95,17 @@ class TurnRequest(Shape):
         """Raise for a field that asks for what cannot be done. Such a body often lacks required fields as well."""
 
     @abstractmethod
-    def conversation(self) -> list[Json]:
-        """The messages, as Chat Completions spells them."""
+    def turn_input(self, model: str) -> TurnInput: ...
 
-    @abstractmethod
-    def turn_options(self) -> Json:
-        """The options of `Emulator.stream` that each format spells in its own way. None stands for the default."""
+    def _turn(self, prompt: list[Json] | str, options: Json, writer: Writer, left_out: Sequence[str] = ()) -> TurnInput:
+        """Adds the fields that all formats share. An option that is None keeps its default."""
+        options = {"temperature": self.temperature, "top_p": self.top_p, **options}
+        given = {name: value for name, value in options.items() if value is not None}
+        return TurnInput(prompt, given, writer, bool(self.stream), left_out)
 
-    @abstractmethod
-    def writer(self, model: str) -> Writer: ...
 
-    def options(self) -> Json:
-        options = {"temperature": self.temperature, "top_p": self.top_p, **self.turn_options()}
-        return {name: value for name, value in options.items() if value is not None}
+def thinking_at(effort: str | None) -> bool | int | None:
+    return _THINKING_BY_EFFORT.get(effort, True) if effort else None
 
 
 def refuse_fields(body: Json, reasons: dict[str, str]) -> None:
@@ -89,22 +114,23 @@ def refuse_fields(body: Json, reasons: dict[str, str]) -> None:
             raise unsupported(name, reason)
 
 
-def refuse_hosted_tools(body: Json, function_type: str) -> None:
+def refuse_hosted_tools(body: Json, *client_types: str) -> None:
     tools = body.get("tools")
     for index, tool in enumerate(tools if isinstance(tools, list) else ()):
-        if isinstance(tool, dict) and tool.get("type") not in (None, function_type):
-            message = f"tools of type {tool['type']!r} are not supported, only functions that the client runs"
-            raise unsupported(f"tools[{index}]", message)
+        if isinstance(tool, dict) and tool.get("type") not in (None, *client_types):
+            raise hosted_tool(f"tools[{index}]", tool["type"])
 
 
-def text_only(param: str, kind: str) -> Failure:
-    return unsupported(
-        param, f"{kind!r} content is not supported: the model reads text only, no images, audio or files"
-    )
+def hosted_tool(param: str, kind: object) -> Failure:
+    return unsupported(param, f"tools of type {kind!r:.80} are not supported, only tools that the client runs")
 
 
 def named_choice(name: str) -> Json:
     return {"type": "function", "function": {"name": name}}
+
+
+def past_call(call_id: str | None, name: str, arguments: object) -> Json:
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def required(value: _Item | None, param: str) -> _Item:

@@ -1,31 +1,43 @@
 """Requests to OpenAI's Responses API, without stored state."""
 
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from rawcall.server.failures import unsupported
+from rawcall.server.wire.custom_tools import custom_arguments
+from rawcall.server.wire.media import media_note, opening_index
 from rawcall.server.wire.reading import (
-    Function,
     Items,
     Json,
     Shape,
     TokenCount,
+    TurnInput,
     TurnRequest,
-    named_choice,
+    past_call,
     refuse_fields,
-    refuse_hosted_tools,
     required,
-    text_only,
+    thinking_at,
 )
+from rawcall.server.wire.responses_tools import TOOL_SEARCH, ResponsesTool, ResponsesToolChoice, ToolCatalog
 from rawcall.server.wire.responses_writer import ResponsesWriter
-from rawcall.server.wire.writing import Writer
 
 _STATELESS = "stored state is not supported: the server is stateless, so send the whole conversation in input"
 _UNSUPPORTED = dict.fromkeys(("previous_response_id", "conversation", "prompt", "background"), _STATELESS) | {
     "top_logprobs": "log probabilities are not supported"
 }
+# What OpenAI's own tools leave in a conversation that began there.
+_HOSTED_ITEMS = (
+    "web_search_call",
+    "file_search_call",
+    "code_interpreter_call",
+    "image_generation_call",
+    "mcp_call",
+    "mcp_list_tools",
+    "mcp_approval_request",
+    "mcp_approval_response",
+)
 
 
 class InputPart(Shape):
@@ -33,52 +45,62 @@ class InputPart(Shape):
     text: str | None = None
     refusal: str | None = None
 
+    def as_text(self, param: str, opening: bool) -> str:
+        if self.type == "refusal":
+            return required(self.refusal, f"{param}.refusal")
+        if self.type in ("input_text", "output_text", "reasoning_text", "text"):
+            return required(self.text, f"{param}.text")
+        return media_note(self.type, param, opening=opening)
+
 
 class InputItem(Shape):
-    """A `message`, `function_call`, `function_call_output` or `reasoning` item."""
+    """A `message`, `reasoning`, a tool's call or output, or `additional_tools`."""
 
     type: str | None = Field(default=None, examples=["message", "function_call", "function_call_output"])
     role: Literal["user", "system", "developer", "assistant"] | None = None
     content: str | Items[InputPart] | None = None
     call_id: str | None = None
     name: str | None = None
-    arguments: str | None = None
+    namespace: str | None = None
+    arguments: str | Json | None = None
+    input: str | None = None
+    action: Any = None
     output: str | Items[InputPart] | None = None
+    tools: Items[ResponsesTool] | None = None
 
-    def as_message(self, param: str) -> Json:
+    def as_message(self, param: str, catalog: ToolCatalog, opening: bool) -> Json:
         match self.type:
             case "message" | None:
                 role, content = required(self.role, f"{param}.role"), required(self.content, f"{param}.content")
-                return {"role": role, "content": _text(content, f"{param}.content")}
+                return {"role": role, "content": _text(content, f"{param}.content", opening)}
             case "reasoning":
                 return {"role": "assistant", "reasoning_content": _text(self.content or "", f"{param}.content")}
             case "function_call":
-                function = {"name": required(self.name, f"{param}.name"), "arguments": self.arguments or "{}"}
-                call = {"id": self.call_id, "type": "function", "function": function}
-                return {"role": "assistant", "tool_calls": [call]}
-            case "function_call_output":
-                output = _text(required(self.output, f"{param}.output"), f"{param}.output")
-                return {"role": "tool", "tool_call_id": self.call_id, "content": output}
+                return self._call(self._tool_name(param, catalog), self.arguments)
+            case "custom_tool_call":
+                arguments = custom_arguments(required(self.input, f"{param}.input"))
+                return self._call(self._tool_name(param, catalog), arguments)
+            case "tool_search_call":
+                return self._call(TOOL_SEARCH, self.arguments)
+            case "local_shell_call":
+                return self._call("local_shell", self.action)
+            case "function_call_output" | "custom_tool_call_output" | "local_shell_call_output":
+                return self._result(_text(required(self.output, f"{param}.output"), f"{param}.output"))
+            case "tool_search_output":
+                names = ", ".join(name for tool in self.tools or () for name in catalog.names_in(tool))
+                return self._result(f"These tools can be called now: {names}." if names else "No tool was found.")
             case "item_reference":
                 raise unsupported(param, _STATELESS)
-        raise unsupported(param, f"items of type {self.type!r} are not supported")
+        raise unsupported(param, f"items of type {self.type!r:.80} are not supported")
 
+    def _tool_name(self, param: str, catalog: ToolCatalog) -> str:
+        return catalog.name_of(self.namespace, required(self.name, f"{param}.name"))
 
-class ResponsesTool(Function):
-    type: Literal["function"]
+    def _call(self, name: str, arguments: object) -> Json:
+        return {"role": "assistant", "tool_calls": [past_call(self.call_id, name, arguments)]}
 
-
-class ResponsesToolChoice(Shape):
-    type: Literal["function", "allowed_tools"]
-    name: str | None = None
-    mode: Literal["auto", "required"] = "auto"
-    tools: Items[Json] = []
-
-    def for_chat(self) -> Json:
-        if self.type == "function":
-            return named_choice(required(self.name, "tool_choice.name"))
-        tools = [named_choice(required(tool.get("name"), "tool_choice.tools[].name")) for tool in self.tools]
-        return {"type": "allowed_tools", "allowed_tools": {"mode": self.mode, "tools": tools}}
+    def _result(self, text: str) -> Json:
+        return {"role": "tool", "tool_call_id": self.call_id, "content": text}
 
 
 class TextFormat(Shape):
@@ -97,8 +119,12 @@ class TextOptions(Shape):
     format: TextFormat | None = None
 
 
+class Reasoning(Shape):
+    effort: str | None = Field(default=None, examples=["none", "low", "high"])
+
+
 class ResponsesRequest(TurnRequest):
-    """OpenAI's Responses, without stored state or hosted tools."""
+    """OpenAI's Responses, without stored state. Hosted tools are left out."""
 
     input: str | Items[InputItem] = Field(examples=["Hello!"])
     instructions: str | None = None
@@ -107,49 +133,60 @@ class ResponsesRequest(TurnRequest):
     parallel_tool_calls: bool | None = None
     text: TextOptions | None = None
     max_output_tokens: TokenCount | None = None
+    reasoning: Reasoning | None = None
     metadata: dict[str, str] | None = None
 
     @classmethod
     def refuse_unsupported(cls, body: Json) -> None:
         refuse_fields(body, _UNSUPPORTED)
-        refuse_hosted_tools(body, "function")
 
-    def conversation(self) -> list[Json]:
+    def turn_input(self, model: str) -> TurnInput:
+        items = [InputItem(role="user", content=self.input)] if isinstance(self.input, str) else self.input
+        catalog = ToolCatalog(self._offered_tools(items))
+        options = {
+            "tools": catalog.functions(),
+            "tool_choice": catalog.choice(self.tool_choice),
+            "parallel_tool_calls": self.parallel_tool_calls,
+            "response_format": self.text and self.text.format and self.text.format.for_chat(),
+            "max_tokens": self.max_output_tokens,
+            "thinking": self.reasoning and thinking_at(self.reasoning.effort),
+        }
+        left_out = {*catalog.left_out, *(item.type for item in items if item.type and item.type in _HOSTED_ITEMS)}
+        writer = ResponsesWriter({"model": model, **self._echoed()}, catalog.by_name)
+        return self._turn(self._conversation(items, catalog), options, writer, sorted(left_out))
+
+    def _offered_tools(self, items: list[InputItem]) -> list[tuple[str, ResponsesTool]]:
+        lists = {"tools": self.tools} | {
+            f"input[{index}].tools": item.tools
+            for index, item in enumerate(items)
+            if item.type in ("additional_tools", "tool_search_output")
+        }
+        return [(f"{param}[{n}]", tool) for param, tools in lists.items() for n, tool in enumerate(tools or ())]
+
+    def _conversation(self, items: list[InputItem], catalog: ToolCatalog) -> list[Json]:
         messages: list[Json] = [{"role": "system", "content": self.instructions}] if self.instructions else []
-        if isinstance(self.input, str):
-            return [*messages, {"role": "user", "content": self.input}]
-        items = (item.as_message(f"input[{index}]") for index, item in enumerate(self.input))
-        for role, group in groupby(items, key=lambda message: message["role"]):
+        opening = opening_index([item.role for item in items])
+        converted = (
+            item.as_message(f"input[{index}]", catalog, index == opening)
+            for index, item in enumerate(items)
+            if item.type != "additional_tools" and item.type not in _HOSTED_ITEMS
+        )
+        for role, group in groupby(converted, key=lambda message: message["role"]):
             run = list(group)
             messages += [_one_turn(run)] if role == "assistant" else run
         return messages
 
-    def turn_options(self) -> Json:
-        choice = self.tool_choice
-        return {
-            "tools": [tool.as_tool() for tool in self.tools or ()],
-            "tool_choice": choice.for_chat() if isinstance(choice, ResponsesToolChoice) else choice,
-            "parallel_tool_calls": self.parallel_tool_calls,
-            "response_format": self.text and self.text.format and self.text.format.for_chat(),
-            "max_tokens": self.max_output_tokens,
-        }
-
-    def writer(self, model: str) -> Writer:
+    def _echoed(self) -> Json:
         defaults = {"tools": [], "tool_choice": "auto", "parallel_tool_calls": True, "temperature": 0, "top_p": 1}
         echoed = {*defaults, "instructions", "text", "max_output_tokens", "metadata"}
         given = self.model_dump(mode="json", include=echoed, by_alias=True, exclude_unset=True, exclude_none=True)
-        return ResponsesWriter({"model": model, **defaults, **given})
+        return defaults | given
 
 
-def _text(content: str | list[InputPart], param: str) -> str:
+def _text(content: str | list[InputPart], param: str, opening: bool = False) -> str:
     if isinstance(content, str):
         return content
-    texts = []
-    for index, part in enumerate(content):
-        if part.type not in ("input_text", "output_text", "reasoning_text", "text", "refusal"):
-            raise text_only(f"{param}[{index}]", part.type)
-        texts.append(required(part.refusal if part.type == "refusal" else part.text, f"{param}[{index}].text"))
-    return "\n".join(texts)
+    return "\n".join(part.as_text(f"{param}[{index}]", opening) for index, part in enumerate(content))
 
 
 def _one_turn(items: list[Json]) -> Json:

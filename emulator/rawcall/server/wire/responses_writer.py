@@ -3,13 +3,16 @@
 import itertools
 import secrets
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rawcall.reply import Event, ReasoningDelta, Reply, TextDelta
-from rawcall.server.failures import Failure, openai_error
+from rawcall.server.failures import OVERFLOW, Failure, openai_error
+from rawcall.server.wire.custom_tools import custom_input
 from rawcall.server.wire.reading import Json
-from rawcall.server.wire.writing import named_frame
+from rawcall.server.wire.responses_tools import OfferedTool
+from rawcall.server.wire.writing import Writer, confidence_field, named_frame
 from rawcall_templates.messages import ToolCall
 
 
@@ -36,8 +39,9 @@ class _Prose:
         return {**item, "type": "reasoning", "summary": []}
 
 
-class ResponsesWriter:
-    def __init__(self, echoed: Json) -> None:
+class ResponsesWriter(Writer):
+    def __init__(self, echoed: Json, tools: Mapping[str, OfferedTool]) -> None:
+        self._tools = tools
         identity = {"id": f"resp_{secrets.token_hex(12)}", "object": "response", "created_at": int(time.time())}
         self._response = {**identity, **echoed, "store": False, "error": None, "incomplete_details": None}
         self._sequence = itertools.count()
@@ -48,11 +52,19 @@ class ResponsesWriter:
         output = [_Prose("reasoning_text", [reply.reasoning]).item("completed")] if reply.reasoning else []
         if reply.text or not reply.tool_calls:
             output.append(_Prose("output_text", [reply.text]).item("completed" if reply.tool_calls else _status(reply)))
-        return self._finished(reply, output + [_call_item(call) for call in reply.tool_calls])
+        return self._finished(reply, output + [self._call_item(call) for call in reply.tool_calls])
 
     def opening(self) -> str:
         response = {**self._response, "status": "in_progress", "output": []}
         return self._event("created", response=response) + self._event("in_progress", response=response)
+
+    def life_sign(self) -> str:
+        # Codex gives up on a stream that sends only comments. What can be large is not repeated.
+        brief: Json = {**self._response, "status": "in_progress", "instructions": None, "tools": [], "output": []}
+        return self._event("in_progress", response=brief)
+
+    def belongs_in_stream(self, failure: Failure) -> bool:
+        return failure.code == OVERFLOW  # Codex knows an overflow only from `response.failed`
 
     def frames(self, item: Event | Failure) -> str:
         match item:
@@ -87,13 +99,27 @@ class ResponsesWriter:
         frames = self._part_event(f"{prose.kind}.done", prose, text=part["text"], logprobs=[])
         return frames + self._part_event("content_part.done", prose, part=part) + self._done(prose.item(status))
 
+    def _call_item(self, call: ToolCall) -> Json:
+        tool = self._tools[call.name]
+        item = {"call_id": call.id, "status": "completed", **confidence_field(call)}
+        if tool.type == "tool_search":
+            search = {"execution": "client", "arguments": dict(call.arguments)}
+            return {"type": "tool_search_call", "id": f"tsc_{call.id}", **item, **search}
+        item |= {"name": tool.function.name, **({"namespace": tool.namespace} if tool.namespace else {})}
+        if tool.type == "custom":
+            return {"type": "custom_tool_call", "id": f"ctc_{call.id}", **item, "input": custom_input(call)}
+        return {"type": "function_call", "id": f"fc_{call.id}", **item, "arguments": call.arguments_json}
+
     def _call(self, call: ToolCall) -> str:
-        item = _call_item(call)
-        item_id, arguments = item["id"], item["arguments"]
+        item = self._call_item(call)
+        if item["type"] == "tool_search_call":
+            return self._item_event("output_item.added", item={**item, "status": "in_progress"}) + self._done(item)
+        key = "input" if item["type"] == "custom_tool_call" else "arguments"
+        event, text = f"{item['type']}_{key}", item[key]
         return (
-            self._item_event("output_item.added", item={**item, "arguments": "", "status": "in_progress"})
-            + self._item_event("function_call_arguments.delta", item_id=item_id, delta=arguments)
-            + self._item_event("function_call_arguments.done", item_id=item_id, name=call.name, arguments=arguments)
+            self._item_event("output_item.added", item={**item, key: "", "status": "in_progress"})
+            + self._item_event(f"{event}.delta", item_id=item["id"], delta=text)
+            + self._item_event(f"{event}.done", item_id=item["id"], name=item["name"], **{key: text})
             + self._done(item)
         )
 
@@ -106,7 +132,8 @@ class ResponsesWriter:
         # The event's type has flat fields, and the SDK raises only for a nested `error`.
         error = openai_error(failure)
         frame = named_frame("error", {**error["error"], **error, "sequence_number": next(self._sequence)})
-        cause = {"code": "server_error" if failure.status >= 500 else "invalid_prompt", "message": failure.message}
+        code = "server_error" if failure.status >= 500 else "invalid_prompt"
+        cause = {"code": OVERFLOW if failure.code == OVERFLOW else code, "message": failure.message}
         response = {**self._response, "status": "failed", "error": cause, "output": self._output}
         return frame + self._event("failed", response=response)
 
@@ -133,14 +160,3 @@ class ResponsesWriter:
 
 def _status(reply: Reply) -> str:
     return "incomplete" if reply.finish_reason == "length" else "completed"
-
-
-def _call_item(call: ToolCall) -> Json:
-    return {
-        "type": "function_call",
-        "id": f"fc_{call.id}",
-        "call_id": call.id,
-        "name": call.name,
-        "arguments": call.arguments_json,
-        "status": "completed",
-    }
