@@ -86,7 +86,7 @@ class Examples:
     @staticmethod
     def described(tool: ToolSpec, dialect: Dialect) -> ToolSpec:
         """Examples that hold only arguments cannot stand as an exchange, so they go into the description."""
-        if not getattr(tool, "input_examples", ()):
+        if not tool.input_examples:
             return tool
         calls = [dialect.spell_call(tool.name, arguments) for arguments in tool.input_examples[:_MOST_SHOWN]]
         return replace(tool, description=phrase("input_examples", description=tool.description, calls=calls))
@@ -105,7 +105,7 @@ def _examples_of(tool: ToolSpec) -> Iterator[Example]:
 
 
 def _listed(tool: ToolSpec, field: str) -> Sequence[Mapping[str, Any]]:
-    examples = getattr(tool, field, ())
+    examples = getattr(tool, field)
     if not isinstance(examples, list | tuple) or not all(isinstance(example, Mapping) for example in examples):
         raise RequestError(f"the {field} of the tool {tool.name!r} must be a list of objects")
     return examples

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from rawcall.aids.weights import Features
-from rawcall.turn.exchanges import identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.steps import Draft
@@ -13,7 +12,7 @@ from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
-_MAY_ACT = math.log(0.25)  # for a mere lookup, it hardly matters whether a first message orders it or asks
+_MAY_ACT = 0.25  # for a mere lookup, it hardly matters whether a message orders it or asks
 _FINALISTS = 6  # the draft among them; each costs a reading of the request
 _FINALISTS_IF_LONG, _LONG_REQUEST = 4, 120
 
@@ -22,15 +21,15 @@ class Evidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods) -> None:
         self._plan = plan
         self._model = likelihoods
+        self._replying = float(len(plan.exchanges) > 1)
 
     def for_tools(self, tools: Sequence[ToolSpec]) -> list[Features]:
         explained = self._model.of_request_given_tools(tools)
-        replying = len(self._plan.exchanges) > 1
         return [
             {
                 **self._plan.retrieval.features[tool.name],
                 "explains_request": _bounded(score - max(explained), -20, 0) / 5,
-                **(self._reactions(tool, "acts_") if replying else {}),
+                **self._replies("action_after", self._replying and self._acts(tool)),
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
@@ -52,6 +51,7 @@ class Evidence:
             {
                 "is_draft": float(at == 0),
                 "length": len(calls[at].arguments) - len(calls[0].arguments),
+                "length_in_reply": self._replying * (len(calls[at].arguments) - len(calls[0].arguments)),
                 "likely": (forwards[at] - forwards[0]) / 3,
                 "likely_unasked": (anyhow - unasked[0]) / 3,
                 "explains_request": (explains - backwards[0]) / 3,
@@ -66,12 +66,11 @@ class Evidence:
         by_call = model.of_opening_words_given(call)
         likely, support = model.of_values(call), self.support(call)
         required = [key for key in tool.parameters.get("required", ()) if key in call.arguments]
-        earlier = {identity(past.call) for exchange in plan.exchanges for past in exchange.past_calls}
-        replying = float(len(plan.exchanges) > 1)
+        replying, acts = self._replying, self._acts(tool)
         return {
             "bias": 1.0,
-            "replying": replying,
             "opens_call": _bounded(model.of_opening(), -6, 6) / 2,
+            "opens_call_in_reply": replying * _bounded(model.of_opening(), -6, 6) / 2,
             "tool_explains": _bounded(by_tool - by_nothing, -10, 25) / 8,
             "tool_explains_share": 8 * (by_tool - by_nothing) / max(-by_nothing, 1),
             "values_explain": _bounded(by_call - by_tool, -10, 20) / 8,
@@ -80,11 +79,10 @@ class Evidence:
             "least_likely": _bounded(min((likely[key] for key in required), default=0), -6, 0) / 2,
             "least_supported": _bounded(min((support[key] for key in required), default=3), -2, 6) / 2,
             "best_supported": _bounded(max(support.values(), default=0), 0, 12) / 4,
-            "made_before": float(identity(call) in earlier),
             "example_for": 3 * plan.examples.nearness(call.name),
             "example_against": 3 * plan.examples.nearness(None),
-            **(self._reactions(None, "") if replying else {}),
-            **(self._reactions(tool, "acts_") if replying or model.of_acting(tool) > _MAY_ACT else {}),
+            **self._replies("reply", 1.0),
+            **(_labelled("action_and", acts, model.of_reactions) if acts > _MAY_ACT else {}),
         }
 
     def for_next_call(self, call: Call, draft: Draft, done: Sequence[CallLike], drafted: Sequence[Call]) -> Features:
@@ -113,7 +111,7 @@ class Evidence:
             "likely": _likely(draft),
             "amended": float(call not in draft.calls),
             "length": min(len(call.arguments), 6) / 3,
-            "replying": float(len(self._plan.exchanges) > 1),
+            "replying": self._replying,
         }
 
     def support(self, call: Call) -> dict[str, float]:
@@ -121,11 +119,15 @@ class Evidence:
         asked, unasked = self._model.of_values(call), self._model.of_values(call, unasked=True)
         return {key: asked[key] - unasked[key] for key in asked}
 
-    def _reactions(self, tool: ToolSpec | None, prefix: str) -> Features:
-        """With a tool, as far as it acts: a question calls for a lookup, but not for an action."""
-        share = math.exp(self._model.of_acting(tool)) if tool else 1.0
-        odds = {kind: _bounded(logprob + 2, -4, 2) / 2 for kind, logprob in self._model.of_reactions.items()}
-        return {prefix + kind: share * value for kind, value in odds.items()} | ({"acts": share} if tool else {})
+    def _acts(self, tool: ToolSpec) -> float:
+        return math.exp(self._model.of_acting(tool))
+
+    def _replies(self, prefix: str, scale: float) -> Features:
+        return _labelled(prefix, scale, self._model.of_replies) if self._replying else {}
+
+
+def _labelled(prefix: str, scale: float, logprobs: dict[str, float]) -> Features:
+    return {prefix: scale} | {f"{prefix}_{name}": scale * _bounded(it + 2, -4, 2) / 2 for name, it in logprobs.items()}
 
 
 def _likely(draft: Draft) -> float:

@@ -88,6 +88,12 @@ class Likelihoods:
         openings, said = constant("reactions", "openings"), self._said(_BRIEF)
         return self._labels("reactions", f"{said}Assistant:", openings)
 
+    @cached_property
+    def of_replies(self) -> dict[str, float]:
+        """Of the message being a yes, a no, thanks and so on, to what the assistant has said."""
+        labels = {label: label for label in constant("replies", "labels")}
+        return self._labels("replies", f"{self._said(_BRIEF)}Label:", labels)
+
     def of_acting(self, tool: ToolSpec) -> float:
         """Of the tool changing something, and not merely looking something up."""
         labels = {"lookup": "lookup", "action": "action"}
