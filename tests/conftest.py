@@ -20,6 +20,7 @@ UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("ci", max_examples=100, derandomize=True, database=None, **UNTIMED)
 settings.register_profile("fuzz", max_examples=5_000, derandomize=False, print_blob=True, **UNTIMED)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "ci"))
+os.environ["RAWCALL_PROMPT_CACHE_GB"] = "0"  # so that no test, or command that one starts, touches the user's
 
 LLAMA_CPP_PYTHON = "0.3.38"
 REAL_WEIGHTS = {"instruct_model_path", "base_model_path"}

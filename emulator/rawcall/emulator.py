@@ -56,9 +56,10 @@ class Emulator:
         engine_model: str | None = None,
         engine_key: str | None = None,
         engine_timeout: float | None = 300.0,
+        prompt_cache_gb: float | None = None,
     ) -> None:
         self.backend = open_backend(
-            model, engine, context_size, threads, gpu_layers, engine_model, engine_key, engine_timeout
+            model, engine, context_size, threads, gpu_layers, engine_model, engine_key, engine_timeout, prompt_cache_gb
         )
         behaviour = Behaviour(
             template=template,

@@ -83,6 +83,9 @@ class ModelOptions:
     context_size: Annotated[int | None, _option("In tokens. Default: the model's own, if memory allows.", min=1)] = None
     threads: Annotated[int | None, _option("Default: every core that the process may use.", min=1)] = None
     gpu_layers: Annotated[int | None, _option("Layers on Metal or CUDA. Default: all.", min=0)] = None
+    prompt_cache_gb: Annotated[
+        float | None, _option("Disk space for prompts that were read. 0 keeps none. Default: 4.", min=0)
+    ] = None
 
     @property
     def aids(self) -> Aids:

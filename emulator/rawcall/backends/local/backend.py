@@ -37,11 +37,13 @@ class LocalBackend:
         reuse: bool = True,
         forced_tokens: bool = True,
         drafts: bool = True,
+        prompt_cache_gb: float = 0,
     ) -> None:
         self._model = Model(Path(path), gpu_layers)
         self.traits = self._model.traits
         self.abilities = Abilities(prefill=True, grammar=True, probabilities=True, scoring=True)
-        self._context = Context(self._model, context_size, threads or usable_cores(), reuse)
+        disk_bytes = int(prompt_cache_gb * 10**9)
+        self._context = Context(self._model, context_size, threads or usable_cores(), reuse, disk_bytes)
         self._size = self._context.size
         self.context_size: int | None = self._size
         self._forced_tokens = forced_tokens
@@ -53,6 +55,11 @@ class LocalBackend:
     def native_seconds(self) -> float:
         """All the time spent in llama.cpp so far."""
         return self._context.native_seconds
+
+    @property
+    def tokens_read(self) -> int:
+        """All that have gone through the model so far: prompts, replies, guesses and scored alternatives."""
+        return self._context.tokens_read
 
     def count_tokens(self, text: str) -> int:
         return len(self._tokenize(text))

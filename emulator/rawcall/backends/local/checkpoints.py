@@ -25,7 +25,7 @@ class Checkpoints:
         self._in_reply: list[int] = []
 
     def places_in(self, start: int, end: int, parting: int) -> list[int]:
-        """Where to stop for one while reading a prompt. `parting` is where it differs from the one before."""
+        """Where to stop for one while reading a prompt. `parting` is where it differs from those before it."""
         places = [max(self.states, default=0)]
         for place in sorted({parting, *(end - distance for distance in _BEFORE_THE_END)}):
             if start <= place < end and place - places[-1] >= _CLOSEST:

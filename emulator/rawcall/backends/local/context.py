@@ -10,47 +10,60 @@ import numpy as np
 
 from rawcall.backends.local.branches import Tokens, Tree
 from rawcall.backends.local.checkpoints import Checkpoints
+from rawcall.backends.local.disk import DiskCache
 from rawcall.backends.local.lifetime import Lifetime
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.native import BATCH, Logits, NativeContext
 from rawcall.backends.local.prefixes import WORTH_SAVING, Outline, Snapshot, SnapshotStore, resume_point, shared_length
 from rawcall.backends.local.sizing import Sizing
 from rawcall.errors import Cancelled, ModelError
+from rawcall.models.cache import cache_folder
 
 _CHECKPOINTS_SHARE = 4  # one sequence's take up to a quarter of the room for saved states
 
 
 class Context:
-    def __init__(self, model: Model, size: int | None, threads: int, reuse: bool) -> None:
+    def __init__(self, model: Model, size: int | None, threads: int, reuse: bool, disk_bytes: int) -> None:
         self._model = model
         self._native = NativeContext(model, threads)
         self.lifetime = Lifetime()
-        self.close = weakref.finalize(self, _free, self.lifetime, self._native, model.handle)
+        self._free = weakref.finalize(self, _free, self.lifetime, self._native, model.handle)
         try:
             self._sizing = Sizing.begin(model, self._native, size)
         except BaseException:
-            self.close()
+            self._free()
             raise
         self.size = self._sizing.limit
         self._reuse = reuse
         self._snapshots = SnapshotStore(self._sizing.snapshot_bytes)
+        self._disk: DiskCache | None = None
+        if reuse and disk_bytes:
+            self._disk = DiskCache(cache_folder() / "prompts", self._native.describe(), disk_bytes, self.size)
         self._checkpoints = Checkpoints(self._sizing.snapshot_bytes // _CHECKPOINTS_SHARE)
         self._tokens: list[int] = []  # all that is in memory, guesses included
         self._length = 0  # how much of it is the sequence so far
         self._rows: dict[int, int] = {}  # a sequence's length, to the row of the last batch that holds its logits
-        self._parting: int | None = None  # while a prompt is unread: where it differs from what was in memory
+        self._parting: int | None = None  # while a prompt is unread: where it parts from those before it
 
     @property
     def native_seconds(self) -> float:
         return self._native.seconds
 
+    @property
+    def tokens_read(self) -> int:
+        return self._native.tokens_read
+
+    def close(self) -> None:
+        self._free()
+        if self._disk:
+            self._disk.wait()
+
     def rewind_for(self, prompt: list[int]) -> int:
         """Go back to the longest start of the prompt that is already known, and return its length."""
         with self.lifetime:
-            if self._reuse:
-                self._exchange_for(prompt)
-            self._parting = shared = shared_length(self._tokens, prompt) if self._reuse else 0
-            if shared == len(prompt) and shared not in self._rows:
+            self._parting = self._exchange_for(prompt) if self._reuse else 0
+            shared = shared_length(self._tokens, prompt) if self._reuse else 0
+            if shared == len(prompt) and (shared not in self._rows or self._resume_point(shared) < shared):
                 shared -= 1  # logits come only from reading a token
             if shared < len(prompt):
                 shared = self._forget_from(shared)
@@ -65,6 +78,8 @@ class Context:
         end = self._length + len(tokens)
         if end not in self._rows or self._tokens[self._length : end] != list(tokens):
             self._extend([*self._tokens[: self._length], *tokens, *guess()], end, cancel)
+            if self._parting is not None:
+                self._keep_on_disk(end)
         self._length, self._parting = end, None
         return self._logits(self._rows[end])
 
@@ -167,15 +182,30 @@ class Context:
         if held and not self._restore(held):
             raise ModelError(f"llama.cpp could not move the conversation to a context of {size} tokens")
 
-    def _exchange_for(self, prompt: list[int]) -> None:
-        """Save what the prompt would overwrite, and bring in a saved state that holds more of it."""
+    def _exchange_for(self, prompt: list[int]) -> int:
+        """Save what the prompt would overwrite, and bring in a saved state that holds more of it.
+
+        Returns the most that it shares with any sequence, whether or not that one can be resumed there.
+        """
         array = np.array(prompt, dtype=np.int32)
         shared = shared_length(self._tokens, array)
-        better = self._snapshots.take(array, at_least=self._resume_point(shared) + WORTH_SAVING // 2)
+        known, others = self._resume_point(shared), self._snapshots.outlines()
+        if better := self._snapshots.take(array, at_least=known + WORTH_SAVING // 2):
+            known = better.outline.saves(array)
         if len(self._tokens) - shared >= WORTH_SAVING and self._snapshots.make_room(self._snapshot_bytes()):
             self._snapshots.add(self._snapshot())
-        if better is not None:
-            self._restore(better)
+        if self._disk:
+            others += self._disk.outlines().values()
+            better = self._disk.load(array, known) or better
+        if better and not self._restore(better) and self._disk:
+            self._disk.remove(better)
+        return max([shared, *(shared_length(other.tokens, array) for other in others)])
+
+    def _keep_on_disk(self, length: int) -> None:
+        if self._disk and self._disk.wants(np.array(self._tokens[:length], dtype=np.int32)):
+            with self.lifetime:
+                if self._disk.has_room_for(self._snapshot_bytes()):
+                    self._disk.save(self._snapshot())
 
     def _snapshot_bytes(self) -> int:
         return self._native.state_bytes() + sum(map(len, self._checkpoints.states.values()))

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import warnings
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class Model:
         settings = llama_cpp.llama_model_default_params()
         settings.n_gpu_layers = self.gpu_layers = -1 if gpu_layers is None else gpu_layers
         self.ram_before_loading = free_ram()  # afterwards, mapped weights count as free and repacked ones do not
+        self.identity = _identity_of(path)  # before loading, in case the file is replaced meanwhile
         handle = llama_cpp.llama_model_load_from_file(os.fsencode(path), settings)
         if not handle:
             raise native_error(f"cannot load {path}")
@@ -97,3 +99,11 @@ class Model:
 
     def _text_of(self, token: int) -> str:
         return self.piece(token).decode(errors="replace") if token >= 0 else ""
+
+
+def _identity_of(path: Path) -> str:
+    """Changes whenever the file does. Hashing the weights would take as long as reading a prompt."""
+    with suppress(OSError):  # llama.cpp is about to say what is wrong
+        status = path.stat()
+        return f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return str(path)

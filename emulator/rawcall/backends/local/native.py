@@ -32,12 +32,13 @@ class NativeContext:
         self._memory: Any = None  # llama.cpp's calls on a memory do nothing for a null one
         self.size = 0
         self.seconds = 0.0
+        self.tokens_read = 0
 
     def resize(self, size: int) -> None:
         """Start again, empty. After a failure the size is 0, and another can be tried."""
         self._release()
         settings = llama_cpp.llama_context_default_params()
-        settings.n_ctx = cells_for(self._model, size)
+        settings.n_ctx = _cells_for(self._model, size)
         if self._model.can_roll_back:
             settings.n_seq_max, settings.kv_unified = 1 + MOST_BRANCHES, True
         settings.n_batch = settings.n_ubatch = BATCH
@@ -50,6 +51,13 @@ class NativeContext:
         if not self._handle:
             raise native_error(f"cannot make a context of {size} tokens")
         self._memory, self.size = llama_cpp.llama_get_memory(self._handle), size
+
+    def describe(self) -> str:
+        """All that a state depends on, apart from its tokens."""
+        model, build = self._model, llama_cpp.llama_print_system_info()
+        stretched = 0 < model.short_context < llama_cpp.llama_n_ctx(self._handle)
+        settings = (model.weight_bytes, model.gpu_layers, may_use_flash_attention(), stretched)
+        return repr((model.identity, settings, llama_cpp.__version__, build))
 
     def free(self) -> None:
         self._release()
@@ -129,6 +137,7 @@ class NativeContext:
         return sizes[1] - sizes[0]
 
     def _run(self) -> None:
+        self.tokens_read += self._batch.n_tokens
         with self._timed():
             if llama_cpp.llama_decode(self._handle, self._batch):
                 raise native_error("llama.cpp could not run the model")
@@ -147,7 +156,7 @@ class NativeContext:
             self.seconds += time.perf_counter() - began
 
 
-def cells_for(model: Model, size: int) -> int:
+def _cells_for(model: Model, size: int) -> int:
     """Branches need a batch of spare cells."""
     return size + BATCH if model.can_roll_back else size
 

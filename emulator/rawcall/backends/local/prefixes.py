@@ -68,6 +68,9 @@ class SnapshotStore:
         self.capacity = capacity
         self._stored: list[_Stored] = []
 
+    def outlines(self) -> list[Outline]:
+        return [stored.snapshot.outline for stored in self._stored]
+
     def make_room(self, size: int) -> bool:
         """Drop snapshots until one of this size fits, unless it never could."""
         if size > self.capacity:

@@ -85,6 +85,12 @@ def test_scores_are_those_of_a_fresh_read_and_leave_the_prompt_in_memory(tiny, k
     assert checked(prefix + "Z").evaluated <= 9
 
 
+def test_a_prefix_may_end_inside_a_long_alternative_that_was_just_scored(backend):
+    whole = backend.score(Scoring("Go", [SYSTEM]))[0]
+    rest = backend.score(Scoring("Go" + SYSTEM[:300], [SYSTEM[300:]]))[0]
+    assert whole == pytest.approx(backend.score(Scoring("Go", [SYSTEM[:300]]))[0] + rest, abs=0.05)
+
+
 def test_a_turn_that_is_cancelled_while_reading_keeps_what_it_read(backend, checked):
     class AfterTwoBatches(threading.Event):
         answers = iter([False, False, False])
