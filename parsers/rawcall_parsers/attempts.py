@@ -6,7 +6,8 @@ from typing import Any
 
 from rawcall_parsers.events import Call, Problem, ProblemKind
 from rawcall_parsers.limits import MAX_NAME_CHARACTERS
-from rawcall_parsers.schemas.coercion import member_types, read_untyped
+from rawcall_parsers.schemas.coercion import member_types, with_types
+from rawcall_parsers.schemas.graph import SchemaGraph
 from rawcall_parsers.source import Source
 from rawcall_parsers.syntax.reader import read_text
 from rawcall_parsers.toolset import Toolset, invalid_arguments
@@ -36,6 +37,7 @@ class CallAttempt:
     is_whole: bool = False  # It failed, but was read to its end.
     resume: int | None = None  # Where a broken string may have swallowed the end of the call.
     is_untyped: bool = False  # Some arguments are `Untyped`.
+    children: list[tuple[str, Untyped]] | None = None  # The arguments, where a key may come more than once.
     needs_precedent: bool = False  # It counts only straight after another call.
     is_tentative: bool = False  # It could as well be data, and counts only in a text that has no prose.
 
@@ -68,8 +70,8 @@ def _fit(attempt: CallAttempt, tools: Toolset | None) -> tuple[str, dict[str, An
         return Problem(kind, _MESSAGES[kind].format(call=call, reason=attempt.reason or "it names no tool"), name=name)
     if type(arguments) is not dict:
         arguments = _decode(arguments, attempt.repairs)
-    if attempt.is_untyped:
-        arguments = _with_types(arguments, name, tools)
+    if attempt.is_untyped or attempt.children:
+        arguments = with_types(_graph_of(name, tools), attempt.children or arguments.items())
     if attempt.positional:
         arguments = _with_positional(arguments, attempt.positional, name, tools, attempt.repairs)
     if tools is not None:
@@ -92,20 +94,15 @@ def _decode(arguments: Any, repairs: list[str]) -> Any:
     return {} if is_empty else arguments
 
 
-def _with_types(arguments: dict[str, Any], name: str, tools: Toolset | None) -> dict[str, Any]:
-    graph = tools.schema(known).graph if tools and (known := tools.resolve(name)) else None
-    typed = dict(arguments)
-    for key, text in arguments.items():
-        if isinstance(text, Untyped):
-            typed[key] = read_untyped(text, member_types(graph, key)) if graph else read_untyped(text)
-    return typed
+def _graph_of(name: str, tools: Toolset | None) -> SchemaGraph | None:
+    return tools.schema(known).graph if tools and (known := tools.resolve(name)) else None
 
 
 def _with_positional(
     keywords: dict[str, Any], positional: list[Any], name: str, tools: Toolset | None, repairs: list[str]
 ) -> dict[str, Any] | None:
     """Names the values in the schema's order. None if they do not fit it."""
-    graph = tools.schema(known).graph if tools and (known := tools.resolve(name)) else None
+    graph = _graph_of(name, tools)
     keys = list(graph.root["properties"])[: len(positional)] if graph else []
     takes_object = graph and keys and "object" in member_types(graph, keys[0])
     if not keywords and len(positional) == 1 and type(positional[0]) is dict and not takes_object:

@@ -33,6 +33,7 @@ class Repertoire:
     openers: Markers
     marked_openers: Markers  # Those that announce a call.
     closers: Markers
+    call_ends: Markers  # The closers, without the ticks of a fence.
     boundaries: Markers  # Where a broken call is taken to end.
     leftovers: Markers  # What is dropped after a call.
 
@@ -52,6 +53,8 @@ class Scan:
     has_prose = False
     in_call = False
     mentions_reasoning = False
+    is_framed = False  # The text has shown tokens that frame its messages.
+    allows_bare_words = False  # In the format being read, a string may lack its quotes.
     _unsent = 0  # Text before this has been given out or dropped.
     _blank = 0  # Between `_unsent` and this there is only white space, and tentative calls.
     _prose_start = 0
@@ -74,13 +77,13 @@ class Scan:
         if self.reasoning_open:
             yield from repertoire.format_at("<think>", source).read(self, "")
         while not source.exhausted:
-            if not self.has_prose and (yield from self._read_leading_call()):
+            if not self.has_prose and (yield from self._read_leading_word()):
                 continue
             opener = yield from self.pass_prose(repertoire.openers)
             if not opener:
                 break
             self.start, self.in_call = source.position, True
-            source.at += len(opener)
+            source.skip(opener)
             format = repertoire.format_at(opener, source)
             if (attempts := (yield from format.read(self, opener))) and format.name in repertoire.enabled:
                 self._report(attempts, format.name)
@@ -101,8 +104,11 @@ class Scan:
                 return stop
             yield
 
-    def pass_reasoning(self, stops: Markers) -> Reading[str]:
-        """Gives out text as reasoning as it arrives, up to the first of `stops`, without white space at its ends."""
+    def pass_reasoning(self, stops: Markers, ends_at: Callable[[str], Reading[bool]] | None = None) -> Reading[str]:
+        """Gives out text as reasoning as it arrives, up to the first of `stops`, without white space at its ends.
+
+        `ends_at` may turn a stop down, and must then move past it.
+        """
         source, self.in_call = self.source, True
         yield from source.run(SPACE)
         sent = seen = source.position
@@ -115,10 +121,11 @@ class Scan:
                 self.events.append(Reasoning(piece))
                 sent, separator = seen + len(fresh), ""
             seen = source.position
-            if stop is not None:
+            if stop is None:
+                yield
+            elif not stop or ends_at is None or (yield from ends_at(stop)):
                 self.drop()
                 return stop
-            yield
 
     def drop(self) -> None:
         """Leaves out of the prose all that has been read since the last of it. Tentative calls in it now count."""
@@ -140,6 +147,10 @@ class Scan:
         self.drop()
         self._reasoning_end, self._kept = self.source.position, (len(self.content), len(self.outcomes))
 
+    @property
+    def has_reasoned(self) -> bool:
+        return self._reasoning_end > 0
+
     def line_before(self) -> str:
         """The end of the prose on the opener's line."""
         if not self.has_prose:
@@ -147,18 +158,23 @@ class Scan:
         text = self.source.text(max(self._prose_start, self.start - _LINE_CONTEXT), self.start)
         return text.rpartition("\n")[2].strip()
 
-    def _read_leading_call(self) -> Reading[bool]:
-        """A Python-style call without brackets has no opener: it is looked for only before any prose."""
+    def _read_leading_word(self) -> Reading[bool]:
+        """Some calls start with an ordinary word and no marker. They are looked for only before any prose."""
         source, self.in_call = self.source, False
         character = yield from source.run(SPACE)
-        if not (self.tools and (character.isalnum() or character == "_") and "python" in self.repertoire.enabled):
+        if not (character.isalnum() or character == "_" or (character and self.tools and self.tools.odd_names)):
             return False
-        self.start = start = source.position
-        if attempts := (yield from self.repertoire.format_at("", source).read(self, "")):
-            self._report(attempts, "python")
-            yield from self._drop_leftovers()
-            return True
-        source.seek(start)
+        start = source.position
+        for claim in self.repertoire.claims.get("", ()):
+            self.start, self.in_call = start, False
+            if (attempts := (yield from claim.read(self, ""))) and claim.name in self.repertoire.enabled:
+                self._report(attempts, claim.name)
+                yield from self._drop_leftovers()
+                return True
+            if self._prose_start > start:  # It has dropped a header.
+                self._release()
+                return True
+            source.seek(start)
         return False
 
     def _release(self) -> None:
@@ -192,12 +208,17 @@ class Scan:
         """Separators, closers that had no opener, and the token that ends the turn."""
         source, leftovers, self.in_call = self.source, self.repertoire.leftovers, False
         while (yield from source.run(SPACE)):
-            if not (yield from source.take_or_end(leftovers)):
+            if (yield from self._is_at_longer_opener()) or not (yield from source.take_or_end(leftovers)):
                 return
             if self._tentative:
                 self._blank = source.position
             else:
                 self.drop()
+
+    def _is_at_longer_opener(self) -> Reading[bool]:
+        """An opener may begin with the token that ends a message."""
+        closer = yield from self.source.peek(self.repertoire.leftovers)
+        return bool(closer) and len((yield from self.source.peek(self.repertoire.openers))) > len(closer)
 
     def _finish(self) -> None:
         self.in_call = False

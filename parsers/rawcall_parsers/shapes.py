@@ -11,7 +11,11 @@ from rawcall_parsers.syntax.trees import Invocation, Unfinished, Value
 from rawcall_parsers.toolset import Toolset
 
 NAME_KEYS = ("action", "name", "tool", "tool_name", "function", "function_name", "recipient_name")
-ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input", "tool_input", "tool_args", "action_input")
+ARGUMENT_KEYS = (
+    *("arguments", "parameters", "args", "params", "input", "tool_input", "tool_args", "action_input"),
+    *("tool_arguments", "tool_parameters", "tool_params", "function_arguments", "function_args"),
+)
+_EXPLICIT_KEYS = ("arguments", "action_input", "tool_input", "tool_arguments", "function_arguments")
 WRAPPER_KEYS = (
     "tool_calls",
     "function",
@@ -119,7 +123,7 @@ def _from_object(data: dict[str, Any], name_key: str, tools: Toolset | None, mar
         # LLaMA 3 writes "parameters" for arguments, but so does a configuration file.
         is_doubtful = key == "parameters" and tools is not None
         attempt.is_tentative = tools is None
-        is_explicit = key in ("arguments", "action_input", "tool_input") or data.get("type") in ("function", "tool_use")
+        is_explicit = key in _EXPLICIT_KEYS or data.get("type") in ("function", "tool_use")
         attempt.needs_precedent = not is_explicit
         is_call = (
             (is_explicit or is_doubtful) and not foreign and (is_object or not arguments) and name.split() == [name]

@@ -10,7 +10,7 @@ from collections.abc import Generator
 from io import StringIO
 from typing import TypeAlias, TypeVar
 
-from rawcall_parsers.markers import LOOKBEHIND, Markers
+from rawcall_parsers.markers import LOOKBEHIND, Markers, is_open_tag
 
 T = TypeVar("T")
 Reading: TypeAlias = Generator[None, None, T]
@@ -103,8 +103,13 @@ class Source:
     def take(self, markers: Markers) -> Reading[str]:
         """Moves past the marker that starts here, if one does."""
         literal = yield from self.peek(markers)
-        self.at += len(literal)
+        if literal:
+            self.skip(literal)
         return literal
+
+    def skip(self, literal: str) -> None:
+        """Moves past a marker that has been found here."""
+        self.at = self.window.index(">", self.at) + 1 if is_open_tag(literal) else self.at + len(literal)
 
     def ends_in(self, markers: Markers) -> Reading[bool]:
         """Whether the text ends here, or partway through a marker, which is then passed."""

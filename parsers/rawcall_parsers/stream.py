@@ -24,7 +24,8 @@ class StreamParser:
         self, tools: Tools = None, *, reasoning_open: bool | None = None, formats: Collection[str] | None = None
     ) -> None:
         toolset = tools if tools is None or isinstance(tools, Toolset) else Toolset(tools)
-        self._scan = Scan(toolset, repertoire(None if formats is None else frozenset(formats)), reasoning_open)
+        names = None if formats is None else frozenset(formats)
+        self._scan = Scan(toolset, repertoire(names, toolset is not None and bool(toolset.odd_names)), reasoning_open)
         self._reading = self._scan.run()
         self._length = 0
 

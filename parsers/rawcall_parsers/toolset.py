@@ -10,13 +10,15 @@ from typing import Any
 from rawcall_parsers.errors import ToolDefinitionError
 from rawcall_parsers.events import Call, Problem
 from rawcall_parsers.limits import MAX_NAME_CHARACTERS
-from rawcall_parsers.names import NAME_RULE, as_identifier, is_plain, is_tool_name
+from rawcall_parsers.names import NAME_RULE, NameIndex, as_identifier, is_plain, is_tool_name
 from rawcall_parsers.schemas import Schema, source_of
 from rawcall_parsers.schemas.coercion import coerce
-from rawcall_parsers.values import flaw, one_line
+from rawcall_parsers.values import flaw, one_line, read_json
 
 _PREFIX_END = re.compile(r"[.:/]")
 _WRAPPERS = ("arguments", "properties", "parameters")
+_DOUBTFUL_WRAPPERS = ("input", "args", "params")  # These could as well be arguments.
+_ANY_WRAPPER = frozenset(_WRAPPERS + _DOUBTFUL_WRAPPERS)
 _MOST_NAMES_LISTED = 30
 _MOST_NOTES_A_TOOL = 5
 
@@ -71,6 +73,10 @@ class Toolset:
     def odd_names(self) -> frozenset[str]:
         """The names with a slash, a space or the like, which a reader has to know to find their ends."""
         return frozenset(name for name in self._entries if not is_plain(name))
+
+    @cached_property
+    def index(self) -> NameIndex:
+        return NameIndex(self._entries)
 
     @cached_property
     def _by_spelling(self) -> dict[str, list[str]]:
@@ -133,7 +139,7 @@ class Toolset:
         if type(arguments) is not dict:
             return invalid_arguments(name, ["the arguments must be an object"])
         schema = self._entries[name][1]
-        if len(arguments) <= 3:
+        if len(arguments) <= 3 and not _ANY_WRAPPER.isdisjoint(arguments):
             arguments = _unwrap(arguments, schema, repairs)
         errors = schema.errors(arguments)
         # A whole float passes for an integer in JSON Schema, but not in the function that receives it.
@@ -166,13 +172,14 @@ def _has_whole_float(values: Iterable[Any]) -> bool:
 
 
 def _unwrap(arguments: dict[str, Any], schema: Schema, repairs: list[str]) -> dict[str, Any]:
-    for wrapper in _WRAPPERS:
-        if wrapper in arguments and type(arguments[wrapper]) is dict:
-            beside = {"type", "required"} if arguments.get("type") == "object" else set()
-            declared = {key for node in schema.graph.expand([schema.tidied]) for key in node.get("properties", ())}
-            if arguments.keys() <= {wrapper, *beside} and not arguments.keys() & declared:
-                repairs.append(f"extra {wrapper!r} wrapper removed")
-                return dict(arguments[wrapper])
+    beside = {"type", "required"} if arguments.get("type") == "object" else set()
+    wrapper, *others = arguments.keys() - beside
+    inner = read_json(arguments[wrapper]) if type(arguments[wrapper]) is str else arguments[wrapper]
+    if others or type(inner) is not dict or not schema.keys.isdisjoint(arguments):
+        return arguments
+    if wrapper in _WRAPPERS or inner.keys() <= schema.keys:
+        repairs.append(f"extra {wrapper!r} wrapper removed")
+        return dict(inner)
     return arguments
 
 

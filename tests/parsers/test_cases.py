@@ -1,4 +1,4 @@
-"""cases.jsonl holds model-written, model-labelled texts of 47 kinds."""
+"""cases.jsonl holds model-written, model-labelled texts of 79 kinds."""
 
 import json
 from pathlib import Path

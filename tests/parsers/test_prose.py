@@ -57,6 +57,24 @@ SCHEMA = '{"type": "object", "properties": {"city": {"type": "string"}}}'
         "Action: weather\nOwner: Ada",
         "Action: review\nAction input: from Ada\nObservation: late",
         "1 < 2 and a <t",
+        "Call text.split('</think>') on it.",
+        'Use re.sub(r"<think>.*?</think>", "", text) to strip it.',
+        "The </think> tag ends the reasoning.",
+        "Phi ends a turn with <|end|>",
+        "Solar writes <|content|> before its prose, and Cohere '<|START_RESPONSE|>'.",
+        "A vendor may write <acme:tool_call> and then the call.",
+        ">>> clock\n{}",
+        ">>>weather is odd",
+        "weather\nis fine",
+        'weather\n{"city": "Oslo"}\nThat is the record.',
+        "analysisResult is a variable.",
+        "commentary to=functions.weather is a header.",
+        "to=ada@example.org",
+        "<weather>Sunny</weather>",
+        '<weather>{"degrees": 3}</weather>',
+        "<weather>\n<degrees>3</degrees>\n</weather>",
+        "See this. <weather><city>Oslo</city></weather> is the form.",
+        "import functools\nfunctools[0]",
     ],
 )
 def test_prose_comes_back_unchanged(read, text):
@@ -90,11 +108,6 @@ def test_prose_round_a_call_is_kept(read, before, call, after):
     result = read(before + call + after)
     assert [(call.name, call.arguments) for call in result.calls] == [("weather", {"city": "Oslo"})]
     assert (result.content, result.problems) == (before + after if before else after.lstrip(), [])
-
-
-def test_harmony_commentary_without_a_recipient_is_prose(read):
-    result = read(f"<|channel|>commentary<|message|>{CALL}<|end|>")
-    assert (result.content, result.calls) == (CALL, [])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 """A call as an XML-like element, whose opening tag names the tool."""
 
+from functools import partial
+
 from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.headed import read_to_closer
+from rawcall_parsers.bodies.keyed import read_keyed
 from rawcall_parsers.bodies.marked import skip_broken
 from rawcall_parsers.bodies.parameters import TAG_NAME_END, Elements, read_attributes, read_parameters
 from rawcall_parsers.format import Format
@@ -19,10 +22,10 @@ def elements_format(name: str, call_tags: list[str], parameter_tags: list[str], 
         is_padded=is_padded,
     )
     openers = dict.fromkeys(elements.call_openers, TAG_NAME_END)
-    return Format(name, openers, lambda scan, _: _read_element(scan, elements), elements.call_closers)
+    return Format(name, openers, partial(_read_element, elements), elements.call_closers)
 
 
-def _read_element(scan: Scan, elements: Elements) -> Reading[list[CallAttempt]]:
+def _read_element(elements: Elements, scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     """From within the opening tag. The body is parameter elements, or a JSON object."""
     source = scan.source
     attributes = yield from read_attributes(source)
@@ -39,6 +42,9 @@ def _read_element(scan: Scan, elements: Elements) -> Reading[list[CallAttempt]]:
     if character not in "<" and not scan.depth and (scan.line_before() or not (scan.tools and name in scan.tools)):
         source.seek(end)
         return []
+    is_unlisted = character == "<" and not (yield from source.peek(elements.after_value))
+    if is_unlisted and (keyed := (yield from read_keyed(scan, name, opener[1:]))):
+        return [keyed]
     attempt = yield from read_parameters(scan, name, elements)
     if attempt.failure:
         yield from skip_broken(scan, attempt, elements.ends)

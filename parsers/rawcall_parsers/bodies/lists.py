@@ -3,6 +3,7 @@
 import re
 
 from rawcall_parsers.attempts import CallAttempt
+from rawcall_parsers.bodies.tool_names import read_odd_name
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.shapes import attempts_in
 from rawcall_parsers.source import SPACE, Reading
@@ -14,10 +15,15 @@ _REST_OF_LINE = re.compile(r"[^\n<]*")
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 
-def read_one(scan: Scan, *, marked: bool) -> Reading[list[CallAttempt]]:
-    """One object or Python-style call. Outside markers, data gives no attempts and is moved past."""
+def read_one(scan: Scan, *, marked: bool, name: str = "") -> Reading[list[CallAttempt]]:
+    """One object or Python-style call. Outside markers, data gives no attempts and is moved past.
+
+    `name` is that of a Python-style call, if it has been read already.
+    """
     source = scan.source
-    value = yield from read_value(source, scan.repertoire.closers)
+    if not name and scan.tools is not None and scan.tools.odd_names:
+        name = yield from read_odd_name(scan)
+    value = yield from read_value(source, scan.repertoire.closers, scan.allows_bare_words, name)
     attempts = attempts_in(value, scan.tools, marked=marked)
     if not attempts:
         if marked:

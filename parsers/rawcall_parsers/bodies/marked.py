@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Mapping
 
 from rawcall_parsers.attempts import CallAttempt
+from rawcall_parsers.bodies.keyed import read_tool_element
 from rawcall_parsers.bodies.lists import is_broken, read_list, read_one
-from rawcall_parsers.bodies.named import NAME, read_named
+from rawcall_parsers.bodies.named import read_named
+from rawcall_parsers.bodies.tool_names import offered_name, read_name, read_odd_name
 from rawcall_parsers.bodies.unmarked import SENTENCE_ENDS
 from rawcall_parsers.format import FENCE, Format
 from rawcall_parsers.markers import Markers
@@ -15,6 +17,8 @@ from rawcall_parsers.source import SPACE, Reading
 _MAX_DEPTH = 4
 _SEPARATORS = re.compile(r"[\s,;]*")
 _NEXT_WORD = re.compile(r"[ \t]{0,8}+[\w.\-]{0,256}+")
+_BEFORE_NAME = re.compile(r"(?:call(?=:|\Z)|c\Z|ca\Z|cal\Z)?+(?:[:\-]\s{0,8}+)?")
+_NAMESPACED = re.compile(r"(?:[:/][\w.\-]{0,256}+){0,8}+")
 _COMMENTS = Markers(["//", "# "])
 _COMMENT = re.compile(r"[^\n<]*")
 _DOUBLED_BRACE = Markers(["{{"])
@@ -52,7 +56,7 @@ def read_envelope(scan: Scan, opener: str, closers: Markers) -> Reading[list[Cal
         if not inner and (yield from source.ends_in(scan.repertoire.boundaries)):
             return attempts or [CallAttempt(failure="truncated")]
         if inner == opener and not attempts:
-            source.at += len(inner)
+            source.skip(inner)
             continue
         if inner and (inner == opener or inner not in scan.repertoire.marked_openers):
             source.seek(end)
@@ -76,7 +80,7 @@ def read_inner(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source, start = scan.source, scan.source.position
     if scan.depth == _MAX_DEPTH:
         return []
-    source.at += len(opener)
+    source.skip(opener)
     scan.depth += 1
     attempts = yield from scan.repertoire.format_at(opener, source).read(scan, opener)
     scan.depth -= 1
@@ -99,7 +103,7 @@ def skip_broken(scan: Scan, attempt: CallAttempt, closers: Markers) -> Reading[N
         source.retry(attempt.resume)
     boundary = yield from source.find(closers if FENCE in closers else scan.repertoire.boundaries)
     if boundary in closers:
-        source.at += len(boundary)
+        source.skip(boundary)
     attempt.is_whole = True
 
 
@@ -116,18 +120,16 @@ def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[CallAttempt]]:
         return (yield from read_list(scan, marked=True))
     if character == "`":
         return (yield from _read_fenced(scan, is_first))
-    name = yield from source.word(NAME)
+    if character == "<":
+        attempt = yield from read_tool_element(scan)
+        return [attempt] if attempt else []
+    name = yield from _read_prefixed_name(scan)
     following = source.window[source.at : source.at + 1]
-    if name == "call" and following == ":":
-        source.at += 1
-        yield from source.run(SPACE)
-        start, name = source.position, (yield from source.word(NAME))
-        following = source.window[source.at : source.at + 1]
     if following == "(" and name:
         # Gemini and Gemma wrap a call in `print(...)`.
         is_printed = name == "print" and not (scan.tools and name in scan.tools)
-        source.seek(source.position + 1 if is_printed else start)
-        attempts = yield from read_one(scan, marked=True)
+        source.at += is_printed
+        attempts = yield from read_one(scan, marked=True, name="" if is_printed else name.replace("\\_", "_"))
         if is_printed and not is_broken(attempts):
             yield from source.run(_LEFTOVER_BRACKETS)
         return attempts
@@ -135,6 +137,21 @@ def _read_item(scan: Scan, *, is_first: bool) -> Reading[list[CallAttempt]]:
         return []
     attempt = yield from read_named(scan, name, start)
     return [attempt] if attempt else []
+
+
+def _read_prefixed_name(scan: Scan) -> Reading[str]:
+    """Gemma writes `call:` before a name, or only a part of that, and may put namespaces before it too."""
+    source = scan.source
+    if name := (yield from read_odd_name(scan)):
+        return name
+    prefix, _ = yield from source.look(_BEFORE_NAME)
+    source.at += len(prefix) * (not prefix.isalpha())
+    name = yield from read_name(scan)
+    rest, following = yield from source.look(_NAMESPACED)
+    if name and len(rest) > 1 and following in "{(":
+        source.at += len(rest)
+        return name + rest
+    return name
 
 
 def _read_fenced(scan: Scan, is_first: bool) -> Reading[list[CallAttempt]]:
@@ -160,7 +177,8 @@ def _read_stray_text(scan: Scan, attempts: list[CallAttempt], closers: Markers, 
     ):
         source.retry(end)
         return attempts
-    source.at += len(boundary) * (boundary in closers)
+    if boundary in closers:
+        source.skip(boundary)
     if attempts and _LEFTOVER_BRACKETS.fullmatch(stray):
         attempts[-1].repairs.append("extra brace")
     elif attempts and stray.startswith(('"', "'")):
@@ -177,6 +195,8 @@ def _is_mention(scan: Scan) -> Reading[bool]:
         return False
     text, following = yield from scan.source.look(_NEXT_WORD)
     word = text.strip()
+    if word and scan.tools and scan.tools.odd_names and (yield from offered_name(scan))[0]:
+        return False
     if not word:
         return following != "" and following in ",;)'\"”’"
     if following in ("(", "{", "[") or (scan.tools and scan.tools.resolve(word)):

@@ -3,18 +3,19 @@
 import re
 
 from rawcall_parsers.attempts import CallAttempt
-from rawcall_parsers.bodies.parameters import PAIR_OPENERS, read_pairs
+from rawcall_parsers.bodies.pairs import KEY_ENDS, KEY_STARTS, VALUE_ENDS, is_at_bare_key
+from rawcall_parsers.bodies.parameters import read_pairs
+from rawcall_parsers.bodies.tool_names import NAME
 from rawcall_parsers.format import FENCE
+from rawcall_parsers.limits import MAX_NAME_CHARACTERS
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import SPACE, Reading
 from rawcall_parsers.syntax.reader import read_value
 
-NAME = re.compile(r"[\w.\-\\]*")
-
 _CALL_ID = Markers(["[CALL_ID]"])
-_SEPARATORS = Markers(["[ARGS]", "<tool_sep>", ":"])
-_BEFORE_ARGUMENTS = _CALL_ID | _SEPARATORS | PAIR_OPENERS
+_SEPARATORS = Markers(["[ARGS]", "<tool_sep>", "<tool_sep:", ":"])
+_BEFORE_ARGUMENTS = _CALL_ID | _SEPARATORS | KEY_STARTS | KEY_ENDS | VALUE_ENDS
 _FENCE = Markers([FENCE])
 _WORD = re.compile(r"\w*")
 _EXTRA_BRACES = re.compile(r"\}*")
@@ -32,8 +33,12 @@ def read_named(scan: Scan, name: str, start: int) -> Reading[CallAttempt | None]
         yield from source.run(SPACE)
     yield from source.take(_SEPARATORS)
     yield from source.run(SPACE)
-    if (yield from source.peek(PAIR_OPENERS)):
+    if (yield from source.take(VALUE_ENDS)):  # A stray one.
+        yield from source.run(SPACE)
+    if (yield from source.peek(KEY_STARTS)) or (yield from is_at_bare_key(source)):
         attempt: CallAttempt | None = yield from read_pairs(scan, name)
+    elif (yield from source.peek(KEY_ENDS)) and (parts := _name_and_key(scan, name)):
+        attempt = yield from read_pairs(scan, *parts)
     elif (yield from source.ends_in(_BEFORE_ARGUMENTS)):
         attempt = CallAttempt(name, failure="truncated")
     else:
@@ -41,6 +46,13 @@ def read_named(scan: Scan, name: str, start: int) -> Reading[CallAttempt | None]
     if attempt:
         attempt.start, attempt.end = start, source.position
     return attempt
+
+
+def _name_and_key(scan: Scan, word: str) -> tuple[str, str] | None:
+    """The one way in which a word is a tool's name joined to one of its keys, the tag between them being lost."""
+    tools, cuts = scan.tools, range(1, min(len(word), MAX_NAME_CHARACTERS + 1))
+    ways = [at for at in cuts if tools and word[:at] in tools and word[at:] in tools.schema(word[:at]).keys]
+    return (word[: ways[0]], word[ways[0] :]) if len(ways) == 1 else None
 
 
 def read_arguments(scan: Scan, name: str) -> Reading[CallAttempt | None]:
@@ -52,7 +64,7 @@ def read_arguments(scan: Scan, name: str) -> Reading[CallAttempt | None]:
         yield from source.run(_WORD)
         character = yield from source.run(SPACE)
     if character in ("{", '"'):
-        value = yield from read_value(source, closers)
+        value = yield from read_value(source, closers, scan.allows_bare_words)
         attempt.arguments, attempt.repairs = value.data, value.repairs
         attempt.failure, attempt.reason, attempt.resume = value.failure, value.reason, value.resume
         if value.failure:

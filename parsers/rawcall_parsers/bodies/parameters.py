@@ -5,21 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rawcall_parsers.attempts import CallAttempt
+from rawcall_parsers.bodies.pairs import is_at_bare_key, pair_tags, read_after_key, read_key
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import SPACE, Reading, Source
+from rawcall_parsers.syntax.children import without_padding
 from rawcall_parsers.values import Untyped
 
-PAIR_OPENERS = Markers(["<arg_key>"])
-TAG_NAME_END = r"[\s=:]|\Z"
+# Some tokenizers lose the space before an attribute.
+TAG_NAME_END = r"[\s=:]|name=|(?:n|na|nam|name)?\Z"
 
 _TAG_HEAD = re.compile(r"[^<>{\n]{0,600}+")
-_KEY = re.compile(r"[^<]*")
-_KEY_END = Markers(["</arg_key>"])
-_VALUE_START = Markers(["<arg_value>"])
-_ON_ITS_OWN_LINES = re.compile(r"\A\r?\n|\r?\n[ \t]{0,80}\Z")
-_INDENTED_WITH_ITS_TAGS = re.compile(r"\r?\n[ \t]++([^\r\n]*+)\r?\n[ \t]++")
-_CDATA = re.compile(r"\s*<!\[CDATA\[(.*)\]\]>\s*", re.DOTALL)
+_CDATA_START, _CDATA_END = Markers(["<![CDATA["]), Markers(["]]>"])
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ class Elements:
         )
 
 
-_PAIRS = Elements((), ("</tool_call>",), ("<arg_key>",), ("</arg_value>",))
+_PAIRS = Elements((), pair_tags("/tool_call"), pair_tags("arg_key"), pair_tags("/arg_value"))
 
 
 def read_attributes(source: Source) -> Reading[dict[str, str] | None]:
@@ -63,28 +60,39 @@ def read_attributes(source: Source) -> Reading[dict[str, str] | None]:
         source.at += len(head)
         return None
     attributes = tag_attributes(head.removesuffix("/")) if following in ">{" else {}
+    if not attributes and head.startswith("=") and following == ">" and not set("\"'=") & set(head[1:]):
+        attributes = {"name": head[1:].strip()}  # A name with spaces.
     if "name" not in attributes:
         return {}
     source.at += len(head) + (following == ">")
     return attributes
 
 
-def read_pairs(scan: Scan, name: str) -> Reading[CallAttempt]:
-    """GLM's `<arg_key>` and `<arg_value>`, up to the enclosing tag's closer."""
-    return (yield from read_parameters(scan, name, _PAIRS))
+def read_pairs(scan: Scan, name: str, first_key: str = "") -> Reading[CallAttempt]:
+    """GLM's `<arg_key>` and `<arg_value>`, up to the enclosing tag's closer. The first key may have been read."""
+    return (yield from read_parameters(scan, name, _PAIRS, first_key))
 
 
-def read_parameters(scan: Scan, name: str, elements: Elements) -> Reading[CallAttempt]:
+def read_parameters(scan: Scan, name: str, elements: Elements, first_key: str = "") -> Reading[CallAttempt]:
     """Parameter elements, up to but not past the tag that ends the call."""
     source = scan.source
     attempt = CallAttempt(name, {}, start=source.position, is_untyped=True)
     while True:
         yield from source.run(SPACE)
-        tag = yield from source.peek(elements.after_value)
-        if tag and tag not in elements.parameters:
+        attributes: dict[str, str] | None = {}
+        if (yield from source.take(elements.parameters)):
+            attributes = yield from _read_key(source, attempt.repairs, elements)
+        elif first_key or (elements is _PAIRS and (yield from is_at_bare_key(source))):
+            attempt.repairs.append("missing tag")
+            attributes = yield from (
+                read_after_key(source, first_key, attempt.repairs) if first_key else read_key(source, attempt.repairs)
+            )
+        elif (yield from source.peek(elements.after_value)):
             return attempt
-        source.at += len(tag)
-        attributes = (yield from (_read_key if elements is _PAIRS else read_attributes)(source)) if tag else {}
+        elif (yield from source.peek(scan.repertoire.call_ends)):
+            attempt.repairs.append("missing tag")
+            return attempt
+        first_key = ""
         if not attributes:
             is_cut = attributes is None or (yield from source.ends_in(elements.after_value))
             attempt.failure, attempt.reason = "truncated" if is_cut else "malformed", "a parameter's tag is wrong"
@@ -96,34 +104,41 @@ def read_parameters(scan: Scan, name: str, elements: Elements) -> Reading[CallAt
             attempt.failure = "truncated"
             return attempt
         attempt.arguments[key] = (
-            text if attributes.get("string") == "true" else Untyped(_without_padding(text, elements))
+            text if attributes.get("string") == "true" else Untyped(without_padding(text, elements.is_padded))
         )
 
 
-def _without_padding(text: str, elements: Elements) -> str:
-    if section := _CDATA.fullmatch(text):
-        return section[1]
-    if line := _INDENTED_WITH_ITS_TAGS.fullmatch(text):
-        return line[1]
-    return _ON_ITS_OWN_LINES.sub("", text) if elements.is_padded or text.startswith(("\n", "\r\n")) else text
+def _read_key(source: Source, repairs: list[str], elements: Elements) -> Reading[dict[str, str] | None]:
+    return read_key(source, repairs) if elements is _PAIRS else read_attributes(source)
 
 
-def _read_key(source: Source) -> Reading[dict[str, str] | None]:
-    key = yield from source.word(_KEY)
-    for tag in (_KEY_END, _VALUE_START):
-        yield from source.run(SPACE)
-        if not (yield from source.take(tag)):
-            return None if (yield from source.ends_in(tag)) else {}
-    return {"name": key.strip()}
+def _read_cdata(source: Source) -> Reading[None]:
+    """Moves past the CDATA sections that a value starts with. No tag inside one counts."""
+    start = source.position
+    yield from source.run(SPACE)
+    if not (yield from source.peek(_CDATA_START)):
+        source.seek(start)
+    while (yield from source.take(_CDATA_START)):
+        end = yield from source.find(_CDATA_END)
+        source.skip(end)
+
+
+def _call_goes_on(scan: Scan, elements: Elements) -> Reading[bool]:
+    """Whether another parameter starts here, or the call ends, if only because what encloses it does."""
+    source = scan.source
+    if (yield from source.peek(elements.after_value)) or (yield from source.peek(scan.repertoire.call_ends)):
+        return True
+    return elements is _PAIRS and (yield from is_at_bare_key(source))
 
 
 def _read_value(scan: Scan, attempt: CallAttempt, elements: Elements) -> Reading[str | None]:
     source, start = scan.source, scan.source.position
     unclosed_end = None  # Where the call visibly ended, should the value's own closing tag never come.
     quoted_calls = 0
+    yield from _read_cdata(source)
     while tag := (yield from source.find(elements.in_value)):
         end = source.position
-        source.at += len(tag)
+        source.skip(tag)
         is_opener = tag in elements.call_openers or tag in elements.parameter_openers
         if is_opener and unclosed_end is not None:
             break
@@ -133,8 +148,8 @@ def _read_value(scan: Scan, attempt: CallAttempt, elements: Elements) -> Reading
             quoted_calls -= 1
         elif tag in elements.parameter_closers:
             yield from source.run(SPACE)
-            following = yield from source.peek(elements.after_value)
-            if following and not (quoted_calls and (yield from _is_quoted(scan, elements))):
+            goes_on = yield from _call_goes_on(scan, elements)
+            if goes_on and not (quoted_calls and (yield from _is_quoted(scan, elements))):
                 return source.text(start, end)
         elif is_opener:
             if not quoted_calls and (yield from _opens_next_parameter(scan, attempt, elements, end)):
@@ -156,7 +171,7 @@ def _is_quoted(scan: Scan, elements: Elements) -> Reading[bool]:
     depth = 0
     while (tag := (yield from source.find(elements.in_value))) and tag not in elements.call_openers and depth >= 0:
         depth += (tag in elements.parameter_openers) - (tag in elements.parameter_closers)
-        source.at += len(tag)
+        source.skip(tag)
     is_quoted = depth < 0
     source.retry(start)
     return is_quoted
@@ -164,7 +179,7 @@ def _is_quoted(scan: Scan, elements: Elements) -> Reading[bool]:
 
 def _opens_next_parameter(scan: Scan, attempt: CallAttempt, elements: Elements, start: int) -> Reading[bool]:
     source, after_tag = scan.source, scan.source.position
-    attributes = yield from (_read_key if elements is _PAIRS else read_attributes)(source)
+    attributes = yield from _read_key(source, [], elements)
     source.seek(after_tag)
     if not attributes or attributes["name"] in attempt.arguments:
         return False
@@ -177,8 +192,8 @@ def _ends_call(scan: Scan, tag: str, elements: Elements, start: int) -> Reading[
     source = scan.source
     following = yield from source.run(SPACE)
     on_its_own_line = source.text(start - 1, start) == "\n"
-    if tag == "</tool_call>":
+    if tag == "</tool_call>" and elements is not _PAIRS:
         return on_its_own_line
     if (yield from source.peek(scan.repertoire.boundaries)):
         return True
-    return not scan.depth and (on_its_own_line or not following)
+    return (not scan.depth or elements is _PAIRS) and (on_its_own_line or not following)

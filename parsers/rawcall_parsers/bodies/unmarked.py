@@ -31,12 +31,16 @@ def read_in_prose(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     if is_broken(attempts):
         if source.text(source.position - 1, source.position) != "\n":
             yield from source.find(_AFTER_BROKEN_CALL)
-    elif before or opener == "[":
-        gap, following = yield from source.look(_AFTER_CALL)
-        is_link = following == "(" and not gap
-        if is_link or (before and _is_in_sentence(before, gap.strip(), following)):
-            return []
+    elif (before or opener == "[") and not (yield from stands_apart(scan, before)):
+        return []
     return attempts
+
+
+def stands_apart(scan: Scan, before: str) -> Reading[bool]:
+    """From just after a call: whether it is neither a link nor part of the sentence that `before` began."""
+    gap, following = yield from scan.source.look(_AFTER_CALL)
+    is_link = following == "(" and not gap
+    return not (is_link or (before and _is_in_sentence(before, gap.strip(), following)))
 
 
 def read_enclosed(scan: Scan, closers: Markers, *, bare_python: bool = False) -> Reading[list[CallAttempt]]:

@@ -15,7 +15,8 @@ FORMAT_NAMES = frozenset(format.name for format in ALL_FORMATS if format.name)
 
 
 @lru_cache(maxsize=64)
-def repertoire(names: frozenset[str] | None) -> Repertoire:
+def repertoire(names: frozenset[str] | None, has_odd_names: bool) -> Repertoire:
     if names and (unknown := names - FORMAT_NAMES):
         raise RequestError(f"unknown format {min(unknown)!r}: the formats are {', '.join(sorted(FORMAT_NAMES))}")
-    return repertoire_of(ALL_FORMATS, FORMAT_NAMES if names is None else names)
+    formats = [format for format in ALL_FORMATS if has_odd_names or not format.is_for_odd_names]
+    return repertoire_of(formats, FORMAT_NAMES if names is None else names)

@@ -4,7 +4,7 @@ from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.elements import elements_format
 from rawcall_parsers.bodies.headed import read_to_closer
 from rawcall_parsers.bodies.marked import envelopes
-from rawcall_parsers.bodies.named import NAME
+from rawcall_parsers.bodies.tool_names import read_name
 from rawcall_parsers.format import Format
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.scan import Scan
@@ -19,7 +19,7 @@ def _spellings(words: str) -> list[str]:
 _SEPARATORS = Markers(_spellings("tool sep"))
 _CALL_ENDS = [*_spellings("tool call end"), "<｜end▁of▁sentence｜>"]
 _CLOSERS = Markers(_CALL_ENDS)
-_DSML = ("｜DSML｜", "|DSML|")
+_DSML = ("｜DSML｜", "｜DSML｜ ", "｜｜DSML｜｜", "|DSML|", "|DSML| ")
 _SECTIONS = dict.fromkeys([*_spellings("tool calls begin"), "<｜tool▁calls｜>"], _spellings("tool calls end")) | {
     f"<{prefix}{wrapper}>": [f"</{prefix}{wrapper}>"]
     for prefix in _DSML
@@ -30,7 +30,7 @@ _SECTIONS = dict.fromkeys([*_spellings("tool calls begin"), "<｜tool▁calls｜
 def _read_call(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source = scan.source
     yield from source.run(SPACE)
-    name = yield from source.word(NAME)
+    name = yield from read_name(scan)
     character = yield from source.run(SPACE)
     if character not in "<{" and not scan.depth:
         return []
@@ -38,7 +38,7 @@ def _read_call(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
         yield from source.ends_in(_SEPARATORS)
     elif name == "function":
         yield from source.run(SPACE)
-        name = (yield from source.word(NAME)) or name
+        name = (yield from read_name(scan)) or name
     return (yield from read_to_closer(scan, name, _CLOSERS))
 
 

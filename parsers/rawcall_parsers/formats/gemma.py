@@ -13,7 +13,9 @@ _ENVELOPES = envelopes(
 
 
 def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
+    allowed, scan.allows_bare_words = scan.allows_bare_words, True
     attempts = yield from _ENVELOPES.read(scan, opener)
+    scan.allows_bare_words = allowed
     for attempt in attempts:
         attempt.repairs = [repair for repair in attempt.repairs if repair != "unquoted key"]  # Gemma's own spelling.
     return attempts

@@ -3,7 +3,7 @@
 from rawcall_parsers.bodies.elements import elements_format
 from rawcall_parsers.bodies.marked import envelopes
 
-_PREFIXES = ("", "atem:")
+_PREFIXES = ("", "atem:", "steptml:")
 
 FORMATS = [
     envelopes("invoke", {f"<{prefix}function_calls>": [f"</{prefix}function_calls>"] for prefix in _PREFIXES}),

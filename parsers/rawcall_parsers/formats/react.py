@@ -4,7 +4,8 @@ import re
 
 from rawcall_parsers.attempts import CallAttempt
 from rawcall_parsers.bodies.lists import read_one
-from rawcall_parsers.bodies.named import NAME, read_arguments
+from rawcall_parsers.bodies.named import read_arguments
+from rawcall_parsers.bodies.tool_names import read_name
 from rawcall_parsers.format import Format
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.scan import Scan
@@ -30,7 +31,7 @@ _REASONING_END = Markers(["</think>"])
 def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
     source, start = scan.source, scan.source.position
     yield from source.run(_DECORATION)
-    name = yield from source.word(NAME)
+    name = yield from read_name(scan)
     yield from source.run(_DECORATION)
     yield from source.run(SPACE)
     line, following = yield from source.look(_INPUT_LINE)

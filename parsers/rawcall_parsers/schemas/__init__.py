@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -64,6 +65,11 @@ class Schema:
         self.graph, self.notes = compiled.graph, compiled.notes
         self.tidied: dict[str, Any] = compiled.graph.root
         self._validator, self._backtracks, self._grammars = compiled.validator, compiled.backtracks, compiled.grammars
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        """The keys that the schema names for its value, in any variant."""
+        return frozenset(key for node in self.graph.expand([self.tidied]) for key in node.get("properties", ()))
 
     def errors(self, value: Any) -> list[str]:
         """One line for each field that breaks the schema, ten at most. Empty if the value fits."""

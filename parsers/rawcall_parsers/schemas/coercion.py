@@ -2,14 +2,19 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from rawcall_parsers.schemas.graph import ANY_TYPE, TYPE_NAMES, Node, SchemaGraph
+from rawcall_parsers.syntax.children import TAG_PREFIX, children_of
 from rawcall_parsers.syntax.reader import read_text
 from rawcall_parsers.values import NOT_JSON, Untyped, field_name, flaw, read_json
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 _EXACT_WHOLE_FLOATS = 2**53
+_MOST_NESTED_ELEMENTS = 32
+# Text that may be several items, a broken list or no value at all is not taken for one item.
+_NOT_ONE_ITEM = re.compile(r"""[,;\n]|\A\s*(?:[\[{("'<]|(?i:null|none)?\s*\Z)""")
 _NUMBER = re.compile(r"-?\d+\.?\d*")
 
 
@@ -22,7 +27,43 @@ def member_types(graph: SchemaGraph, key: str) -> frozenset[str]:
     return _types(graph, _member_schemas(graph.expand([graph.root]), key))
 
 
-def read_untyped(text: Untyped, types: frozenset[str] = ANY_TYPE) -> Any:
+def with_types(graph: SchemaGraph | None, children: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """An XML form's arguments, with each `Untyped` text read as the schema would have it."""
+    return _members(graph, children, [graph.root] if graph else [], 0)
+
+
+def _members(graph: SchemaGraph | None, children: Iterable[tuple[str, Any]], nodes: list[Any], depth: int) -> Node:
+    texts: dict[str, list[Any]] = {}
+    for key, text in children:
+        texts.setdefault(key, []).append(text)
+    nodes = graph.expand(nodes) if graph else []
+    return {
+        key: _typed(graph, held[0], schemas, depth) if len(held) == 1 else _items(graph, held, schemas, depth)
+        for key, held in texts.items()
+        for schemas in [_member_schemas(nodes, key)]
+    }
+
+
+def _items(graph: SchemaGraph | None, texts: list[Any], nodes: list[Any], depth: int) -> list[Any]:
+    nodes = graph.expand(nodes) if graph else []
+    return [_typed(graph, text, _item_schemas(nodes, index), depth) for index, text in enumerate(texts)]
+
+
+def _typed(graph: SchemaGraph | None, text: Any, nodes: list[Any], depth: int) -> Any:
+    if not isinstance(text, Untyped):
+        return text
+    types = _types(graph, nodes) if graph else ANY_TYPE
+    may_nest = text.startswith(TAG_PREFIX) or ("string" not in types and not types.isdisjoint(("array", "object")))
+    children = children_of(text) if may_nest and depth < _MOST_NESTED_ELEMENTS else None
+    if children is None:
+        return _read_untyped(text, types)
+    keys = {key for key, _ in children}
+    if "array" in types and (keys <= {"item"} or ("object" not in types and len(keys) == 1)):
+        return _items(graph, [inner for _, inner in children], nodes, depth + 1)
+    return _members(graph, children, nodes, depth + 1)
+
+
+def _read_untyped(text: Untyped, types: frozenset[str]) -> Any:
     """The value that an XML form's bare text stands for. Where a string will do, only exact JSON is anything else."""
     if "string" not in types:
         value = _read_string(text)
@@ -36,9 +77,13 @@ def _coerce(graph: SchemaGraph, value: Any, nodes: list[Any], path: tuple[str | 
     if not nodes:
         return value
     types = _types(graph, nodes)
-    if TYPE_NAMES[type(value)] not in types and (converted := _convert(value, types)) is not NOT_JSON:
-        repairs.append(f"{field_name(path)}: {TYPE_NAMES[type(value)]} read as {TYPE_NAMES[type(converted)]}")
-        value = converted
+    if TYPE_NAMES[type(value)] not in types:
+        converted = _convert(value, types)
+        if converted is NOT_JSON and "array" in types and not (path and isinstance(path[-1], int)) and _is_item(value):
+            converted = [value]
+        if converted is not NOT_JSON:
+            repairs.append(f"{field_name(path)}: {TYPE_NAMES[type(value)]} read as {TYPE_NAMES[type(converted)]}")
+            value = converted
     if not isinstance(value, dict | list):
         return value
     nodes = graph.expand(nodes)
@@ -55,6 +100,10 @@ def _coerce(graph: SchemaGraph, value: Any, nodes: list[Any], path: tuple[str | 
     return members
 
 
+def _is_item(value: Any) -> bool:
+    return not _NOT_ONE_ITEM.search(value) if isinstance(value, str) else value is not None and value != {}
+
+
 def _convert(value: Any, types: frozenset[str]) -> Any:
     if isinstance(value, int | float) and "string" in types and not (isinstance(value, float) and "integer" in types):
         return json.dumps(value)
@@ -69,6 +118,11 @@ def _convert(value: Any, types: frozenset[str]) -> Any:
 
 def _read_string(text: str) -> Any:
     word = text.strip().lower()
+    if '\\"' in word and word.startswith(("[", "{", '"[', '"{')) and type(read_json(text)) not in (list, dict):
+        # JSON that was escaped for a string which the format does not have.
+        unescaped = read_json(text if word[0] == '"' else f'"{text.strip()}"')
+        if isinstance(unescaped, str) and (nested := read_json(unescaped)) is not NOT_JSON:
+            return nested
     if word.startswith(("[", "{")):
         value = read_text(text)  # Chat templates print lists and dicts as Python does.
         return value.data if value and not flaw(value.data) else NOT_JSON

@@ -14,13 +14,16 @@ _FIRST_SLICE = 2048
 _LONGEST_JSON_TOKEN = len(r"\ud83c\udf89")
 
 
-def read_value(source: Source, closers: Markers) -> Reading[Value]:
-    """Reads from here. Brackets left open are forgiven only before one of `closers`, which is not consumed."""
+def read_value(source: Source, closers: Markers, bare_words: bool = False, name: str = "") -> Reading[Value]:
+    """Reads from here. Brackets left open are forgiven only before one of `closers`, which is not consumed.
+
+    `name` is that of a Python-style call, if it has been read already.
+    """
     if value := read_plain_json(source):
         return value
     from rawcall_parsers.syntax.tokens import GrammarReader  # Lark takes longer to import than all the rest.
 
-    return (yield from GrammarReader(source, closers).read())
+    return (yield from GrammarReader(source, closers, bare_words).read(name))
 
 
 def read_text(text: str) -> Value | None:

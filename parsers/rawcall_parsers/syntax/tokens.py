@@ -20,6 +20,9 @@ _COMMENTS = Markers(list(_COMMENT_ENDS))
 _QUOTES_AND_COMMENTS = QUOTES | _COMMENTS
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _MAY_START_A_CALL = re.compile(r"[\n<]")
+_NOT_BARE = "{}[](),<\"'“”‘"
+_BARE_STRING = {bracket: re.compile(rf'[^,{{}}\[\]<"\n\{bracket}]*') for bracket in "}])"}
+_LOST_COMMA = re.compile(r"\s[^\W\d]\w*+[:=](?![/\s])")
 _QUOTE_REPAIRS = {"'": "single quotes", '"' * 3: "triple quotes", "'" * 3: "triple quotes"}
 _PLAIN_PYTHON = frozenset({"single quotes", "triple quotes", "Python literal", "trailing comma"})
 
@@ -38,7 +41,8 @@ class _Unreadable(Exception):
 class GrammarReader:
     """Reads one value. Braces left open are forgiven only before one of `closers`."""
 
-    def __init__(self, source: Source, closers: Markers) -> None:
+    def __init__(self, source: Source, closers: Markers, bare_words: bool = False) -> None:
+        self._bare_words = bare_words
         self._builder = ValueBuilder()
         self._source, self._closers = source, closers
         self._open: list[str] = []  # The brackets that are due, innermost last.
@@ -49,12 +53,16 @@ class GrammarReader:
         self._last_string = 0
         self._doubtful_string: int | None = None
 
-    def read(self) -> Reading[Value]:
-        source, start = self._source, self._source.position
+    def read(self, name: str = "") -> Reading[Value]:
+        source, start = self._source, self._source.position - len(name)
+        if name:
+            self._feed("NAME", name)
         failure: ProblemKind | None = None
         reason = ""
         try:
             while self._open or self._last in ("", "NAME"):
+                if self._bare_words and self._at_value() and (yield from self._read_bare_string()):
+                    continue
                 if not self._take_plain_token():
                     yield from self._read_token()
         except _Unreadable as error:
@@ -116,6 +124,26 @@ class GrammarReader:
     def _at_key(self) -> bool:
         return self._open[-1:] == ["}"] and self._last != ":"
 
+    def _at_value(self) -> bool:
+        return self._last in (":", "=") or (self._open[-1:] == ["]"] and self._last in "[,")
+
+    def _read_bare_string(self) -> Reading[bool]:
+        """Gemma's string without its quote tokens. It runs up to the comma or bracket that ends the value."""
+        source = self._source
+        if (yield from source.run(SPACE)) in _NOT_BARE:
+            return False
+        start = source.position
+        text = (yield from source.word(_BARE_STRING[self._open[-1]])).rstrip()
+        following = yield from source.next_character()
+        if not following:
+            raise _Unreadable("truncated")
+        if not text or following not in (",", self._open[-1]) or LITERAL.fullmatch(text) or _LOST_COMMA.search(text):
+            source.seek(start)
+            return False
+        self._repairs.append("unquoted string")
+        self._feed("STRING", text)
+        return True
+
     def _feed(self, kind: str, text: str = "") -> None:
         if not self._builder.accepts(kind, text):
             raise _out_of_place(text or kind)
@@ -123,6 +151,8 @@ class GrammarReader:
 
     def _mark(self, mark: str) -> None:
         previous = self._last
+        if mark == ":" and self._bare_words and self._open[-1:] == [")"]:
+            mark = "="  # Gemma's members, in round brackets.
         if mark == "]" and "]" not in self._open and self._supply_braces():
             return  # The bracket closes a list of calls round this value.
         if mark in _CLOSING and len(self._open) == MAX_NESTING:

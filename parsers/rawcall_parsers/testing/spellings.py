@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from rawcall_parsers.schemas.graph import TYPE_NAMES
+
 NamedArguments: TypeAlias = tuple[str, dict[str, Any]]
 
 
@@ -38,7 +40,12 @@ def _python(name: str, arguments: dict[str, Any], write: Callable[[Any], str] = 
 
 def _elements(template: str, arguments: dict[str, Any]) -> str:
     return "".join(
-        template.format(key=key, value=value if is_string else _json(value), is_string=_json(is_string))
+        template.format(
+            key=key,
+            value=value if is_string else _json(value),
+            is_string=_json(is_string),
+            type=TYPE_NAMES[type(value)],
+        )
         for key, value in arguments.items()
         for is_string in [isinstance(value, str)]
     )
@@ -57,6 +64,10 @@ _QWEN = "<parameter={key}>\n{value}\n</parameter>\n"
 _GLM = "<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n"
 _INVOKE = '<parameter name="{key}">{value}</parameter>\n'
 _DSML = '<｜DSML｜parameter name="{key}" string="{is_string}">{value}</｜DSML｜parameter>\n'
+_HUNYUAN = "<arg_key:hy>{key}</arg_key:hy>\n<arg_value:hy>{value}</arg_value:hy>\n"
+_MINIMAX = "]<]minimax[>["
+_MINIMAX_ELEMENT = f"{_MINIMAX}<{{key}}>{{value}}{_MINIMAX}</{{key}}>"
+_KIMI_K3 = '<|open|>argument key="{key}" type="{type}"<|sep|>{value}<|close|>argument<|sep|>'
 
 SPELLINGS: dict[str, Spelling] = {
     "json": Spelling(_object),
@@ -119,4 +130,44 @@ SPELLINGS: dict[str, Spelling] = {
         after="\n</function_calls>",
         escapes=False,
     ),
+    "hunyuan": Spelling(
+        lambda name, values: f"<tool_call:hy>{name}<tool_sep:hy>\n{_elements(_HUNYUAN, values)}</tool_call:hy>",
+        before="<tool_calls:hy>\n",
+        after="\n</tool_calls:hy>",
+        escapes=False,
+    ),
+    "minimax": Spelling(
+        lambda name, values: (
+            f'{_MINIMAX}<invoke name="{name}">{_elements(_MINIMAX_ELEMENT, values)}{_MINIMAX}</invoke>'
+        ),
+        before=f"{_MINIMAX}<tool_call>\n",
+        after=f"\n{_MINIMAX}</tool_call>",
+        escapes=False,
+    ),
+    "kimi_k3": Spelling(
+        lambda name, values: f'<|open|>call tool="{name}"<|sep|>{_elements(_KIMI_K3, values)}<|close|>call<|sep|>',
+        "",
+        "<|open|>tools<|sep|>",
+        "<|close|>tools<|sep|><|close|>message<|sep|>",
+        escapes=False,
+    ),
+    "solar": Spelling(
+        lambda name, values: (
+            f"<|tool_call:begin|>a1<|tool_call:name|>{name}<|tool_call:args|>{_json(values)}<|tool_call:end|>"
+        ),
+        "",
+        "<|tool_calls|>",
+        "<|calls|>",
+    ),
+    "plamo": Spelling(
+        lambda name, values: (
+            f"<|plamo:begin_tool_request:plamo|><|plamo:begin_tool_name:plamo|>{name}<|plamo:end_tool_name:plamo|>"
+            f"<|plamo:begin_tool_arguments:plamo|><|plamo:constrain|>json<|plamo:msg|>{_json(values)}"
+            "<|plamo:end_tool_arguments:plamo|><|plamo:end_tool_request:plamo|>"
+        ),
+        "",
+        "<|plamo:begin_tool_requests:plamo|>",
+        "<|plamo:end_tool_requests:plamo|>",
+    ),
+    "functionary": Spelling(lambda name, values: f">>>{name}\n{_json(values)}", ""),
 }

@@ -19,6 +19,8 @@ _FRAGMENTS = [
     *("<tool_call>", "</tool_call>", "<think>", "</think>", "```json\n", "Action Input:", "Observation:", "[ARGS]"),
     *("<function=search>", "<parameter=query>", "</parameter>", "<arg_key>", "</arg_key>", "<arg_value>", '<|"|>'),
     *("</arg_value>", "<|message|>", "analysis", "call:", "Some words ", "1e999", "NaN", "\\ud800", "\ud800"),
+    *("<search>", "</search>", "<query>", "</query>", "hy>", "<acme:tool_call>", "</acme:tool_call>", "<![CDATA["),
+    *("]]>", "assistantcommentary to=functions.search", "assistantfinal", "<|sep|>", "<|open|>argument", "query"),
 ]
 _SENTENCES = [
     *("The set {2, 3} is small.", "Hello {{ name }}", "an unclosed { here", "see [1] and [a link](to/here)", "a < b"),

@@ -40,7 +40,21 @@ AWKWARD = st.sampled_from(["</tool_call>", "<tool_call>", "[TOOL_CALLS]", '")]',
 CHARACTERS = st.characters(codec="utf-8", exclude_characters="\x7f")  # llguidance takes DEL only as an escape
 TEXTS = st.lists(st.text(CHARACTERS, max_size=5) | AWKWARD, max_size=3).map("".join)
 KEYS = st.sampled_from(["a", "ab", "name", "arguments", "from", "x-y", "odd key", "größe", "1st", 'a"b', "a=b"])
-NAMES = st.sampled_from(["f", "f2", "get-sky", "math.hypot", "3d_print", "print", "class", "天気"])
+NAMES = st.sampled_from(
+    [
+        "f",
+        "f2",
+        "get-sky",
+        "math.hypot",
+        "3d_print",
+        "print",
+        "class",
+        "天気",
+        "git/new-issue",
+        "@fs:read",
+        "Get sky (v2)",
+    ]
+)
 SCALARS = st.sampled_from(
     [
         ({"type": "string"}, TEXTS),
