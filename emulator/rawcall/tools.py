@@ -18,6 +18,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from rawcall.errors import ToolDefinitionError
 from rawcall.tool_examples import docstring_examples, given_examples
+from rawcall_parsers.schemas.references import target_of
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -26,7 +27,7 @@ _HOLDS_NAMED_SCHEMAS = {"$defs", "dependentSchemas", "patternProperties", "prope
 
 
 @dataclass(frozen=True)
-class _Signature:
+class _CallableSchema:
     """What a callable takes: the schema that a model reads and the validator that agrees with it."""
 
     name: str
@@ -123,7 +124,7 @@ def tool_definition(tool: Any) -> dict[str, Any]:
     return (tool if isinstance(tool, Tool) else Tool(tool)).definition
 
 
-def _signature_of(tool: object) -> _Signature:
+def _signature_of(tool: object) -> _CallableSchema:
     if isinstance(tool, type) and issubclass(tool, BaseModel):
         return _model_signature(tool)
     if isinstance(tool, type) or not callable(tool):
@@ -170,7 +171,7 @@ def without_titles(schema: Any) -> Any:
 @functools.lru_cache(maxsize=1024)
 def _function_signature(
     function: Callable[..., Any], name: str, docstring: str, offered: tuple[str, ...]
-) -> _Signature:
+) -> _CallableSchema:
     # Fields are numbered and aliased, because a parameter may have a name that pydantic reserves, such as `schema`.
     parameters = {
         f"parameter_{index}": parameter
@@ -193,14 +194,14 @@ def _function_signature(
         validator = create_model("Arguments", __config__=config, **fields)
     except (PydanticUserError, PydanticUndefinedAnnotation) as error:
         raise _no_schema(name, error) from None
-    return _Signature(name, description, docstring, _schema(validator, name, notes), validator, parameters)
+    return _CallableSchema(name, description, docstring, _schema(validator, name, notes), validator, parameters)
 
 
 @functools.lru_cache(maxsize=1024)
-def _model_signature(model: type[BaseModel]) -> _Signature:
+def _model_signature(model: type[BaseModel]) -> _CallableSchema:
     name = re.sub(r"[\[\], ]+", "_", model.__name__).rstrip("_") if "[" in model.__name__ else model.__name__
     description, notes = _read_docstring(model.__doc__ or "")
-    return _Signature(
+    return _CallableSchema(
         name, description, inspect.cleandoc(model.__doc__ or ""), _schema(model, name, notes), model, None
     )
 
@@ -240,7 +241,7 @@ def _schema(model: type[BaseModel], tool: str, notes: Mapping[str, str]) -> dict
     except PydanticUserError as error:
         raise _no_schema(tool, error) from None
     if "$ref" in schema:  # a model that contains itself
-        schema |= copy.deepcopy(schema["$defs"][schema.pop("$ref").rpartition("/")[2]])
+        schema |= copy.deepcopy(target_of(schema.pop("$ref"), schema))
     if schema.get("type") != "object":
         raise ToolDefinitionError(f"{tool} cannot be a tool: its arguments are not a JSON object")
     schema.pop("description", None)

@@ -36,7 +36,7 @@ def mistral_messages(
 def _turn(writer: PromptWriter, message: Message) -> PromptTurn:
     if message.role == "tool":
         result = {"content": _as_json(message.text), "call_id": short_id(message.tool_call_id or "")}
-        # Defused after it is spelled, because reading JSON can turn an escape into a marker.
+        # Escaped after it is spelled, because reading JSON can turn an escape into a marker.
         return PromptTurn("tool", writer.escape_third_party(spell_value(result)))
     if message.role == "user":
         return PromptTurn("user", writer.escape(message.text))

@@ -50,7 +50,7 @@ class Signature:
 
 
 def signature_of(parameters: Schema) -> Signature:
-    writer = _Writer(parameters)
+    writer = _SchemaSpeller(parameters)
     fields = writer.fields(parameters)
     others = {key: value for key, value in parameters.items() if key not in ("type", "properties", "required")}
     rest = writer.annotated(others)
@@ -59,7 +59,7 @@ def signature_of(parameters: Schema) -> Signature:
 
 def type_of(schema: Schema) -> tuple[str, Mapping[str, str]]:
     """A whole schema as one type, and the named types that it uses."""
-    writer = _Writer(schema)
+    writer = _SchemaSpeller(schema)
     return writer.annotated(schema), writer.definitions()
 
 
@@ -67,7 +67,7 @@ def one_line(text: object) -> str:
     return " ".join(str(text or "").split())
 
 
-class _Writer:
+class _SchemaSpeller:
     def __init__(self, root: Schema) -> None:
         self._root = root
         self._uses = Counter(_references(dict(root)))

@@ -30,11 +30,11 @@ any_texts = damaged_samples() | st.tuples(noise() | prose() | st.text(), st.samp
 
 
 @given(samples(), st.sampled_from(["", "\n ", "Let me check.\n", "<think>Hm.</think>"]))
-def test_calls_in_any_format_parse_back(sample, lead):
-    result = parse(lead + sample.text, sample.tools)
+def test_calls_in_any_format_parse_back(sample, before):
+    result = parse(before + sample.text, sample.tools)
     assert spelled(result.calls) == spelled(sample.calls)
     assert result.problems == []
-    assert result.content == (lead if "check" in lead else "")
+    assert result.content == (before if "check" in before else "")
 
 
 @given(samples(["tagged", "mistral", "python", "python_with_json_values", "gemma", "qwen"]))

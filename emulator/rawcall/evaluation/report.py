@@ -11,7 +11,7 @@ from typing import Any
 from rawcall.errors import RequestError
 from rawcall.evaluation.cases import Case
 from rawcall.evaluation.confidence import summarise_confidence
-from rawcall.evaluation.runs import Outcome, Run
+from rawcall.evaluation.runs import JudgedAnswer, Run
 from rawcall.evaluation.verdicts import forbidden_calls, right_calls
 from rawcall_templates.history import read_messages
 
@@ -38,7 +38,7 @@ def build_report(model: str, source: str, settings: Mapping[str, Any], runs: Seq
 
 
 def _variant(run: Run, runs: Sequence[Run]) -> dict[str, Any]:
-    categories: dict[str, list[Outcome]] = {}
+    categories: dict[str, list[JudgedAnswer]] = {}
     for outcome in run.outcomes:
         categories.setdefault(outcome.case.category, []).append(outcome)
     pairs = [(ours.failure, theirs.failure) for ours, theirs in zip(run.outcomes, runs[0].outcomes, strict=True)]
@@ -71,12 +71,12 @@ def _aids_effect(run: Run, runs: Sequence[Run]) -> dict[str, list[str]] | None:
     }
 
 
-def _rated_calls(outcome: Outcome) -> list[tuple[float | None, bool]]:
+def _rated_calls(outcome: JudgedAnswer) -> list[tuple[float | None, bool]]:
     verdicts = right_calls(outcome.case, outcome.answer)
     return [(confidence, bool(right)) for confidence, right in zip_longest(outcome.answer.confidences, verdicts)]
 
 
-def _score(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def _score(outcomes: Sequence[JudgedAnswer]) -> dict[str, Any]:
     failures = Counter(outcome.failure for outcome in outcomes if outcome.failure)
     right = len(outcomes) - failures.total()
     return {
@@ -89,7 +89,7 @@ def _score(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def _case(outcome: Outcome) -> dict[str, Any]:
+def _case(outcome: JudgedAnswer) -> dict[str, Any]:
     case = outcome.case
     verdict = {"right": outcome.failure is None, "failure": outcome.failure}
     return {

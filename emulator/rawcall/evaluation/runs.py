@@ -26,7 +26,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JudgedAnswer:
     case: Case
     answer: Answer
     failure: FailureKind | None
@@ -35,7 +35,7 @@ class Outcome:
 @dataclass(frozen=True)
 class Run:
     variant: Variant
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[JudgedAnswer]
 
 
 def make_variants(
@@ -80,5 +80,5 @@ def _run(variant: Variant, cases: Sequence[Case], max_tokens: int, progress: Pro
             if answer.error is None:
                 variant.journal.record(case, answer)
             progress.advance(task)
-        outcomes.append(Outcome(case, answer, judge(case, answer)))
+        outcomes.append(JudgedAnswer(case, answer, judge(case, answer)))
     return Run(variant, outcomes)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rawcall.backends.protocol import Piece
 from rawcall.grammar.calls import answer_grammar, step_grammar
 from rawcall.grammar.nodes import Node, Prose
-from rawcall.turn.reading import Reader, Reading
+from rawcall.turn.reading import JobReader, Reading
 from rawcall.turn.reply_builder import ReplyBuilder
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import call_prefix, escaped, spell_reply, unescaped
@@ -64,7 +64,9 @@ class Decoder:
                 return False
             if not self._reasoning.may_open(runner.complete(limit=self._reasoning.opener_tokens).text):
                 return False
-        reading = Reader(runner, self._builder, calls=False, hold=True).read(until=self._reasoning.closers, limit=bound)
+        reading = JobReader(runner, self._builder, calls=False, hold=True).read(
+            until=self._reasoning.closers, limit=bound
+        )
         runner.keep(reading.raw, reading.tokens)
         if reading.cut and bound and reading.tokens >= bound:
             runner.keep(self._reasoning.closer, 0)
@@ -74,7 +76,7 @@ class Decoder:
     def _freely(self, step: Step, prefill: str = "") -> Draft:
         # Prose cannot be taken back, so it goes out as it comes only in a first attempt that may well stand.
         hold = self._attempts > 1 or step.kind == "call" or self._request.answer is not None
-        reading = Reader(self._runner, self._builder, hold=hold).read(prefill)
+        reading = JobReader(self._runner, self._builder, hold=hold).read(prefill)
         if reading.calls or reading.problems:
             return self._calls_in(
                 step, reading, reading.thought(self._reasoning.closers) if hold else reading.before_calls
@@ -97,7 +99,7 @@ class Decoder:
             self._runner.tell(step.note, tools=False)
         if self._request.answer is not None:
             return self._write_json(step, self._request.answer)
-        reading = Reader(self._runner, self._builder).read()
+        reading = JobReader(self._runner, self._builder).read()
         repeats = ["It only repeats a call whose result it has."] if reading.calls else []
         return self._prose_answer(step, reading, repeats)
 
@@ -165,7 +167,7 @@ class GrammarDecoder(Decoder):
 
     def _freely(self, step: Step, prefill: str = "") -> Draft:
         wants_json = self._request.answer is not None
-        reading = Reader(self._runner, self._builder, hold=wants_json, hands_over=True).read()
+        reading = JobReader(self._runner, self._builder, hold=wants_json, hands_over=True).read()
         sent = reading.thought(self._reasoning.closers) if wants_json else reading.before_calls
         if reading.cut or (reading.calls and not reading.problems):
             return self._calls_in(step, reading, sent)
@@ -179,7 +181,7 @@ class GrammarDecoder(Decoder):
         if self._request.answer is not None:
             return self._write_json(step, self._request.answer)
         shown = tuple(tool.name for tool in self._runner.plan.shown)
-        reader, dialect = Reader(self._runner, self._builder, calls=False), self._settings.dialect
+        reader, dialect = JobReader(self._runner, self._builder, calls=False), self._settings.dialect
         if (start := dialect.prose_prefix(self._runner.written)) is not None:  # a grammar would mask the frame's end
             return self._prose_answer(step, reader.read(start))
         grammar = (

@@ -34,7 +34,7 @@ class Reading:
         return max(("".join(self.raw.rpartition(closer)[:2]) for closer in closers), key=len)
 
 
-class Reader:
+class JobReader:
     """Reads one job, and sends its prose unless told to `hold` it.
 
     With `hands_over`, a call's opener ends the job so that a grammar can take over, and calls in other formats count

@@ -11,7 +11,7 @@ NamedArguments: TypeAlias = tuple[str, dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Spelling:
+class CallWriter:
     call: Callable[[str, dict[str, Any]], str]
     between: str = "\n"
     before: str = ""
@@ -69,34 +69,36 @@ _MINIMAX = "]<]minimax[>["
 _MINIMAX_ELEMENT = f"{_MINIMAX}<{{key}}>{{value}}{_MINIMAX}</{{key}}>"
 _KIMI_K3 = '<|open|>argument key="{key}" type="{type}"<|sep|>{value}<|close|>argument<|sep|>'
 
-SPELLINGS: dict[str, Spelling] = {
-    "json": Spelling(_object),
-    "json_array": Spelling(_object, ", ", "[", "]"),
-    "json_ascii_indented": Spelling(lambda name, values: json.dumps({"name": name, "arguments": values}, indent=2)),
-    "json_as_python": Spelling(lambda name, values: repr({"name": name, "arguments": values})),
-    "flat_action": Spelling(lambda name, values: _json({"action": name, **values})),
-    "openai": Spelling(
+SPELLINGS: dict[str, CallWriter] = {
+    "json": CallWriter(_object),
+    "json_array": CallWriter(_object, ", ", "[", "]"),
+    "json_ascii_indented": CallWriter(lambda name, values: json.dumps({"name": name, "arguments": values}, indent=2)),
+    "json_as_python": CallWriter(lambda name, values: repr({"name": name, "arguments": values})),
+    "flat_action": CallWriter(lambda name, values: _json({"action": name, **values})),
+    "openai": CallWriter(
         lambda name, values: f'{{"type": "function", "function": {_object(name, _json(values))}}}',
         ", ",
         '{"tool_calls": [',
         "]}",
     ),
-    "fence": Spelling(lambda name, values: f"```json\n{_object(name, values)}\n```"),
-    "tagged": Spelling(lambda name, values: f"<tool_call>\n{_object(name, values)}\n</tool_call>"),
-    "tagged_python": Spelling(lambda name, values: f"<tool_call>{_python(name, values)}</tool_call>"),
-    "python": Spelling(_python, ", ", "[", "]"),
-    "python_with_json_values": Spelling(lambda name, values: _python(name, values, json.dumps), ", ", "[", "]"),
-    "mistral": Spelling(_object, ", ", "[TOOL_CALLS] [", "]"),
-    "mistral_args": Spelling(lambda name, values: f"[TOOL_CALLS]{name}[ARGS]{_json(values)}", ""),
-    "llama3": Spelling(lambda name, values: _object(name, values, "parameters"), "; ", "<|python_tag|>", "<|eom_id|>"),
-    "llama3_function": Spelling(lambda name, values: f"<function={name}>{_json(values)}</function>"),
-    "react": Spelling(lambda name, values: f"Action: {name}\nAction Input: {_json(values)}"),
-    "harmony": Spelling(
+    "fence": CallWriter(lambda name, values: f"```json\n{_object(name, values)}\n```"),
+    "tagged": CallWriter(lambda name, values: f"<tool_call>\n{_object(name, values)}\n</tool_call>"),
+    "tagged_python": CallWriter(lambda name, values: f"<tool_call>{_python(name, values)}</tool_call>"),
+    "python": CallWriter(_python, ", ", "[", "]"),
+    "python_with_json_values": CallWriter(lambda name, values: _python(name, values, json.dumps), ", ", "[", "]"),
+    "mistral": CallWriter(_object, ", ", "[TOOL_CALLS] [", "]"),
+    "mistral_args": CallWriter(lambda name, values: f"[TOOL_CALLS]{name}[ARGS]{_json(values)}", ""),
+    "llama3": CallWriter(
+        lambda name, values: _object(name, values, "parameters"), "; ", "<|python_tag|>", "<|eom_id|>"
+    ),
+    "llama3_function": CallWriter(lambda name, values: f"<function={name}>{_json(values)}</function>"),
+    "react": CallWriter(lambda name, values: f"Action: {name}\nAction Input: {_json(values)}"),
+    "harmony": CallWriter(
         lambda name, values: f"<|channel|>commentary to=functions.{name} <|constrain|>json<|message|>{_json(values)}",
         "<|call|><|start|>assistant",
         after="<|call|>",
     ),
-    "kimi": Spelling(
+    "kimi": CallWriter(
         lambda name, values: (
             f"<|tool_call_begin|>functions.{name}:0<|tool_call_argument_begin|>{_json(values)}<|tool_call_end|>"
         ),
@@ -104,7 +106,7 @@ SPELLINGS: dict[str, Spelling] = {
         "<|tool_calls_section_begin|>",
         "<|tool_calls_section_end|>",
     ),
-    "deepseek": Spelling(
+    "deepseek": CallWriter(
         lambda name, values: (
             f"<｜tool▁call▁begin｜>function<｜tool▁sep｜>{name}\n```json\n{_json(values)}\n```<｜tool▁call▁end｜>"
         ),
@@ -112,31 +114,31 @@ SPELLINGS: dict[str, Spelling] = {
         "<｜tool▁calls▁begin｜>",
         "<｜tool▁calls▁end｜>",
     ),
-    "deepseek_dsml": Spelling(
+    "deepseek_dsml": CallWriter(
         lambda name, values: f'<｜DSML｜invoke name="{name}">\n{_elements(_DSML, values)}</｜DSML｜invoke>',
         before="<｜DSML｜function_calls>\n",
         after="\n</｜DSML｜function_calls>",
         escapes=False,
     ),
-    "gemma": Spelling(lambda name, values: f"<|tool_call>call:{name}{_gemma(values)}<tool_call|>", "", escapes=False),
-    "qwen": Spelling(
+    "gemma": CallWriter(lambda name, values: f"<|tool_call>call:{name}{_gemma(values)}<tool_call|>", "", escapes=False),
+    "qwen": CallWriter(
         lambda name, values: f"<tool_call>\n<function={name}>\n{_elements(_QWEN, values)}</function>\n</tool_call>",
         escapes=False,
     ),
-    "glm": Spelling(lambda name, values: f"<tool_call>{name}\n{_elements(_GLM, values)}</tool_call>", escapes=False),
-    "invoke": Spelling(
+    "glm": CallWriter(lambda name, values: f"<tool_call>{name}\n{_elements(_GLM, values)}</tool_call>", escapes=False),
+    "invoke": CallWriter(
         lambda name, values: f'<invoke name="{name}">\n{_elements(_INVOKE, values)}</invoke>',
         before="<function_calls>\n",
         after="\n</function_calls>",
         escapes=False,
     ),
-    "hunyuan": Spelling(
+    "hunyuan": CallWriter(
         lambda name, values: f"<tool_call:hy>{name}<tool_sep:hy>\n{_elements(_HUNYUAN, values)}</tool_call:hy>",
         before="<tool_calls:hy>\n",
         after="\n</tool_calls:hy>",
         escapes=False,
     ),
-    "minimax": Spelling(
+    "minimax": CallWriter(
         lambda name, values: (
             f'{_MINIMAX}<invoke name="{name}">{_elements(_MINIMAX_ELEMENT, values)}{_MINIMAX}</invoke>'
         ),
@@ -144,14 +146,14 @@ SPELLINGS: dict[str, Spelling] = {
         after=f"\n{_MINIMAX}</tool_call>",
         escapes=False,
     ),
-    "kimi_k3": Spelling(
+    "kimi_k3": CallWriter(
         lambda name, values: f'<|open|>call tool="{name}"<|sep|>{_elements(_KIMI_K3, values)}<|close|>call<|sep|>',
         "",
         "<|open|>tools<|sep|>",
         "<|close|>tools<|sep|><|close|>message<|sep|>",
         escapes=False,
     ),
-    "solar": Spelling(
+    "solar": CallWriter(
         lambda name, values: (
             f"<|tool_call:begin|>a1<|tool_call:name|>{name}<|tool_call:args|>{_json(values)}<|tool_call:end|>"
         ),
@@ -159,7 +161,7 @@ SPELLINGS: dict[str, Spelling] = {
         "<|tool_calls|>",
         "<|calls|>",
     ),
-    "plamo": Spelling(
+    "plamo": CallWriter(
         lambda name, values: (
             f"<|plamo:begin_tool_request:plamo|><|plamo:begin_tool_name:plamo|>{name}<|plamo:end_tool_name:plamo|>"
             f"<|plamo:begin_tool_arguments:plamo|><|plamo:constrain|>json<|plamo:msg|>{_json(values)}"
@@ -169,5 +171,5 @@ SPELLINGS: dict[str, Spelling] = {
         "<|plamo:begin_tool_requests:plamo|>",
         "<|plamo:end_tool_requests:plamo|>",
     ),
-    "functionary": Spelling(lambda name, values: f">>>{name}\n{_json(values)}", ""),
+    "functionary": CallWriter(lambda name, values: f">>>{name}\n{_json(values)}", ""),
 }

@@ -29,7 +29,7 @@ class _Generated(_Listed):
     top_logprobs: list[_Listed] = []
 
 
-class _Reply(BaseModel):
+class _ScoredCompletion(BaseModel):
     completion_probabilities: list[_Generated]
 
 
@@ -77,7 +77,7 @@ class LlamaScorer:
             "samplers": ["top_k"],
             "response_fields": ["completion_probabilities"],
         }
-        reply = self._client.fetch(f"{self._client.address.root}/completion", _Reply, body)
+        reply = self._client.fetch(f"{self._client.address.root}/completion", _ScoredCompletion, body)
         return {
             token.id: _LEAST_LOGPROB if token.logprob is None else max(token.logprob, _LEAST_LOGPROB)
             for generated in reply.completion_probabilities[:1]

@@ -22,12 +22,12 @@ _CALL_MARKERS = ("<tool_call>", "</tool_call>", "[TOOL_CALLS]", "<|python_tag|>"
 _LAST_FIELDS = ["content", "stop", "stop_type", "tokens_evaluated", "tokens_predicted", "timings"]
 
 
-class _Settings(BaseModel):
+class _GenerationSettings(BaseModel):
     n_ctx: int | None = None
 
 
 class _Properties(BaseModel):
-    default_generation_settings: _Settings
+    default_generation_settings: _GenerationSettings
     chat_template: str | None = None
     bos_token: str = ""
     eos_token: str = ""
@@ -40,39 +40,39 @@ class _Sizes(BaseModel):
     n_params: int | None = None
 
 
-class _Model(BaseModel):
+class _LlamaModel(BaseModel):
     id: str = ""
     meta: _Sizes | None = None
 
 
-class _Models(BaseModel):
-    data: list[_Model]
+class _LlamaModels(BaseModel):
+    data: list[_LlamaModel]
 
 
-class _Tokens(BaseModel):
+class _LlamaTokens(BaseModel):
     tokens: list[Any]  # ids, or objects with an id and a piece; there can be too many to make a model of each
 
 
-class _Ids(BaseModel):
+class _LlamaIds(BaseModel):
     tokens: Tokens
 
 
-class _Odds(BaseModel):
+class _LlamaOdds(BaseModel):
     id: int = -1
     token: str = ""
     logprob: float | None = None
-    top_logprobs: tuple["_Odds", ...] = ()
+    top_logprobs: tuple["_LlamaOdds", ...] = ()
 
 
 class _Timings(BaseModel):
     prompt_n: int | None = None
 
 
-class _Chunk(BaseModel):
+class _LlamaChunk(BaseModel):
     content: str
     stop: bool = False
     stop_type: str | None = None
-    completion_probabilities: tuple[_Odds, ...] = ()
+    completion_probabilities: tuple[_LlamaOdds, ...] = ()
     tokens_evaluated: int | None = None
     tokens_predicted: int | None = None
     timings: _Timings | None = None
@@ -139,7 +139,7 @@ class LlamaServerBackend:
         }
         bodies = [{**body, "grammar": to_gbnf(job.grammar)}, body] if job.grammar else [body]
         url = f"{self._root}/completion"
-        yield from self._client.generate(url, bodies, _Chunk, partial(self._read, job), job, "grammar")
+        yield from self._client.generate(url, bodies, _LlamaChunk, partial(self._read, job), job, "grammar")
 
     def score(self, scoring: Scoring) -> list[float]:
         with cancelled_by(scoring.cancel):
@@ -147,9 +147,9 @@ class LlamaServerBackend:
 
     def _ids(self, text: str) -> Tokens:
         body = {**self._routing, "content": text}  # a list of ids gets no BOS added, so the text keeps its own
-        return self._client.fetch(f"{self._root}/tokenize", _Ids, body).tokens
+        return self._client.fetch(f"{self._root}/tokenize", _LlamaIds, body).tokens
 
-    def _read(self, job: Job, chunks: Iterator[_Chunk]) -> Iterator[Piece | Finish]:
+    def _read(self, job: Job, chunks: Iterator[_LlamaChunk]) -> Iterator[Piece | Finish]:
         held: Piece | None = None
         for index, chunk in enumerate(chunks):
             # The token that ends a reply comes like any other, and only the next chunk says that it did.
@@ -166,7 +166,7 @@ class LlamaServerBackend:
                 cut = chunk.stop_type == "limit"
                 yield Finish("length" if cut else "stop", chunk.tokens_evaluated, chunk.tokens_predicted, evaluated)
 
-    def _piece(self, job: Job, chunk: _Chunk, first: bool) -> Piece:
+    def _piece(self, job: Job, chunk: _LlamaChunk, first: bool) -> Piece:
         if not chunk.completion_probabilities:
             return Piece(chunk.content)
         odds = chunk.completion_probabilities[0]
@@ -178,11 +178,11 @@ class LlamaServerBackend:
         return Piece(chunk.content, odds.logprob if job.logprobs else None, alternatives)
 
     def _tokenize(self, **fields: Any) -> list[Any] | None:
-        reply = self._client.fetch_if_offered(f"{self._root}/tokenize", _Tokens, {**self._routing, **fields})
+        reply = self._client.fetch_if_offered(f"{self._root}/tokenize", _LlamaTokens, {**self._routing, **fields})
         return None if reply is None else reply.tokens
 
     def _sizes(self, name: str | None) -> _Sizes:
-        listing = self._client.fetch_if_offered(f"{self._root}/v1/models", _Models)
+        listing = self._client.fetch_if_offered(f"{self._root}/v1/models", _LlamaModels)
         models = listing.data if listing else []
         return next((model.meta for model in models if len(models) == 1 or model.id == name), None) or _Sizes()
 

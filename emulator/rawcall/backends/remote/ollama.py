@@ -12,7 +12,7 @@ from rawcall.backends.protocol import Abilities, Finish, Job, Piece
 from rawcall.backends.remote.client import Client, Output
 from rawcall.backends.remote.guessing import COMMON_CONTROL_TOKENS, short_name, template_like, without_bos
 from rawcall.backends.remote.ollama_layout import Conversation, template_from_samples
-from rawcall.backends.remote.openai_wire import Reasoning, only_model
+from rawcall.backends.remote.openai_wire import ReasoningJoiner, only_model
 from rawcall.errors import ContextOverflowError
 from rawcall_templates.traits import ModelTraits
 
@@ -71,18 +71,18 @@ class _Rendered(BaseModel):
     rendering: _Rendering = Field(alias="_debug_info")
 
 
-class _Odds(BaseModel):
+class _OllamaOdds(BaseModel):
     token: str
     logprob: float
-    top_logprobs: tuple["_Odds", ...] = ()
+    top_logprobs: tuple["_OllamaOdds", ...] = ()
 
 
-class _Chunk(BaseModel):
+class _OllamaChunk(BaseModel):
     done: bool
     response: str = ""
     thinking: str = ""
     done_reason: str | None = None
-    logprobs: list[_Odds] | None = None
+    logprobs: list[_OllamaOdds] | None = None
     prompt_eval_count: int | None = None
     eval_count: int | None = None
 
@@ -141,7 +141,7 @@ class OllamaBackend:
             body |= {"logprobs": True, "top_logprobs": min(job.alternatives, _MOST_ALTERNATIVES)}
         bodies = [body] if job.json_schema is None else [{**body, "format": job.json_schema or "json"}, body]
         url = f"{self._client.address.root}/api/generate"
-        yield from self._client.generate(url, bodies, _Chunk, partial(self._read, job), job, "format")
+        yield from self._client.generate(url, bodies, _OllamaChunk, partial(self._read, job), job, "format")
 
     def _template(self, description: _Description) -> str | None:
         """Ollama lays a prompt out with the GGUF's Jinja template, with one in Go's language, or with Go code."""
@@ -167,8 +167,8 @@ class OllamaBackend:
         reply = self._client.fetch_if_offered(url, _Rendered, {**body, "_debug_render_only": True})
         return reply.rendering.rendered_template if reply else ""
 
-    def _read(self, job: Job, chunks: Iterator[_Chunk]) -> Iterator[Piece | Finish]:
-        reasoning = Reasoning(opened=job.prompt.rstrip().endswith("<think>"))
+    def _read(self, job: Job, chunks: Iterator[_OllamaChunk]) -> Iterator[Piece | Finish]:
+        reasoning = ReasoningJoiner(opened=job.prompt.rstrip().endswith("<think>"))
         for index, chunk in enumerate(chunks):
             odds = chunk.logprobs or []
             logprob = sum(token.logprob for token in odds) if odds and job.logprobs else None

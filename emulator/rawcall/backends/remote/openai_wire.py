@@ -21,26 +21,26 @@ class ListedModel(BaseModel):
     max_model_len: int | None = None
 
 
-class _Models(BaseModel):
+class _ModelListing(BaseModel):
     data: list[ListedModel]
 
 
-class _Odds(BaseModel):
+class _ChoiceLogprobs(BaseModel):
     token_logprobs: list[float | None] | None = None
     top_logprobs: list[dict[str, float] | None] | None = None
 
 
-class _Message(BaseModel):
+class _ChoiceMessage(BaseModel):
     content: str | None = None
     reasoning_content: str | None = None
     reasoning: str | None = None
 
 
-class _Choice(BaseModel):
+class _ChunkChoice(BaseModel):
     text: str | None = None
-    delta: _Message | None = None
-    message: _Message | None = None  # from an endpoint that does not stream
-    logprobs: _Odds | None = None
+    delta: _ChoiceMessage | None = None
+    message: _ChoiceMessage | None = None  # from an endpoint that does not stream
+    logprobs: _ChoiceLogprobs | None = None
     finish_reason: str | None = None
 
 
@@ -48,7 +48,7 @@ class _Cache(BaseModel):
     cached_tokens: int | None = None
 
 
-class _Usage(BaseModel):
+class _TokenCounts(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: _Cache | None = None
@@ -60,13 +60,13 @@ class _Usage(BaseModel):
 
 
 class Chunk(BaseModel):
-    choices: list[_Choice]
-    usage: _Usage | None = None
+    choices: list[_ChunkChoice]
+    usage: _TokenCounts | None = None
 
 
 def find_model(client: Client, name: str | None) -> ListedModel:
     """The id is empty where the endpoint lists no models and none is named."""
-    listing = client.fetch_if_offered(f"{client.address.api}/models", _Models)
+    listing = client.fetch_if_offered(f"{client.address.api}/models", _ModelListing)
     models = {model.id: model for model in listing.data} if listing else {}
     if name is None:
         name = only_model(client, list(models)) if models else ""
@@ -92,7 +92,7 @@ def optional_fields(job: Job) -> dict[str, Any]:
     return {"stream_options": {"include_usage": True}, **seed}
 
 
-class Reasoning:
+class ReasoningJoiner:
     """Puts reasoning that an engine has split off back between its tags, where the parser expects it."""
 
     def __init__(self, opened: bool = False) -> None:
@@ -108,16 +108,16 @@ class Reasoning:
 
 
 def read_chunks(job: Job, chunks: Iterator[Chunk]) -> Iterator[Piece | Finish]:
-    reason, usage = None, _Usage()
-    first, reasoning = True, Reasoning()
+    reason, usage = None, _TokenCounts()
+    first, reasoning = True, ReasoningJoiner()
     for chunk in chunks:
         usage = chunk.usage or usage
         for choice in chunk.choices[:1]:
             reason = choice.finish_reason or reason
-            message = choice.delta or choice.message or _Message()
+            message = choice.delta or choice.message or _ChoiceMessage()
             thought = message.reasoning_content or message.reasoning or ""
             text = reasoning.joined(thought, choice.text or message.content or "", last=reason is not None)
-            odds = choice.logprobs or _Odds()
+            odds = choice.logprobs or _ChoiceLogprobs()
             logprobs = [logprob for logprob in odds.token_logprobs or () if logprob is not None]
             # The end token says nothing about a call that a grammar has already ended.
             counted = job.logprobs and logprobs and (text or not job.grammar)

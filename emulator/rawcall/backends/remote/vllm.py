@@ -49,12 +49,12 @@ _VLLM_FIELDS = {
 }
 
 
-class _Tokens(BaseModel):
+class _VllmTokens(BaseModel):
     count: int
     token_strs: list[str] | None = None
 
 
-class _Ids(BaseModel):
+class _VllmIds(BaseModel):
     tokens: Tokens
 
 
@@ -168,7 +168,7 @@ class VllmBackend:
         except (Cancelled, EngineError):
             return False
 
-    def _traits(self, listed: ListedModel, added: _Tokens | None) -> ModelTraits:
+    def _traits(self, listed: ListedModel, added: _VllmTokens | None) -> ModelTraits:
         name = listed.root or listed.id
         url = f"{self._client.address.root}/tokenizer_info"  # there only with --enable-tokenizer-info-endpoint
         tokenizer = (added and self._client.fetch_if_offered(url, TokenizerInfo)) or TokenizerInfo()
@@ -188,13 +188,13 @@ class VllmBackend:
             special_tokens=tokenizer.special_tokens,
         )
 
-    def _tokenize(self, **fields: Any) -> _Tokens | None:
+    def _tokenize(self, **fields: Any) -> _VllmTokens | None:
         body = {"model": self._model or None, **fields}
-        return self._client.fetch_if_offered(f"{self._client.address.root}/tokenize", _Tokens, body)
+        return self._client.fetch_if_offered(f"{self._client.address.root}/tokenize", _VllmTokens, body)
 
     def _ids(self, text: str) -> Tokens:
         body = {"model": self._model or None, "prompt": text, "add_special_tokens": False}
-        return self._client.fetch(f"{self._client.address.root}/tokenize", _Ids, body).tokens
+        return self._client.fetch(f"{self._client.address.root}/tokenize", _VllmIds, body).tokens
 
 
 def _as_tag(grammar: str) -> Body:

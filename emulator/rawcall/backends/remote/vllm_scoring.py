@@ -9,17 +9,17 @@ from rawcall.errors import EngineError
 _TOKENS_IN_A_REQUEST = 100_000  # the reply describes each one, the prefix's too, in about 80 bytes
 
 
-class _Odds(BaseModel):
+class _PromptLogprob(BaseModel):
     logprob: float
 
 
-class _Choice(BaseModel):
+class _ScoredPrompt(BaseModel):
     index: int
-    prompt_logprobs: list[dict[int, _Odds] | None]
+    prompt_logprobs: list[dict[int, _PromptLogprob] | None]
 
 
-class _Reply(BaseModel):
-    choices: list[_Choice]
+class _ScoredPrompts(BaseModel):
+    choices: list[_ScoredPrompt]
 
 
 def score_prompts(client: Client, model: str, scoring: TokenScoring) -> list[float]:
@@ -30,7 +30,7 @@ def score_prompts(client: Client, model: str, scoring: TokenScoring) -> list[flo
     for batch in (paths[first : first + count] for first in range(0, len(paths), count)):
         prompts = [start + path for path in batch]
         body = {"model": model or None, "prompt": prompts, "max_tokens": 1, "temperature": 0.0, "prompt_logprobs": 0}
-        reply = client.fetch(f"{client.address.api}/completions", _Reply, body)
+        reply = client.fetch(f"{client.address.api}/completions", _ScoredPrompts, body)
         odds = {choice.index: choice.prompt_logprobs for choice in reply.choices}
         try:
             for index, path in enumerate(batch):

@@ -148,7 +148,7 @@ class OutputConfig(Shape):
     effort: str | None = None
 
 
-class Thinking(Shape):
+class ThinkingOptions(Shape):
     type: str = Field(examples=["enabled", "adaptive", "disabled"])
     budget_tokens: int | None = Field(default=None, ge=1)
 
@@ -168,7 +168,7 @@ class MessagesRequest(TurnRequest):
     output_config: OutputConfig | None = None
     max_tokens: TokenCount | None = None
     stop_sequences: Items[str] | None = None
-    thinking: Thinking | None = None
+    thinking: ThinkingOptions | None = None
 
     @classmethod
     def refuse_unsupported(cls, body: Json) -> None:

@@ -52,7 +52,7 @@ class CalledCustomTool(Shape):
     input: str
 
 
-class PastCall(Shape):
+class ChatToolCall(Shape):
     id: str | None = None
     function: CalledFunction | None = None
     custom: CalledCustomTool | None = None
@@ -68,7 +68,7 @@ class ChatMessage(Shape):
     role: Literal["user", "system", "developer", "assistant", "tool", "function"]
     content: str | Items[ChatPart] | None = None
     reasoning_content: str | None = None
-    tool_calls: Items[PastCall] | None = None
+    tool_calls: Items[ChatToolCall] | None = None
     tool_call_id: str | None = None
     function_call: CalledFunction | None = None
     name: str | None = None

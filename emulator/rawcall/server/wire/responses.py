@@ -119,7 +119,7 @@ class TextOptions(Shape):
     format: TextFormat | None = None
 
 
-class Reasoning(Shape):
+class ReasoningOptions(Shape):
     effort: str | None = Field(default=None, examples=["none", "low", "high"])
 
 
@@ -133,7 +133,7 @@ class ResponsesRequest(TurnRequest):
     parallel_tool_calls: bool | None = None
     text: TextOptions | None = None
     max_output_tokens: TokenCount | None = None
-    reasoning: Reasoning | None = None
+    reasoning: ReasoningOptions | None = None
     metadata: dict[str, str] | None = None
 
     @classmethod

@@ -17,7 +17,7 @@ from rawcall_templates.messages import ToolCall
 
 
 @dataclass(frozen=True)
-class _Prose:
+class _TextItem:
     """An output item that holds text: a message or the model's reasoning."""
 
     kind: Literal["output_text", "reasoning_text"]
@@ -46,12 +46,14 @@ class ResponsesWriter(Writer):
         self._response = {**identity, **echoed, "store": False, "error": None, "incomplete_details": None}
         self._sequence = itertools.count()
         self._output: list[Json] = []  # the items that are done
-        self._prose: _Prose | None = None  # the item that is open
+        self._prose: _TextItem | None = None  # the item that is open
 
     def whole(self, reply: Reply) -> Json:
-        output = [_Prose("reasoning_text", [reply.reasoning]).item("completed")] if reply.reasoning else []
+        output = [_TextItem("reasoning_text", [reply.reasoning]).item("completed")] if reply.reasoning else []
         if reply.text or not reply.tool_calls:
-            output.append(_Prose("output_text", [reply.text]).item("completed" if reply.tool_calls else _status(reply)))
+            output.append(
+                _TextItem("output_text", [reply.text]).item("completed" if reply.tool_calls else _status(reply))
+            )
         return self._finished(reply, output + [self._call_item(call) for call in reply.tool_calls])
 
     def opening(self) -> str:
@@ -85,7 +87,7 @@ class ResponsesWriter(Writer):
         frames = ""
         if self._prose is None or self._prose.kind != kind:
             frames = self._close_prose()
-            self._prose = _Prose(kind)
+            self._prose = _TextItem(kind)
             frames += self._item_event("output_item.added", item=self._prose.item("in_progress"))
             frames += self._part_event("content_part.added", self._prose, part=self._prose.part())
         self._prose.pieces.append(text)
@@ -148,7 +150,7 @@ class ResponsesWriter(Writer):
         cut = {"reason": "max_output_tokens"} if reply.finish_reason == "length" else None
         return {**self._response, "status": _status(reply), "incomplete_details": cut, "output": output, "usage": usage}
 
-    def _part_event(self, event: str, prose: _Prose, /, **fields: Any) -> str:
+    def _part_event(self, event: str, prose: _TextItem, /, **fields: Any) -> str:
         return self._item_event(event, item_id=prose.id, content_index=0, **fields)
 
     def _item_event(self, event: str, /, **fields: Any) -> str:

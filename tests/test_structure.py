@@ -1,0 +1,36 @@
+"""Rules about the source as a whole, which keep it easy to search and to read in order."""
+
+import ast
+from collections import defaultdict
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+MODULES = {
+    ".".join(path.relative_to(ROOT / folder).with_suffix("").parts).removesuffix(".__init__"): path
+    for folder in ("emulator", "parsers", "templates")
+    for path in (ROOT / folder).glob("rawcall*/**/*.py")
+}
+
+
+def nodes_of(module, kind):
+    return [node for node in ast.walk(ast.parse(MODULES[module].read_text("utf-8"))) if isinstance(node, kind)]
+
+
+def test_no_two_classes_share_a_name():
+    places = defaultdict(list)
+    for module in MODULES:
+        for node in nodes_of(module, ast.ClassDef):
+            places[node.name.lstrip("_")].append(module)
+    assert places["Toolset"] == ["rawcall_parsers.toolset"]
+    assert {name: modules for name, modules in places.items() if len(modules) > 1} == {}
+
+
+def test_the_parsers_imports_form_no_circle_even_for_type_checking():
+    imports = {
+        module: {node.module for node in nodes_of(module, ast.ImportFrom)}
+        for module in MODULES
+        if module.startswith("rawcall_parsers")
+    }
+    order = list(TopologicalSorter(imports).static_order())
+    assert order.index("rawcall_parsers.scan") < order.index("rawcall_parsers.format")
