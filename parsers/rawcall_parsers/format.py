@@ -11,7 +11,7 @@ FENCE = "```"
 END_OF_TURN = (
     *("<|eot_id|>", "<|eom_id|>", "<|im_end|>", "<|endoftext|>", "<|end_of_text|>", "<end_of_turn>", "<turn|>", "</s>"),
     *("<seed:eos>", "<|END_OF_TURN_TOKEN|>", "<|message_sep|>", "<end_of_sentence>", "[e~[", "<SPECIAL_12>", "<sep>"),
-    *("<|role_end|>", "</assistant>", "<｜hy_eos:", "<|ifm|im_end|>", "<|plamo:tag|>"),
+    *("<|role_end|>", "</assistant>", "<｜hy_eos:", "<|ifm|im_end|>", "<|plamo:tag|>", "<end_action>"),
 )
 _NEXT_CALL = r"\s{0,200}+(?:[{\[<]|[\w.\-]{1,256}+(?:\(|\Z)|\Z)"
 

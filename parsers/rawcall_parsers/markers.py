@@ -10,7 +10,7 @@ _AT_LINE_START = r"(?<![^\n> ].)(?<![^\n ] .)"
 _AT_WORD_START = r"(?<!\w.)"
 LOOKBEHIND = 2
 
-VENDOR_WRAPPER = r"[\w.\-]{1,32}[:_|](?:tool|function)[_\-]?calls?"
+VENDOR_WRAPPER = r"[\w.\-]{1,32}[:_|\-](?:tool|function)[_\-]?(?:calls?|use)"
 ANY_CLOSING_TAG = "</"  # Stands for the closing tag of any vendor's wrapper.
 _SUFFIX = r"\w{1,32}+｜?>"
 _UNFINISHED_TAG = r"[\w.\-:|｜]{0,48}+\Z"

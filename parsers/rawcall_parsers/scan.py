@@ -11,7 +11,7 @@ from rawcall_parsers.markers import Markers
 from rawcall_parsers.source import SPACE, Reading, Source
 from rawcall_parsers.toolset import Toolset
 
-_LINE_CONTEXT = 80
+_CONTEXT = 80
 
 Reader: TypeAlias = Callable[["Scan", str], Reading[list[CallAttempt]]]
 
@@ -151,12 +151,13 @@ class Scan:
     def has_reasoned(self) -> bool:
         return self._reasoning_end > 0
 
+    def prose_before(self) -> str:
+        """The end of the prose that leads up to the opener."""
+        return self.source.text(max(self._prose_start, self.start - _CONTEXT), self.start) if self.has_prose else ""
+
     def line_before(self) -> str:
         """The end of the prose on the opener's line."""
-        if not self.has_prose:
-            return ""
-        text = self.source.text(max(self._prose_start, self.start - _LINE_CONTEXT), self.start)
-        return text.rpartition("\n")[2].strip()
+        return self.prose_before().rpartition("\n")[2].strip() if self.has_prose else ""
 
     def _read_leading_word(self) -> Reading[bool]:
         """Some calls start with an ordinary word and no marker. They are looked for only before any prose."""

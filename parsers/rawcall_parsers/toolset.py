@@ -17,7 +17,7 @@ from rawcall_parsers.values import flaw, one_line, read_json
 
 _PREFIX_END = re.compile(r"[.:/]")
 _WRAPPERS = ("arguments", "properties", "parameters")
-_DOUBTFUL_WRAPPERS = ("input", "args", "params")  # These could as well be arguments.
+_DOUBTFUL_WRAPPERS = ("input", "args", "kwargs", "params")  # These could as well be arguments.
 _ANY_WRAPPER = frozenset(_WRAPPERS + _DOUBTFUL_WRAPPERS)
 _MOST_NAMES_LISTED = 30
 _MOST_NOTES_A_TOOL = 5

@@ -37,6 +37,11 @@ def calls_of(result):
         "<think>Hm.</think>>>>all\nWait.%(functionary)s<|eot_id|>",
         "<|content_thinking|>Hm.<|end_message|><|message_model|><|content_text|>Wait.<|end_message|>"
         "<|message_model|>weather<|content_invoke_tool_json|>%(json)s<|end_message|><|content_model_end_sampling|>",
+        "<think>Hm.</think>all\nWait.%(functionary)s",
+        "<think>Hm.</think>Wait.\n<|channel|>commentary to=functions.weather <|constrain|>json" + CITY + "<|call|>",
+        "<|channel|>analysis<|message|>Hm.<|end|>Wait.\n<|start|>assistant%(json)s",
+        "<think>Hm.</think>Wait.<acme-tool-use>%(json)s</acme-tool-use>",
+        "<think>Hm.</think>Wait.\n%(json)s<end_action>",
         "<think>Hm.</think>Wait. functools[%(json)s]",
         "<think>Hm.</think>Wait.<acme_tool_calls>%(json)s</acme_tool_calls>",
         "<think>Hm.</think>Wait.\n<weather>\n  <city>Oslo</city>\n</weather>",
@@ -61,6 +66,15 @@ def test_reasoning_prose_and_a_call_come_apart_with_no_framing_left(read, templa
          [TWO_DAYS]),
         ("<tool_call>weather<arg_key>city<arg_value>Oslo</arg_value></tool_call>", [OSLO]),
         ("<tool_call>weather<arg_key><arg_key>city</arg_key></arg_key><arg_value>Oslo</tool_call>", [OSLO]),
+        ("<tool_call>weather<arg_key>city</arg_key><arg_value><arg_value>Oslo</arg_value></tool_call>", [OSLO]),
+        ("<tool_call>weather<arg_key>city</arg_key><arg_value>Oslo</arg_value></arg_value></tool_call>", [OSLO]),
+        ("<tool_call>weather<arg_key>city</arg_value><arg_value>Oslo</arg_value></tool_call>", [OSLO]),
+        ("<tool_call>weather<arg_key>city</arg_key></arg_value></tool_call>", [("weather", {"city": ""})]),
+        ("<tool_call>search<arg_key>query</arg_key><arg_value>ends in </arg_value></arg_value></tool_call>",
+         [("search", {"query": "ends in </arg_value>"})]),
+        ("<|tool_call>call::clock{}<tool_call|>", [CLOCK]),
+        ("<think>Ask the clock<tool_call>clock</tool_call>", [CLOCK]),
+        (f"<think>Now.\n{write_calls([OSLO], 'kimi_k3')}<|close|>message<|sep|>", [OSLO]),
         ("<tool_call>clock</arg_value></tool_call>", [CLOCK]),
         ('<|tool_call>call:google:mcp:weather{city:<|"|>Oslo<|"|>}<tool_call|>', [OSLO]),
         ('<|tool_call>call:weather(city:<|"|>Oslo<|"|>,days:2)<tool_call|>', [TWO_DAYS]),
@@ -97,12 +111,31 @@ def test_a_known_slip_is_read_as_it_was_meant(read, text, calls):
         (f"<|channel|>commentary<|message|>{CITY}<|call|>", "malformed"),
         ('<tool_call>search(query="a", tags="x, y")</tool_call>', "invalid_arguments"),
         ('<tool_call>search(query="a", tags="")</tool_call>', "invalid_arguments"),
+        ('<tool_call>search(query="a", tags=False)</tool_call>', "invalid_arguments"),
         (">>>forecast\n{}", "unknown_tool"),
     ],
 )
 def test_a_slip_with_no_one_meaning_is_a_problem(read, text, kind):
     result = read(text)
     assert ([problem.kind for problem in result.problems], result.calls, result.content) == ([kind], [], "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat log >>>clock\n",
+        "x = a>>>b\n{ y }",
+        ">>>>>>>main\n{}",
+        "all\nnone",
+        "assistantcommentary is what leaks.",
+        "<trip>\n<weather><city>Oslo</city></weather>\n</trip>",
+        "<day>2</day>\n  <clock/>",
+        '<?xml version="1.0"?>\n<weather><city>Oslo</city></weather>',
+    ],
+)
+def test_text_that_only_resembles_a_familys_call_is_prose(read, text):
+    result = read(text)
+    assert (result.content, calls_of(result)) == (text, [])
 
 
 def test_nested_elements_take_their_types_from_the_schema(read):
@@ -121,6 +154,7 @@ def test_nested_elements_take_their_types_from_the_schema(read):
         ("Easy.", "It ends with </think>"),
         ("Easy.", "A reply such as <think>a thought</think>an answer has two parts."),
         ("Easy.", "It matches /<\\/think>|</think>/ in any case."),
+        ("Easy.", "The tags:\n- <think>\n- </think>\nWrite **<think>** first."),
         ("They ask about '</think>' and `</think>`.", "It ends the reasoning."),
         ("They mean the <think> and </think> tags.", "Yes."),
         (f"One way:\n<tool_call>{CALL}</tool_call>\nBut no.", "Where?"),

@@ -9,6 +9,7 @@ from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import Reading
 
 _OPENING_QUOTE = re.compile(r"""(?:\A|[\s(\[=,])[rbf]?(?:["'`“‘]|\"\"\")\Z""")
+_MARKDOWN = re.compile(r"(?:^ *(?:[-*•]|\d+\.) |(?:^| )\*\*)\Z", re.MULTILINE)
 _WORD_AND_SPACE = re.compile(r"[^\W\d_] \Z")
 _NEXT_WORD = re.compile(" ?")
 _CONTEXT = 6
@@ -31,6 +32,11 @@ def is_quoted(scan: Scan, start: int) -> bool:
     return _OPENING_QUOTE.search(scan.source.text(max(start - _CONTEXT, 0), start)) is not None
 
 
+def is_set_off(scan: Scan) -> bool:
+    """Whether the marker that was just passed is quoted, in bold, or an item of a list."""
+    return is_quoted(scan, scan.start) or _MARKDOWN.search(scan.prose_before()) is not None
+
+
 def follows_a_word(scan: Scan, start: int) -> bool:
     return _WORD_AND_SPACE.search(scan.source.text(max(start - 2, 0), start)) is not None
 
@@ -39,7 +45,7 @@ def is_spoken_of(scan: Scan) -> Reading[bool]:
     """Whether the marker that was just passed is quoted, or is a word of a sentence: "it ends at </think> again"."""
     if not scan.line_before():
         return False
-    if is_quoted(scan, scan.start):
+    if is_set_off(scan):
         return True
     if not follows_a_word(scan, scan.start):
         return False

@@ -17,7 +17,7 @@ from rawcall_parsers.source import SPACE, Reading
 _MAX_DEPTH = 4
 _SEPARATORS = re.compile(r"[\s,;]*")
 _NEXT_WORD = re.compile(r"[ \t]{0,8}+[\w.\-]{0,256}+")
-_BEFORE_NAME = re.compile(r"(?:call(?=:|\Z)|c\Z|ca\Z|cal\Z)?+(?:[:\-]\s{0,8}+)?")
+_BEFORE_NAME = re.compile(r"(?:call(?=:|\Z)|c\Z|ca\Z|cal\Z)?+(?:[:\-]{1,2}+\s{0,8}+)?")
 _NAMESPACED = re.compile(r"(?:[:/][\w.\-]{0,256}+){0,8}+")
 _COMMENTS = Markers(["//", "# "])
 _COMMENT = re.compile(r"[^\n<]*")

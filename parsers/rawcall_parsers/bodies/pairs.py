@@ -4,6 +4,7 @@ Models often drop or double one of them. The others still show where each key an
 """
 
 import re
+from itertools import islice
 
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.source import SPACE, Reading, Source
@@ -18,10 +19,24 @@ def pair_tags(name: str) -> tuple[str, ...]:
 KEY_STARTS, KEY_ENDS, VALUE_ENDS = (Markers(pair_tags(name)) for name in ("arg_key", "/arg_key", "/arg_value"))
 
 _TYPE_STARTS, _TYPE_ENDS, _VALUE_STARTS = (Markers(pair_tags(name)) for name in ("arg_type", "/arg_type", "arg_value"))
-_AFTER_KEY = KEY_ENDS | _TYPE_STARTS | _VALUE_STARTS
+_AFTER_KEY = KEY_ENDS | _TYPE_STARTS | _VALUE_STARTS | VALUE_ENDS
 _ANY_TAG = _AFTER_KEY | KEY_STARTS | _TYPE_ENDS
+_VALUE_TAG = re.compile(r"<(/?)(?:ifm\|)?arg_value(?::\w{1,32})?>")
 _TEXT = re.compile(r"[^<]*")
 _BARE_KEY = re.compile(r"[\w.\-]{0,256}+")
+
+
+def without_doubled_tag(text: str, repairs: list[str]) -> str:
+    """A value's text, less a second tag at one of its ends. Text that has tags in any other place is about them."""
+    tags = list(islice(_VALUE_TAG.finditer(text), 2))
+    if len(tags) != 1:
+        return text
+    before, after = text[: tags[0].start()], text[tags[0].end() :]
+    rest, beyond, neighbour = (before, after, before[-1:]) if tags[0][1] else (after, before, after[:1])
+    if beyond.strip() or neighbour in " ":
+        return text
+    repairs.append("doubled tag")
+    return rest
 
 
 def is_at_bare_key(source: Source) -> Reading[bool]:
@@ -46,7 +61,13 @@ def read_after_key(source: Source, key: str, repairs: list[str]) -> Reading[dict
         if tag in _VALUE_STARTS:
             repairs += [] if key_ends == 1 else ["doubled tag" if key_ends else "missing tag"]
             return attributes
-        if tag in KEY_ENDS:
+        if tag in VALUE_ENDS:  # It ends either the key, by mistake, or an empty value that lost its opening tag.
+            if key_ends:
+                source.seek(end)
+                repairs.append("missing tag")
+                return attributes
+            repairs.append("wrong tag")
+        if tag in KEY_ENDS or tag in VALUE_ENDS:
             key_ends += 1
         else:
             attributes["string"] = str((yield from source.word(_TEXT)).strip() == "string").lower()

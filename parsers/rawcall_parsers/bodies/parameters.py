@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rawcall_parsers.attempts import CallAttempt
-from rawcall_parsers.bodies.pairs import is_at_bare_key, pair_tags, read_after_key, read_key
+from rawcall_parsers.bodies.pairs import is_at_bare_key, pair_tags, read_after_key, read_key, without_doubled_tag
 from rawcall_parsers.markers import Markers
 from rawcall_parsers.scan import Scan
 from rawcall_parsers.source import SPACE, Reading, Source
@@ -103,6 +103,8 @@ def read_parameters(scan: Scan, name: str, elements: Elements, first_key: str = 
         if text is None:
             attempt.failure = "truncated"
             return attempt
+        if elements is _PAIRS:
+            text = without_doubled_tag(text, attempt.repairs)
         attempt.arguments[key] = (
             text if attributes.get("string") == "true" else Untyped(without_padding(text, elements.is_padded))
         )

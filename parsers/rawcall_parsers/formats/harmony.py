@@ -26,11 +26,14 @@ _NAME = re.compile(r"[\w.\-/:@]+")
 _GLUED_WORDS = re.compile(r"(?:commentary|analysis|final|json|code){0,2}")
 _CHANNEL = re.compile(r"<\|channel\|>\s*(\w*)")
 _AUTHOR = re.compile(r"<\|start\|>\s*(?!assistant)\w")
+_LAST_WORD = re.compile(r">\s*(?:assistant|commentary|final|json)\s*\Z")
 _MOST_HEADER_MARKERS = 5
 
 _BARE_HEADERS = Markers([f"assistant{rest}" for rest in ("analysis", "commentary", "final", " to=")], anywhere=True)
 _FIRST_BARE_HEADERS = Markers(
-    {**_BARE_HEADERS.followers, "analysis": r"\S|\Z", "commentary to=": "", "to=functions.": ""}, anywhere=True
+    dict.fromkeys([*_BARE_HEADERS.followers, "analysis"], r"\S|\Z")
+    | dict.fromkeys(["assistantcommentary to=", "assistantanalysis to=", "commentary to=", "to=functions."], ""),
+    anywhere=True,
 )
 _BARE_RECIPIENT = Markers([" to="])
 _REST_OF_BARE_HEADER = re.compile(rf"{NAME_CHARACTER}{{0,400}}+")
@@ -45,7 +48,9 @@ def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
             break
     header = source.text(scan.start, source.position)
     recipient = _recipient(scan, header)
-    if marker != "<|message|>":
+    # The arguments may follow a header whose last token is missing.
+    is_open = not marker and opener[0] == "<" and not scan.line_before() and (recipient or _LAST_WORD.search(header))
+    if marker != "<|message|>" and not (is_open and (yield from source.next_character()) == "{"):
         if scan.line_before() or opener[0] != "<" or not (yield from source.ends_in(_HEADER_MARKERS)):
             source.seek(start)
             return []

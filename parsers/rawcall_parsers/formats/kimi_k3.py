@@ -12,6 +12,7 @@ from rawcall_parsers.source import SPACE, Reading, Source
 from rawcall_parsers.values import Untyped
 
 _CALL_END, _SECTION_END = "<|close|>call<|sep|>", "<|close|>tools<|sep|>"
+_MESSAGE_ENDS = ("<|close|>message<|sep|>", "<|end_of_msg|>")
 _CLOSERS = Markers([_CALL_END])
 _VALUE_ENDS = {f"<|open|>{part}": Markers([f"<|close|>{part}<|sep|>"]) for part in ("argument", "json")}
 _IN_CALL = Markers([*_VALUE_ENDS, _CALL_END, _SECTION_END])
@@ -61,6 +62,6 @@ def _read_head(source: Source) -> Reading[dict[str, str] | None]:
 
 FORMATS = [
     envelopes("kimi", {"<|open|>tools<|sep|>": [_SECTION_END]}),
-    Format("kimi", {"<|open|>call": r" |\Z"}, _read, closers=[_CALL_END]),
-    frames(["<|open|>response<|sep|>", "<|close|>response<|sep|>", "<|close|>message<|sep|>", "<|end_of_msg|>"]),
+    Format("kimi", {"<|open|>call": r" |\Z"}, _read, closers=[_CALL_END, *_MESSAGE_ENDS]),
+    frames(["<|open|>response<|sep|>", "<|close|>response<|sep|>", *_MESSAGE_ENDS]),
 ]

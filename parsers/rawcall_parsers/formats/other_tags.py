@@ -13,6 +13,8 @@ from rawcall_parsers.source import Reading
 
 _TAG_NAME = r"[\w@][\w.\-:/@|]{0,256}+(?: /?)?(?:>|\Z)"
 _WRAPPER = re.compile(VENDOR_WRAPPER)
+# After an opening tag or a declaration, or indented under any tag, an element is a part of something else.
+_IN_A_DOCUMENT = re.compile(r"<[^/<>][^<>]*>\s*\Z|>\s*\n[ \t]+\Z")
 _WRAPPER_END = Markers([ANY_CLOSING_TAG])
 
 
@@ -24,7 +26,7 @@ def _read(scan: Scan, opener: str) -> Reading[list[CallAttempt]]:
         source.at += len(tag) + 2
         return (yield from read_envelope(scan, f"<{tag}>", _WRAPPER_END))
     before = scan.line_before() if scan.tools and tag.removesuffix("/").rstrip() in scan.tools else None
-    if before == "" or (before and before[-1] in SENTENCE_ENDS):
+    if before is not None and (before[-1:] in SENTENCE_ENDS) and not _IN_A_DOCUMENT.search(scan.prose_before()):
         attempt = yield from read_tool_element(scan)
         if attempt and (not before or (yield from stands_apart(scan, before))):
             return [attempt]

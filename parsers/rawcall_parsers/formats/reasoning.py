@@ -7,7 +7,7 @@ import re
 from functools import lru_cache
 
 from rawcall_parsers.attempts import CallAttempt
-from rawcall_parsers.bodies.framing import follows_a_word, is_quoted, is_spoken_of
+from rawcall_parsers.bodies.framing import follows_a_word, is_quoted, is_set_off, is_spoken_of
 from rawcall_parsers.bodies.marked import read_inner
 from rawcall_parsers.bodies.unmarked import SENTENCE_ENDS
 from rawcall_parsers.format import Format
@@ -29,7 +29,8 @@ _CLOSERS = frozenset(_BLOCKS.values())
 # These end like any other message, so their closer alone says nothing about what came before it.
 _MESSAGES = {"<|think|>": "<|end|>", "<|content_thinking|>": "<|end_message|>"}
 _OPENERS = Markers([*_BLOCKS, *_MESSAGES])
-_PLACE_FOR_A_CALL = re.compile(rf"[\n{SENTENCE_ENDS}][ \t]*\Z")
+# A marker with a space before it, in the middle of a sentence, is a word of that sentence.
+_PLACE_FOR_A_CALL = re.compile(rf"""(?:[\n{SENTENCE_ENDS}][ \t]*|[\w.]["')]?)\Z""")
 
 
 @lru_cache(maxsize=64)
@@ -120,8 +121,10 @@ def _is_mention(scan: Scan) -> Reading[bool]:
     """Whether an opener is part of a sentence: "it reasons inside <think> tags"."""
     if not scan.line_before():
         return False
+    if is_set_off(scan):
+        return True
     if not follows_a_word(scan, scan.start):
-        return is_quoted(scan, scan.start) or scan.source.text(scan.start - 1, scan.start) == "("
+        return scan.source.text(scan.start - 1, scan.start) == "("
     following = yield from scan.source.next_character()
     return scan.has_reasoned or (following != "" and following in " .,;)?")
 

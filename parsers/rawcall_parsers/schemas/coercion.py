@@ -101,7 +101,9 @@ def _coerce(graph: SchemaGraph, value: Any, nodes: list[Any], path: tuple[str | 
 
 
 def _is_item(value: Any) -> bool:
-    return not _NOT_ONE_ITEM.search(value) if isinstance(value, str) else value is not None and value != {}
+    if isinstance(value, str):
+        return not _NOT_ONE_ITEM.search(value)
+    return not (value is None or isinstance(value, bool) or value == {})  # `false` may as well mean no items.
 
 
 def _convert(value: Any, types: frozenset[str]) -> Any:
