@@ -25,7 +25,7 @@ def check_gguf(path: Path) -> None:
             raise ModelError(f"{path} is not a GGUF file")
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             try:
-                needed = _Header(data).declared_size()
+                needed = _GgufHeader(data).declared_size()
             except (struct.error, OverflowError):
                 raise ModelError(f"{path} is cut off or damaged in its GGUF header: download it again") from None
             except ValueError as error:
@@ -34,7 +34,7 @@ def check_gguf(path: Path) -> None:
                 raise ModelError(f"{path} is cut off, at {len(data):,} of {needed:,} bytes: download it again")
 
 
-class _Header:
+class _GgufHeader:
     def __init__(self, data: mmap.mmap) -> None:
         self._data = data
         self._position = len(b"GGUF")
