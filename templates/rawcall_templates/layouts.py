@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
+from rawcall_parsers.caching import bounded_cache
 from rawcall_parsers.errors import RequestError
 from rawcall_templates.dialects import DIALECTS, Dialect
 from rawcall_templates.families import FAMILIES, family_layout
@@ -32,6 +32,11 @@ _TELLING_TOKENS = {
 }
 
 
+def _compiled_size(layout: Layout) -> int:
+    """An estimate, in bytes, of the template's code."""
+    return 20 * len(layout.template.source)
+
+
 def find_layout(template: str | Path | None, traits: ModelTraits) -> Layout:
     """The layout of that name, or from that file, or with None the one that the model's traits point to."""
     if template is None:
@@ -57,10 +62,12 @@ def find_dialect(name: str | None, layout: Layout, unsent_tokens: Sequence[str] 
     return native or DIALECTS[layout.dialect]
 
 
-_learned_dialect = lru_cache(maxsize=16)(learn_dialect)
+_learned_dialect = bounded_cache(megabytes=32, unseen=lambda native: _compiled_size(native.layout) if native else 0)(
+    learn_dialect
+)
 
 
-@lru_cache(maxsize=16)
+@bounded_cache(megabytes=32, unseen=_compiled_size)
 def _detect(traits: ModelTraits) -> Layout:
     source = traits.chat_template
     if not source or not source.strip():
@@ -94,7 +101,7 @@ def _guess_family(traits: ModelTraits) -> str:
     return "llama2" if re.search(r"llama[- ]?v?2|code[- ]?llama", name) else "plain"
 
 
-@lru_cache(maxsize=64)
+@bounded_cache(megabytes=32, unseen=_compiled_size)
 def _named_layout(name: str, traits: ModelTraits) -> Layout:
     return family_layout(name, traits, _dialect(traits.chat_template or "", traits))
 
@@ -105,7 +112,7 @@ def _own_layout(traits: ModelTraits) -> Layout:
     return _custom_layout("gguf", traits.chat_template, "the model's chat template", traits)
 
 
-@lru_cache(maxsize=16)
+@bounded_cache(megabytes=32, unseen=_compiled_size)
 def _custom_layout(name: str, source: str, origin: str, traits: ModelTraits) -> Layout:
     if len(source) > MAX_TEMPLATE_SIZE:
         raise RequestError(f"{origin} is longer than {MAX_TEMPLATE_SIZE:,} characters")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
+from rawcall_parsers.caching import bounded_cache
 from rawcall_parsers.errors import RequestError
 from rawcall_templates.demonstrations import with_demonstrations
 from rawcall_templates.dialects import DIALECTS, Dialect
@@ -18,7 +18,7 @@ from rawcall_templates.prompt_writer import PromptWriter, ToolPlaces, describe_a
 from rawcall_templates.turns import PromptTurn, arrange
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_writer_for = lru_cache(maxsize=32)(PromptWriter)
+_writer_for = bounded_cache(megabytes=32, unseen=lambda writer: writer.size)(PromptWriter)
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ def offered(tools: ToolPlaces) -> list[ToolSpec]:
 class PromptWriter:
     def __init__(self, layout: Layout, dialect: Dialect) -> None:
         self._dialect = dialect
+        self.size = 20 * (len(layout.template.source) + sum(map(len, layout.markers)))  # roughly, in bytes
         self.escape = MarkerEscaper(layout.markers, layout.marker_patterns)
         # Results and descriptions come from third parties, which may not imitate a call or a result either.
         result_markers = (*dialect.stops, *constant("markers", "result_closers"))

@@ -7,6 +7,7 @@ from typing import Any
 
 from rawcall_templates.dialects import REASONING_CLOSERS
 from rawcall_templates.pieces import TAG, after_prompt, common_start, pieces, through_first_tag, without_spaces
+from rawcall_templates.sandbox import TemplateStoppedError
 from rawcall_templates.trials import ANSWER, FOLLOW_UP, IDS, NAMES, QUESTION, REASONING, Trials, assistant, call, user
 
 # The variables that templates read, as (off, on). The first pair that changes the prompt is the switch.
@@ -78,6 +79,13 @@ def usual_thinking(source: str) -> Thinking:
 
 
 def find_thinking(trials: Trials) -> Thinking:
+    try:
+        return _probed_thinking(trials)
+    except TemplateStoppedError:
+        return usual_thinking(trials.template.source)
+
+
+def _probed_thinking(trials: Trials) -> Thinking:
     source = trials.template.source
     if not re.search("think|reason", source, re.IGNORECASE):
         return Thinking()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rawcall_parsers.errors import RequestError
-from rawcall_templates.sandbox import ChatTemplate
+from rawcall_templates.sandbox import ChatTemplate, TemplateStoppedError
 
 SYSTEM, QUESTION, ANSWER, FOLLOW_UP = "Probe1system", "Probe2question", "Probe3answer", "Probe5followup"
 REASONING, RESULT, DESCRIPTION = "Probe6reasoning", "Probe7result", "Probe8description"
@@ -60,6 +60,8 @@ class Trials:
     def whole(self, *messages: RawMessage, prompt: bool = True) -> str:
         try:
             return self.template.render(deepcopy(messages), prompt, **deepcopy(dict(self.values)))
+        except TemplateStoppedError:
+            raise  # or each of dozens of trials could run up to the limits
         except RequestError:
             return ""
 

@@ -3,9 +3,12 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rawcall_parsers import Call, Problem, Reasoning, Text, Toolset
 from rawcall_parsers.errors import RequestError
+from rawcall_templates import allowance
 from rawcall_templates.layouts import find_dialect, find_layout
 from rawcall_templates.messages import ToolCall
 from rawcall_templates.traits import ModelTraits
@@ -82,6 +85,33 @@ def test_an_unknown_format_is_learned_from_its_template(build, forecast, tool_ro
 )
 def test_a_reply_in_an_unknown_format_is_read_however_it_is_cut(text, expected, size):
     assert read(INVENTED, text, size) == expected
+
+
+FRAGMENTS = "<do>|</do>|<with>|<k>|<v>|<done>|<say>|<muse>|</muse>|<over>|<do>now<with></do>|note|text|7|<| |\n"
+
+
+@given(
+    text=st.lists(st.sampled_from(FRAGMENTS.split("|")), max_size=14).map("".join),
+    size=st.integers(1, 9),
+    is_open=st.booleans(),
+)
+def test_any_text_is_read_the_same_however_it_is_cut(text, size, is_open):
+    assert read(INVENTED, text, size, is_open) == read(INVENTED, text, 1000, is_open)
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "{{ call.function | tojson(sort_keys=true) }}",
+        "{{ call.function.name }} {{ call.function.arguments.values() | join(' ') }}",
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+    ],
+    ids=["name last", "no keys", "endless"],
+)
+def test_calls_that_fit_no_pattern_are_emulated(monkeypatch, calls):
+    monkeypatch.setattr(allowance, "MAX_CPU_SECONDS", 0.05)
+    start, end = INVENTED.index("<do>"), INVENTED.index("</do>")
+    assert find_dialect(None, own(INVENTED[:start] + calls + INVENTED[end:])).name == "python"
 
 
 def test_a_template_that_writes_no_calls_gets_them_in_the_spelling_that_it_asks_for(build, forecast, tool_round):

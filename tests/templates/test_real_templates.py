@@ -269,3 +269,14 @@ def test_a_small_model_is_led_only_in_an_emulated_dialect(real_templates):
     assert chosen(replace(traits, unsent_tokens=("<tool_call>",)))[0] == "json"
     with pytest.raises(RequestError, match="native dialect"):
         chosen(assist="on", dialect="native")
+
+
+@pytest.mark.parametrize("name", ["upstage-Solar-Open-100B", "Cohere2MoE", "google-gemma-4-31B-it"])
+def test_the_grammar_never_leaves_a_real_vocabulary_without_a_token(real_templates, noise_model_path, tmp_path, name):
+    path = tmp_path / "own.jinja"
+    path.write_text(real_templates[name], "utf-8")
+    tool = {"name": "f", "parameters": {"type": "object", "properties": {"a": {"enum": ["x", "y"]}}, "required": ["a"]}}
+    with Emulator(noise_model_path, template=path, threads=1, thinking=False, max_retries=0) as emulator:
+        reply = emulator.complete("Hi", tools=[tool], tool_choice="required", parallel_tool_calls=False, max_tokens=80)
+    # Random weights may write an id without end.
+    assert reply.tool_calls or reply.finish_reason == "length"

@@ -2,7 +2,6 @@
 
 import json
 import re
-import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import lru_cache
@@ -22,10 +21,7 @@ from rawcall_templates.pieces import common_start
 _KINDS = ("string", "number", "boolean", "null", "array", "object")
 _FREE_STEPS = 300
 _MOST_NESTING = 8
-_SLOTS = {
-    ID: Repeat(choice(*string.ascii_letters, *string.digits, "_", "-"), 1, 40),
-    NUMBER: Repeat(choice(*string.digits), 1, 3),
-}
+_NUMBER = Json({"type": "integer", "minimum": 0, "maximum": 999})
 _JSON_STRING = Json({"type": "string"})
 
 
@@ -108,7 +104,7 @@ class _CallBuilder:
         return choice(call, self._pattern(self._syntax.without_arguments, name))
 
     def _pattern(self, pattern: str, name: str) -> Node:
-        slots: dict[str, str | Node] = {NAME: name, **_SLOTS}
+        slots: dict[str, str | _Free | Node] = {NAME: name, ID: _Free.TEXT, NUMBER: _NUMBER}
         return choice(*(self._join(*(slots.get(part, part) for part in SLOT.split(form))) for form in forms(pattern)))
 
     def _members(self, schema: Schema, members: Members, scalars: Scalars) -> Node:

@@ -4,15 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from rawcall_parsers import Toolset
+from rawcall_parsers.caching import bounded_cache
 from rawcall_templates.native.spelling import Spelling
 from rawcall_templates.native.syntax import ID, KEY, NAME, NUMBER, forms
 from rawcall_templates.pieces import pieces
 
-_SLOTS = {NAME: r'([^<>\[\]{}"\\`\n]{1,256}?)', ID: r"[\w.:-]{0,100}", NUMBER: r"\d{1,9}", KEY: r"[^<>\n]{1,256}?"}
+_SLOTS = {NAME: r'([^<>\[\]{}"\\`\n]{1,256}?)', ID: r".{0,100}?", NUMBER: r"\d{1,9}", KEY: r"[^<>\n]{1,256}?"}
 _JSON = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s+")
 
@@ -91,7 +91,7 @@ def _match(pattern: str, text: str, at: int) -> re.Match[str] | None:
     return next(filter(None, (regex.match(text, at) for regex in _regexes(pattern))), None)
 
 
-@lru_cache(maxsize=256)
+@bounded_cache(megabytes=1)
 def _regexes(pattern: str) -> list[re.Pattern[str]]:
     """White space is free, except after a name, which may have nothing else to end it."""
     regexes = []

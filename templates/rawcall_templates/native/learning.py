@@ -10,7 +10,7 @@ from rawcall_templates.native.frames import Replies
 from rawcall_templates.native.habits import find_habits
 from rawcall_templates.native.reader import OWN_FORMAT
 from rawcall_templates.native.spelling import IrregularSpellingError, find_spelling
-from rawcall_templates.sandbox import ChatTemplate
+from rawcall_templates.sandbox import ChatTemplate, TemplateStoppedError
 from rawcall_templates.trials import ANSWER, DESCRIPTION, IDS, NAMES, QUESTION, REASONING, TOOLS, Trials, user
 
 _ARGUMENTS = {"text": 'a "b", c', "count": 2, "flag": True, "items": ["a", "b"], "pairs": {"a": 1}}
@@ -18,33 +18,46 @@ _KINDS = {"text": "string", "count": "integer", "flag": "boolean", "items": "arr
 
 
 def lists_tools(template: ChatTemplate) -> bool:
-    return DESCRIPTION in Trials(template, tool_values(TOOLS)).whole(user(QUESTION))
+    try:
+        return DESCRIPTION in Trials(template, tool_values(TOOLS)).whole(user(QUESTION))
+    except TemplateStoppedError:
+        return False
 
 
 def learn_dialect(layout: Layout) -> NativeDialect | None:
-    if not lists_tools(layout.template):
+    """None for a template that lists no tools, or whose calls cannot be written and read back by patterns."""
+    try:
+        return _learn(layout) if lists_tools(layout.template) else None
+    except (IrregularSpellingError, TemplateStoppedError):
         return None
+
+
+def _learn(layout: Layout) -> NativeDialect | None:
     trials = Trials(layout.template, tool_values(TOOLS))
     if (habits := find_habits(trials, layout.thinking.key, layout.special_tokens)) is None:
         return None
     replies = Replies(trials, layout, habits)
-    try:
-        spelling = find_spelling(replies.calls, habits.parallel)
-    except IrregularSpellingError:
-        return None
+    spelling = find_spelling(replies.calls, habits.parallel)
     frames, opener = replies.frames(spelling), spelling.opener.lstrip()
     others = (frames.before_prose, layout.thinking.opener)
     spelling = replace(spelling, opener_is_shared=any(other.lstrip().startswith(opener) for other in others))
     dialect = NativeDialect(
         "native", OWN_FORMAT, opener, spelling.separator, spelling.closer, layout, habits, spelling, frames
     )
-    return replace(dialect, format=_known_format(dialect) or OWN_FORMAT)
+    dialect = replace(dialect, format=_known_format(dialect) or OWN_FORMAT)
+    simple = ToolCall(IDS[0], NAMES[0], {"text": "a b", "count": 2})
+    read_back = dialect.read(replies.calls([simple]), _trial_tools()).calls
+    return dialect if [(call.name, call.arguments) for call in read_back] == [(simple.name, simple.arguments)] else None
+
+
+def _trial_tools() -> Toolset:
+    schema = {"type": "object", "properties": {key: {"type": kind} for key, kind in _KINDS.items()}}
+    return Toolset([{"name": name, "parameters": schema} for name in NAMES])
 
 
 def _known_format(dialect: NativeDialect) -> str | None:
     """The general parser forgives more slips, so it is used if it reads each kind of reply without fault."""
-    schema = {"type": "object", "properties": {key: {"type": kind} for key, kind in _KINDS.items()}}
-    tools = Toolset([{"name": name, "parameters": schema} for name in NAMES])
+    tools = _trial_tools()
     calls = [ToolCall(IDS[0], NAMES[0], _ARGUMENTS), ToolCall(IDS[1], NAMES[1])][: 2 if dialect.separator else 1]
     frames, thinking = dialect.frames, dialect.layout.thinking
     prose, spelled = frames.before_prose + ANSWER, dialect.call_prefix("") + dialect.spell_calls(calls)

@@ -76,7 +76,7 @@ def find_spelling(written: Callable[[Sequence[ToolCall]], str], parallel: bool) 
     bare = pattern({})
     fits = bare.startswith(opener) and bare.endswith(closer)
     bare = _without_end(bare[len(opener) :], closer) if fits else arguments.start + arguments.end
-    if NAME not in arguments.start + arguments.end or SLOT.search(separator + closer):
+    if NAME not in arguments.start or NAME not in bare or SLOT.search(separator + closer):
         raise IrregularSpellingError
     number = re.search(r"(?<![\w.])\d(?![\w.])", written([ToolCall(IDS[0], NAMES[0])]))
     return Spelling(
