@@ -83,7 +83,7 @@ class Dialect:
 
     @property
     def written_opener(self) -> str:
-        """In a prompt SentencePiece adds the space after a control token, but in a reply the model writes it."""
+        """In a prompt SentencePiece adds the space after a control token, but in a reply the model may write it."""
         return self.opener.replace("][", "] [")
 
     @property
@@ -102,7 +102,7 @@ class Dialect:
     def as_reply(self, step: str) -> str:
         """A reply with one call, from a call that was written up to the closer or the link."""
         ending = self.link if step.endswith(self.link) else self.closer
-        return self.enclose([step.removesuffix(ending).strip()])
+        return self.enclose([step.removeprefix(self.opener).removesuffix(ending).strip()])
 
     def mention(self, name: str, arguments: Mapping[str, Any]) -> str:
         """A call as a sentence quotes it."""

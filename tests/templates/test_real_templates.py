@@ -1,186 +1,54 @@
-"""Every template in llama.cpp's source, from the request to the reply, on backends that follow a script.
+"""Every template in llama.cpp's source, from the request to the reply, on backends that follow a script."""
 
-What a model writes is taken from the template alone: it is the template's own rendering of a past reply.
-"""
-
-import json
 import re
-from copy import deepcopy
 from dataclasses import replace
-from os.path import commonprefix
 
 import pytest
-from llguidance import LLMatcher, LLTokenizer, TokenizerWrapper
+from native_formats import ARGUMENTS, OF_THE_TARGET, QUESTION, SYSTEM, TOOLS, Template, fault_of
+from native_player import Player, traits_of
 
 from rawcall import Emulator, ScriptedBackend
 from rawcall.backends.protocol import Abilities
-from rawcall.grammar.guidance import to_guidance
 from rawcall.turn.settings import settings_for
 from rawcall_parsers.errors import RequestError
 from rawcall_templates.layouts import find_dialect, find_layout
 from rawcall_templates.messages import ToolCall
 from rawcall_templates.traits import ModelTraits
 
-PROPERTIES = {
-    "town": {"type": "string", "description": "Where."},
-    "days": {"type": "integer", "description": "How many."},
-    "units": {"type": "array", "items": {"type": "string"}, "description": "Of what."},
-}
-PARAMETERS = {"type": "object", "properties": PROPERTIES, "required": ["town"]}
-TOOLS = [{"type": "function", "function": {"name": "forecast", "description": "The sky.", "parameters": PARAMETERS}}]
-ARGUMENTS = {"days": 3, "town": "Port Louis", "units": ["mm", "km/h"]}
-SYSTEM, QUESTION = {"role": "system", "content": "Be brief."}, {"role": "user", "content": "Will it rain?"}
-RESULT = {"role": "tool", "tool_call_id": "abcDEF123", "name": "forecast", "content": '{"sky": "Drizzle"}'}
-SPECIAL = re.compile(r"<[|｜][^<>\s{}]{1,40}>|<\w+\|>|\[/?[A-Z_]{3,}\]|</?(?:tool_call|think|arg_\w+)>|｜DSML｜")
-# The tokens that end generation, which an engine does not send.
-END = re.compile(r"</s>|<\|(call|return|calls|im_end|eo[tm]_id|eot|tool_response|END_OF_TURN_TOKEN)\|?>")
+NEMO = "mistralai-Mistral-Nemo-Instruct-2407"
 KNOWN_FAULTS = {
-    *(("MiniMax-M3", kind) for kind in ("parsed", "grammar")),  # its lists are not read
-    ("CohereForAI-c4ai-command-r-plus-tool_use", "grammar"),  # it indents lists, and the grammar has them on one line
-    ("mistralai-Mistral-Nemo-Instruct-2407", "grammar"),  # it gets Mistral v0.3's, with a space and without an id
+    *(("MiniMax-M3", kind) for kind in ("call, parsed", "call, grammar")),  # its lists are not read
+    ("CohereForAI-c4ai-command-r-plus-tool_use", "call, grammar"),  # it indents lists, and the grammar does not
+    (NEMO, "call, grammar"),  # a past call has an id, which the grammar does not let the model write
+    (NEMO, "system text"),  # the template loses it after a result, and the official layout keeps it
 }
-
-
-class Vocabulary:
-    """Single bytes, and the special tokens."""
-
-    eos_token_id, bos_token_id = 256, None
-
-    def __init__(self, special):
-        self.ids = {token: number for number, token in enumerate(special, 257)}
-        self.tokens = [
-            *(bytes([byte]) for byte in range(256)),
-            *(b"\xff" + text.encode() for text in ("end", *special)),
-        ]
-        self.special_token_ids = list(range(256, len(self.tokens)))
-
-    def __call__(self, text):
-        return list(text)
-
-
-class Model(ScriptedBackend):
-    """Wants to write one reply. It goes on from as much of it as a prompt has, for as long as a grammar lets it."""
-
-    def __init__(self, traits, reply, has_grammar):
-        super().__init__(self._continue, context_size=None)
-        self.traits, self.reply = traits, reply
-        self.abilities = Abilities(prefill=has_grammar, grammar=has_grammar)
-
-    def _continue(self, job):
-        first = self.jobs[0].prompt
-        begun = next(self.reply[:size] for size in range(len(self.reply), -1, -1) if first.endswith(self.reply[:size]))
-        written = (begun if begun.strip() else "") + job.prompt.removeprefix(first)
-        assert self.reply.startswith(written), f"the reply was begun with {written!r}"
-        rest = self.reply.removeprefix(written)
-        if job.grammar is None:
-            return rest
-        vocabulary = Vocabulary(self.traits.special_tokens)
-        parts = re.split(f"({'|'.join(map(re.escape, vocabulary.ids)) or '(?!)'})", rest)
-        tokens = [
-            token for part in parts for token in ([vocabulary.ids[part]] if part in vocabulary.ids else part.encode())
-        ]
-        matcher = LLMatcher(
-            LLTokenizer(TokenizerWrapper(vocabulary)), to_guidance(job.grammar, vocabulary.ids), log_level=0
-        )
-        allowed, whole = b"", None
-        for token in tokens:
-            if not matcher.try_consume_tokens([token]):
-                break
-            allowed += vocabulary.tokens[token].removeprefix(b"\xff")
-            whole = allowed if matcher.is_accepting() else whole
-        assert whole, f"the grammar stops at {allowed!r}"
-        return whole.decode()
-
-
-def traits_of(source):
-    special = tuple(sorted(set(SPECIAL.findall(source))))
-    return ModelTraits(chat_template=source, bos="<s>", eos="</s>", special_tokens=special)
-
-
-def asking(as_text, **fields):
-    function = {"name": "forecast", "arguments": json.dumps(ARGUMENTS) if as_text else ARGUMENTS}
-    calls = [{"id": "abcDEF123", "type": "function", "function": function}]
-    return {"role": "assistant", "content": "", "reasoning_content": "", "tool_calls": calls, **fields}
-
-
-def rendered(layout, *messages, prompt=True, **fields):
-    """Straight from the template, with thinking on. "call" stands for a call, in the first shape that it accepts."""
-    for as_text in (False, True):
-        given = [asking(as_text, **fields) if message == "call" else message for message in messages]
-        tools = {"tools": deepcopy(TOOLS), "functions": json.dumps([TOOLS[0]["function"]])}
-        try:
-            return layout.template.render(deepcopy(given), prompt, **tools, **layout.thinking.on)
-        except RequestError:
-            continue
-    return ""
-
-
-def own_reply(layout, message, last_words, **fields):
-    """What the template adds to the prompt for this reply, up to a token that ends generation."""
-    prompt = rendered(layout, QUESTION).partition(QUESTION["content"])[2]
-    whole = rendered(layout, QUESTION, message, prompt=False, **fields).partition(QUESTION["content"])[2]
-    last_tag = "<" + prompt.rpartition("<")[2]
-    shared = re.sub(r"(<[^>]*|\w*(?<=\n\w))\Z", "", commonprefix([prompt, whole]))
-    reply = whole.removeprefix(shared).removeprefix(last_tag if shared != prompt else "")
-    if prompt.rstrip().endswith("<think>") and "</think>" not in reply:
-        reply = "Hmm.\n</think>\n\n" + reply.lstrip().removeprefix("<think>").lstrip()
-    end = END.search(reply, reply.find(last_words))
-    return reply[: end.start()] if end else reply
-
-
-def faults_of(traits):
-    own = find_layout("gguf", traits)
-    if "The sky." not in rendered(own, QUESTION):
-        return None
-
-    def complete(text, has_grammar=False, messages=(QUESTION,)):
-        emulator = Emulator(Model(traits, text, has_grammar), thinking=True, max_retries=0)
-        return emulator.complete(deepcopy(list(messages)), tools=TOOLS)
-
-    faults = {}
-    prompt = complete("Yes.", messages=[QUESTION, asking(as_text=True), RESULT]).trace.prompt
-    # A call's id and its empty content have more than one right form.
-    expected = [rendered(own, QUESTION, "call", RESULT, content=content) for content in ("", None)]
-    expected.append(expected[0].replace(RESULT["tool_call_id"], "functions.forecast:0"))
-    thought = dict.fromkeys(("reasoning_content", "reasoning", "thinking"), "Hmm.")
-    if "Port Louis" in expected[0]:
-        calling = own_reply(own, "call", "km/h", **thought)
-        if prompt not in expected:
-            faults["prompt"] = (prompt, expected[0])
-    else:  # it writes no calls, so the model can only have them from its prompt
-        calling = re.search(r"(<[|\w]+>)[^<]*Port Louis[^<]*(<[/|]tool_call[|\w]*>)?", prompt)[0]
-        if not all(text in prompt for text in ("The sky.", "Drizzle")):
-            faults["prompt"] = prompt
-    for kind, has_grammar in (("parsed", False), ("grammar", True)):
-        try:
-            reply = complete(calling, has_grammar)
-            assert [(call.name, call.arguments) for call in reply.tool_calls] == [("forecast", ARGUMENTS)]
-            assert (reply.message.text, reply.message.reasoning) == ("", "Hmm." if "Hmm." in calling else "")
-        except AssertionError as error:
-            faults[kind] = (calling, str(error))
-    answering = own_reply(own, {"role": "assistant", "content": "It will.", **thought}, "It will.")
-    if (text := complete(answering).message.text) != "It will.":
-        faults["prose"] = (answering, text)
-    return faults
 
 
 def test_each_template_with_tools_is_spoken_in_its_own_format(real_templates, build, forecast, tool_round):
-    refused, faults = set(), {}
+    refused, faults, with_tools = set(), {}, 0
+    wanted = (*OF_THE_TARGET, "system text", "past reasoning")
     for name, source in real_templates.items():
-        traits = traits_of(source)
         try:
-            layout = find_layout(None, traits)
+            template = Template(source)
         except RequestError:
             refused.add(name)
             continue
-        emulated = build(layout, [SYSTEM, *tool_round], tools={1: [forecast]}).text
+        emulated = build(find_layout(None, template.traits), [SYSTEM, *tool_round], tools={1: [forecast]}).text
         assert all(part in emulated for part in ("Be brief.", forecast["description"], "snow in Łódź", "śnieg")), name
-        if (found := faults_of(traits)) is not None:
-            faults[name] = found
+        if template.lists_tools:
+            with_tools += 1
+            faults |= {(name, kind): fault_of(check) for kind, check in template.checks() if kind in wanted}
     assert all(name.endswith("-tts") or "translate" in name for name in refused), refused
-    assert len(faults) > 60
-    unknown = {(name, kind): fault for name in faults for kind, fault in faults[name].items()}
-    assert {key: fault for key, fault in unknown.items() if key not in KNOWN_FAULTS} == {}
+    assert with_tools > 60
+    assert {key: fault for key, fault in faults.items() if fault and key not in KNOWN_FAULTS} == {}
+
+
+@pytest.mark.parametrize("space", ["", " "])
+def test_mistral_may_write_its_calls_with_or_without_a_space(real_templates, space):
+    text = f'[TOOL_CALLS]{space}[{{"name": "forecast", "arguments": {{"town": "Oslo"}}}}]'
+    emulator = Emulator(Player(traits_of(real_templates[NEMO]), text, has_grammar=True), max_retries=0)
+    reply = emulator.complete([QUESTION], tools=TOOLS, tool_choice="required")
+    assert [call.arguments for call in reply.tool_calls] == [{"town": "Oslo"}]
 
 
 # One of each kind: JSON in tags, bare values, a notation of its own, channels, and frames that only it has.
@@ -198,7 +66,7 @@ class Turns:
         self.dialect = find_dialect(None, self.layout)
         self.calls = CALLS if self.dialect.separator else CALLS[:1]
         self.thinking = self.layout.thinking
-        opens = self.thinking.is_open(rendered(self.layout, QUESTION))
+        opens = self.thinking.is_open(Template(source).rendered(QUESTION))
         self.thought = ("" if opens else self.thinking.opener) + "Hmm." if self.thinking.opener else ""
 
     def calling(self, before=""):
@@ -208,7 +76,7 @@ class Turns:
         return self.dialect.frames.before_prose.lstrip("\n") + text
 
     def complete(self, text, has_grammar=True, thinking=False, **options):
-        emulator = Emulator(Model(self.traits, text, has_grammar), thinking=thinking, max_retries=0)
+        emulator = Emulator(Player(self.traits, text, has_grammar), thinking=thinking, max_retries=0)
         reply = emulator.complete([QUESTION], **{"tools": TOOLS, **options})
         calls = [ToolCall("", call.name, call.arguments) for call in reply.tool_calls]
         return reply.message.reasoning, reply.message.text, calls
@@ -280,3 +148,14 @@ def test_the_grammar_never_leaves_a_real_vocabulary_without_a_token(real_templat
         reply = emulator.complete("Hi", tools=[tool], tool_choice="required", parallel_tool_calls=False, max_tokens=80)
     # Random weights may write an id without end.
     assert reply.tool_calls or reply.finish_reason == "length"
+
+
+@pytest.mark.parametrize("dialect", ["native", "python", "json"])
+def test_a_large_model_reads_every_tool_in_the_clients_order(real_templates, dialect):
+    traits = replace(traits_of(real_templates["Qwen-Qwen2.5-7B-Instruct"]), parameters=30 * 10**9)
+    player = Player(traits, "Fine.", has_grammar=True)
+    player.abilities = replace(player.abilities, scoring=True)  # so only its size keeps it from being led
+    names = [f"tool_{number * 7 % 40}_x" for number in range(40)]
+    tools = [{"name": name, "description": "Feed the cat." if name == names[30] else "Paint."} for name in names]
+    prompt = Emulator(player, dialect=dialect).complete("Feed the cat", tools=tools).trace.prompt
+    assert re.findall(r"tool_\d+_x", prompt) == names

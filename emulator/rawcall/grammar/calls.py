@@ -34,7 +34,9 @@ def answer_grammar(schema: Schema) -> Node:
 # A backend keeps its compiled grammars by node, so equal requests must get the very same nodes.
 @bounded_cache(megabytes=16)
 def _step(calls: tuple[Node, ...], prefix: str, endings: tuple[str, ...]) -> Node:
-    return series(_marked(prefix), choice(*calls), choice(*map(_marked, endings)))
+    # Mistral's SentencePiece models write a space after their marker, and the later ones do not.
+    starts = dict.fromkeys([prefix, prefix.replace("] [", "][")])
+    return series(choice(*map(_marked, starts)), choice(*calls), choice(*map(_marked, endings)))
 
 
 @bounded_cache(megabytes=4)
