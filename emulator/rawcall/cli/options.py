@@ -41,11 +41,6 @@ def _option(text: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Model", show_default=False, **settings)
 
 
-# `rawcall render` loads no model, and takes only these two.
-Dialect = Annotated[str | None, _option("How calls are spelled: python, json or mistral. Default: the layout's.")]
-NoAids = Annotated[bool, _option("Leave every decision to the model.", "--no-aids")]
-
-
 @dataclass(frozen=True)
 class ModelOptions:
     """Each field is a flag. Apart from the two that choose the aids, it is also `Emulator`'s argument of that name."""
@@ -63,8 +58,8 @@ class ModelOptions:
     template: Annotated[str | None, _option("A chat layout such as llama2, or a template file. Default: detected.")] = (
         None
     )
-    dialect: Dialect = None
-    no_aids: NoAids = False
+    dialect: Annotated[str | None, _option("How calls are spelled: native, python, json or mistral.")] = None
+    no_aids: Annotated[bool, _option("Leave every decision to the model.", "--no-aids")] = False
     without_aid: Annotated[list[AidName] | None, _option("Switch one aid off. Repeatable.")] = None
     assist: Annotated[
         AssistMode, _option("Whether the aids lead the model. Default: auto, which leads a small one.")
@@ -102,14 +97,14 @@ class ModelOptions:
 
 def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the model's argument and flags. Its first parameter receives them as one `ModelOptions`."""
-    model, *flags = inspect.signature(ModelOptions).parameters.values()
-    _, *own = inspect.signature(command).parameters.values()
-    parameters = [model, *own, *flags]
+    first, *own = inspect.signature(command).parameters.values()
+    model, *flags = inspect.signature(first.annotation).parameters.values()
+    parameters = sorted([model, *own, *flags], key=lambda parameter: parameter.default is not parameter.empty)
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
         shared = {parameter.name: values.pop(parameter.name) for parameter in (model, *flags)}
-        command(ModelOptions(**shared), **values)
+        command(first.annotation(**shared), **values)
 
     # Typer reads a command's flags from these two attributes.
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

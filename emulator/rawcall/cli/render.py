@@ -2,7 +2,7 @@
 
 import json
 import sys
-from enum import StrEnum
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,33 +16,23 @@ from rawcall.errors import RequestError
 if TYPE_CHECKING:
     from rawcall_templates.traits import ModelTraits
 
-
-class Switch(StrEnum):
-    on = "on"
-    off = "off"
-
-
 RequestFile = Annotated[
     typer.FileBinaryRead,
     typer.Argument(metavar="REQUEST.json", help="A Chat Completions request body, or - for standard input."),
 ]
-Template = Annotated[
-    str | None, typer.Option(help="A chat layout such as llama2, or a Jinja file. Default: the model's, or chatml.")
-]
-Model = Annotated[str | None, typer.Option(help="Load this model, and give the very prompt that it would get.")]
 Token = Annotated[str | None, typer.Option(help="How the model spells this token, where no model is loaded.")]
 
 
-def render(
-    request: RequestFile,
-    template: Template = None,
-    dialect: options.Dialect = None,
-    no_aids: options.NoAids = False,
-    thinking: Annotated[Switch | None, typer.Option(help="Switch reasoning. Default: the template's own.")] = None,
-    model: Model = None,
-    bos: Token = None,
-    eos: Token = None,
-) -> None:
+@dataclass(frozen=True)
+class RenderOptions(options.ModelOptions):
+    model: Annotated[
+        str | None,
+        typer.Option(help="Load this model, and give the very prompt that it would get.", rich_help_panel="Model"),
+    ] = None
+
+
+@options.with_model_options
+def render(chosen: RenderOptions, request: RequestFile, bos: Token = None, eos: Token = None) -> None:
     """Print the exact prompt for a request, with BOS and control tokens spelled out."""
     from rawcall.preview import preview_prompt
     from rawcall.turn.settings import Behaviour
@@ -51,13 +41,21 @@ def render(
         body = json.loads(request.read())
     except (ValueError, RecursionError) as error:
         raise RequestError(f"the request is not valid JSON: {error}") from None
-    behaviour = Behaviour(dialect=dialect, aids=not no_aids, thinking=None if thinking is None else thinking == "on")
-    if model is None:
-        behaviour["template"] = template = template or "chatml"
+    behaviour = Behaviour(
+        template=chosen.template,
+        dialect=chosen.dialect,
+        aids=chosen.aids,
+        assist=chosen.assist.value,
+        examples=chosen.examples,
+        thinking=chosen.thinking,
+    )
+    if chosen.model is None:
+        if chosen.engine or chosen.context_size:
+            raise RequestError("--engine and --context-size need --model")
+        behaviour["template"] = template = chosen.template or "chatml"
         prompt = preview_prompt(body, _traits(template, bos, eos), **behaviour)
     else:
-        behaviour["template"] = template
-        with options.ModelOptions(model=model, template=template).open() as emulator:
+        with chosen.open() as emulator:
             prompt = preview_prompt(body, emulator.backend, **behaviour)
     if sys.stdout.isatty():
         print(printable(prompt))

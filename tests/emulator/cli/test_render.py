@@ -5,9 +5,10 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from rawcall import Emulator
+from rawcall import Emulator, ScriptedBackend
 from rawcall.cli import app
-from rawcall.errors import RawcallError, RequestError
+from rawcall.errors import RequestError
+from rawcall.server.wire.chat import ChatRequest
 
 MESSAGES = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Will it snow in Łódź?"}]
 LLAMA2 = "<s>[INST] <<SYS>>\nBe brief.\n<</SYS>>\n\nWill it snow in Łódź? [/INST]"
@@ -41,6 +42,7 @@ def test_tools_are_described_in_the_chosen_dialect():
         ('{"messages": []}', [], "empty"),
         ('{"messages": "Hi"}', ["--template", "lama2"], "llama2"),
         ('{"messages": "Hi"}', ["--dialect", "yaml"], "yaml"),
+        ('{"messages": "Hi"}', ["--context-size", "99"], "need --model"),
     ],
 )
 def test_bad_input_names_the_cause(body, options, cause):
@@ -99,14 +101,59 @@ def test_thinking_can_be_switched(tmp_path):
     assert on == off + "<think>"
 
 
-@pytest.mark.parametrize("place", ["name", "description", "parameters", "response_format", "tool_choice"])
-def test_a_lone_surrogate_gives_a_prompt_or_names_the_cause(place):
-    schema = {"type": "object", "properties": {"\ud83d": {"enum": ["\ud83d"], "description": "\ud83d"}}}
-    function = {"name": "f", place: schema if place == "parameters" else "\ud83d"}
-    others = {
-        "response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}},
-        "tool_choice": {"type": "function", "function": {"name": "\ud83d"}},
-    }
-    body = {"messages": MESSAGES, "tools": [{"type": "function", "function": function}], place: others.get(place)}
-    done = CliRunner().invoke(app, ["render", "-"], json.dumps(body))
-    assert "Łódź" in done.stdout or isinstance(done.exception, RawcallError)
+@pytest.mark.parametrize(
+    ("fields", "thinks"),
+    [
+        ({}, False),
+        ({"reasoning_effort": "low"}, True),
+        ({"reasoning_effort": "none"}, False),
+        ({"chat_template_kwargs": {"enable_thinking": True}, "reasoning_effort": "none"}, True),
+        ({"chat_template_kwargs": {"enable_thinking": False}, "reasoning_effort": "high"}, False),
+    ],
+)
+def test_a_request_switches_thinking_as_it_does_on_the_server(tmp_path, fields, thinks):
+    path = tmp_path / "own.jinja"
+    path.write_text(WITH_TOKENS + "{{ '<think>' if enable_thinking }}")
+    body = json.dumps({"messages": MESSAGES, **fields})
+    served = ChatRequest.read(body.encode(), "any", max_tools=1)
+    real = Emulator(ScriptedBackend("</think>No."), template=path).complete(served.prompt, **served.options)
+    prompt = render(body, "--template", str(path), "--bos", "", "--eos", "")
+    assert prompt == real.trace.prompt and prompt.endswith("<think>") == thinks
+
+
+def test_it_shows_the_examples_of_a_file(tmp_path):
+    path = tmp_path / "examples.jsonl"
+    path.write_text(
+        json.dumps({"messages": [{"role": "user", "content": "Is Oslo white?"}], "expected": [{"snow_depth": {}}]})
+    )
+    assert "Is Oslo white?" in render(json.dumps({"messages": MESSAGES, "tools": [TOOL]}), "--examples", str(path))
+
+
+def test_assist_gives_the_prompt_of_a_model_that_is_led():
+    others = [{"name": f"paint_wall_{number}", "description": "Paint a wall."} for number in range(20)]
+    body = json.dumps({"messages": MESSAGES, "tools": [*others, TOOL]})
+    every, led = (render(body, "--assist", mode) for mode in ("auto", "on"))
+    assert every.count("Paint a wall.") == 20 > led.count("Paint a wall.") and "snow_depth" in led
+
+
+HALF = "\ud83d"
+WITH_HALF = {"type": "object", "properties": {HALF: {"enum": [HALF], "description": HALF}}}
+PAST_CALL = {"id": "a", "function": {"name": "f", "arguments": {"a": HALF}}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "options"),
+    [
+        ({"messages": [{"role": "user", "content": HALF}]}, []),
+        ({"messages": [*MESSAGES, {"role": "assistant", "tool_calls": [PAST_CALL]}]}, []),
+        ({"tools": [{"name": "f", "description": HALF}]}, []),
+        ({"tools": [{"name": "f", "parameters": WITH_HALF}]}, []),
+        ({"tools": [{"name": HALF}]}, []),
+        ({"tools": [TOOL], "tool_choice": {"type": "function", "function": {"name": HALF}}}, []),
+        ({"response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": WITH_HALF}}}, []),
+        ({}, ["--bos", "\udcff"]),
+    ],
+)
+def test_a_lone_surrogate_is_refused_with_the_character_named(fields, options):
+    with pytest.raises(RequestError, match=r"surrogate|\\ud83d"):
+        render(json.dumps({"messages": MESSAGES, **fields}), *options)
