@@ -118,8 +118,8 @@ def _switch(trials: Trials) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
 def _opener(before: str, on: Trials, off: Trials) -> str:
     """What a reply with reasoning has before it, and a reply or a prompt without reasoning lacks."""
     prompt = on.prompt()
-    if prompt.startswith(before) and (lead := prompt[len(before) :]).strip() and not TAG.search(lead):
-        return lead
+    if prompt.startswith(before) and (extra := prompt[len(before) :]).strip() and not TAG.search(extra):
+        return extra
     past = on.prompt(assistant(ANSWER), user(FOLLOW_UP))
     for others in ((prompt, past), (off.prompt(),)):
         if (opener := before[len(common_start(before, *others)) :]).strip():

@@ -17,7 +17,6 @@ from rawcall_templates.traits import ModelTraits
 
 NEMO = "mistralai-Mistral-Nemo-Instruct-2407"
 KNOWN_FAULTS = {
-    *(("MiniMax-M3", kind) for kind in ("call, parsed", "call, grammar")),  # its lists are not read
     ("CohereForAI-c4ai-command-r-plus-tool_use", "call, grammar"),  # it indents lists, and the grammar does not
     (NEMO, "call, grammar"),  # a past call has an id, which the grammar does not let the model write
     (NEMO, "system text"),  # the template loses it after a result, and the official layout keeps it

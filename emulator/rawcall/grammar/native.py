@@ -132,7 +132,7 @@ class _CallBuilder:
         before, rest = members.before[:-1], sign.removeprefix(mark)
         if key is not None:
             as_json = [self._join(before, json.dumps(key, ensure_ascii=False), rest)] if mark == "'" else []
-            return choice(self._join(members.lead(key), sign), *as_json)
+            return choice(self._join(members.spell_key(key), sign), *as_json)
         if mark == '"':
             return self._join(before, _JSON_STRING, rest)
         if mark == "'":

@@ -95,15 +95,15 @@ def _members(first: str, between: str, last: str) -> Members:
     return Members(_without_end(start, before), before, dict.fromkeys(_KINDS, sign), after, between, last[len(after) :])
 
 
-def _frame(lead: str, link: str, ending: str) -> tuple[str, str, str]:
+def _frame(beginning: str, link: str, ending: str) -> tuple[str, str, str]:
     """The opener, separator and closer: what is left of the text before, between and after calls that is not theirs.
 
     A model chooses between the separator and the closer, so the separator reaches to where the two differ.
     """
-    last_break = max((found.end() for found in re.finditer(f"{TAG.pattern}|\n", lead)), default=len(lead))
-    head = common_end(lead[last_break:], link) if link else lead[last_break:]
+    last_break = max((found.end() for found in re.finditer(f"{TAG.pattern}|\n", beginning)), default=len(beginning))
+    head = common_end(beginning[last_break:], link) if link else beginning[last_break:]
     if not link:
-        return _without_end(lead, head), "", ""
+        return _without_end(beginning, head), "", ""
     if ending.startswith(_without_end(link, head)):
         head = ""
     link = _without_end(link, head)
@@ -111,7 +111,7 @@ def _frame(lead: str, link: str, ending: str) -> tuple[str, str, str]:
     if tail == link:
         raise IrregularSpellingError
     tail = tail.rstrip()
-    return _without_end(lead, head), link[len(tail) :], ending[len(tail) :]
+    return _without_end(beginning, head), link[len(tail) :], ending[len(tail) :]
 
 
 def _values(value_part: Callable[[object], str], sign: str) -> tuple[dict[str, str], Scalars, Notation | None]:

@@ -27,9 +27,9 @@ class Members:
     end: str
 
     def pair(self, key: str, kind: str, value: str) -> str:
-        return self.lead(key) + self.signs[kind] + value + self.after.replace(KEY, key)
+        return self.spell_key(key) + self.signs[kind] + value + self.after.replace(KEY, key)
 
-    def lead(self, key: str) -> str:
+    def spell_key(self, key: str) -> str:
         return self.before + (json.dumps(key, ensure_ascii=False)[1:-1] if self.before.endswith('"') else key)
 
 
