@@ -1,4 +1,4 @@
-"""Turn a sentence into a validated object. Valid is not always right: the default model gets some fields wrong.
+"""Turn a sentence into a validated object. Valid is not always right: a small model may get a field wrong.
 
 python examples/extraction.py [MODEL]
 """
@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from rawcall import Agent, Emulator
+from rawcall import Emulator
 
 
 class Booking(BaseModel):
@@ -19,12 +19,13 @@ class Booking(BaseModel):
     guests: int = Field(ge=1, le=20)
     date: datetime.date
     seating: Literal["inside", "terrace"]
+    phone: str | None = Field(default=None, description="Leave it out if none is given")
 
 
 def main(emulator: Emulator) -> None:
-    agent = Agent(emulator, output=Booking)
-    result = agent.run("A table for six on the terrace on 14 March 2027, please, in the name of Okafor.")
-    print(repr(result.output))
+    request = "A table for six on the terrace on 14 March 2027, please, in the name of Okafor."
+    reply = emulator.complete(request, response_format=Booking)
+    print(reply.text if reply.parsed is None else repr(reply.parsed))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Self, Unpack
@@ -16,6 +17,7 @@ from rawcall.backends.opening import open_backend
 from rawcall.backends.protocol import Backend
 from rawcall.continuation import continuation_of
 from rawcall.errors import Cancelled, RequestError
+from rawcall.output import TypedSchema
 from rawcall.reply import Event, Reply
 from rawcall.request import Messages, Options, read_request
 from rawcall.stream import Stream, Work
@@ -140,7 +142,7 @@ class Emulator:
         self._policy: MakePolicy = AssistPolicy if self._settings.led else VerifyPolicy
 
     def _turn(self, plan: Plan) -> Work:
-        return partial(run_turn, self.backend, self._policy, plan)
+        return lambda emit, cancel: _with_parsed(run_turn(self.backend, self._policy, plan, emit, cancel), plan)
 
     def _plan(self, messages: Messages, options: Options) -> Plan:
         request = read_request(messages, options)
@@ -160,3 +162,11 @@ class Emulator:
             yield
         finally:
             self._one_at_a_time.release()
+
+
+def _with_parsed(reply: Reply, plan: Plan) -> Reply:
+    """Calls, an answer that was cut off and one that no attempt made valid have no instance."""
+    answer = plan.request.answer
+    if isinstance(answer, TypedSchema) and reply.outcome.cause in ("answer", "repeat"):
+        return replace(reply, parsed=answer.output.read(reply.text))
+    return reply

@@ -81,6 +81,7 @@ class Reply:
     usage: Usage = Usage()
     trace: Trace = field(default_factory=Trace, repr=False, compare=False)
     outcome: Outcome = field(default=Outcome(), repr=False, compare=False)
+    parsed: Any = field(default=None, repr=False, compare=False)  # the answer, where `response_format` is a type
 
     @property
     def text(self) -> str:

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from types import UnionType
+from typing import Any, Literal, TypedDict, get_origin
 
 from rawcall.errors import RequestError, ToolDefinitionError
+from rawcall.output import TypedSchema
 from rawcall.tools import tool_definition
 from rawcall_parsers import Toolset
 from rawcall_parsers.schemas import Schema
@@ -25,7 +27,7 @@ class Options(TypedDict, total=False):
     tools: Iterable[Any] | None
     tool_choice: str | Mapping[str, Any] | None
     parallel_tool_calls: bool | None
-    response_format: Mapping[str, Any] | None
+    response_format: Mapping[str, Any] | type | UnionType | None  # a pydantic model gives `Reply.parsed`
     temperature: float | None
     top_p: float | None
     seed: int | None
@@ -125,10 +127,11 @@ def _read_format(wanted: Any) -> Schema | None:
         return None
     if kind == "json_object":
         return Schema({"type": "object"})
-    if kind != "json_schema" or not isinstance(wanted.get("json_schema"), Mapping):
+    typed = isinstance(wanted, type) or get_origin(wanted) is not None
+    if not typed and (kind != "json_schema" or not isinstance(wanted.get("json_schema"), Mapping)):
         raise RequestError("response_format must be of type text, json_object, or json_schema with a json_schema")
     try:
-        return Schema(wanted["json_schema"].get("schema") or {"type": "object"})
+        return TypedSchema(wanted) if typed else Schema(wanted["json_schema"].get("schema") or {"type": "object"})
     except ToolDefinitionError as error:
         raise RequestError(f"response_format: {error}") from None
 

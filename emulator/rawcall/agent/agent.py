@@ -14,7 +14,6 @@ from typing import Any, cast
 from rawcall.agent.events import Event, Result, format_event
 from rawcall.agent.judge import Judge
 from rawcall.agent.mcp_tools import with_distinct_names
-from rawcall.agent.output import OutputType
 from rawcall.agent.readers import Reader
 from rawcall.agent.round import Round
 from rawcall.agent.settings import AgentSettings, Approve, OnError, OnResult
@@ -23,6 +22,7 @@ from rawcall.agent.threads import Relay, in_place, iterate
 from rawcall.agent.transcript import Transcript
 from rawcall.emulator import Emulator
 from rawcall.errors import Cancelled, RequestError, ToolDefinitionError
+from rawcall.output import OutputType
 from rawcall.tools import Tool
 from rawcall_parsers import Toolset
 from rawcall_templates.history import read_messages

@@ -15,8 +15,9 @@ from rawcall.agent.events import Refusal, ToolFailure, ToolResult
 from rawcall.agent.settings import AgentSettings
 from rawcall.agent.threads import Relay, in_thread
 from rawcall.agent.values import IteratorReader, message_of
-from rawcall.agent.wording import faults, say
+from rawcall.agent.wording import say
 from rawcall.errors import RequestError
+from rawcall.output import faults
 from rawcall.reply import Trace
 from rawcall_templates.messages import ToolCall
 

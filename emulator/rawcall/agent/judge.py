@@ -8,12 +8,12 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from rawcall.agent.cutting import fit
-from rawcall.agent.output import OutputType
 from rawcall.agent.threads import in_thread
 from rawcall.agent.verdicts import CannotTell, NoCorrection, Verdict, WrongContent, WrongForm
 from rawcall.agent.wording import say
 from rawcall.emulator import Emulator
 from rawcall.errors import RequestError
+from rawcall.output import OutputType
 from rawcall.tools import Tool
 from rawcall_templates.messages import Message
 

@@ -15,7 +15,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from rawcall.agent.mcp import McpConnection, McpError
 from rawcall.agent.mcp_tools import McpTool, with_distinct_names
 from rawcall.agent.threads import in_thread
-from rawcall.agent.wording import faults
+from rawcall.output import faults
 from rawcall.tools import Tool
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^}]+?)(?::-([^}]*))?\}")

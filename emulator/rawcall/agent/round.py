@@ -14,8 +14,9 @@ from rawcall.agent.settings import AgentSettings
 from rawcall.agent.threads import Relay
 from rawcall.agent.transcript import Transcript
 from rawcall.agent.verdicts import CannotTell, Verdict, WrongContent, WrongForm
-from rawcall.agent.wording import faults, say
+from rawcall.agent.wording import say
 from rawcall.errors import ContextOverflowError
+from rawcall.output import faults
 from rawcall.reply import ReasoningDelta, Reply, TextDelta, Trace, Usage
 from rawcall_templates.messages import Message
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from rawcall.agent.events import Refusal, ToolFailure, ToolResult
 from rawcall.agent.judge import Judge
-from rawcall.agent.output import OutputType
 from rawcall.emulator import Emulator
 from rawcall.errors import RequestError
+from rawcall.output import OutputType
 from rawcall.reply import Trace
 from rawcall.tools import Tool
 from rawcall_parsers import Toolset
