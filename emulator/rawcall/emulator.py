@@ -18,6 +18,7 @@ from rawcall.backends.protocol import Backend
 from rawcall.continuation import continuation_of
 from rawcall.errors import Cancelled, RequestError
 from rawcall.output import TypedSchema
+from rawcall.profile import read_profile, warn_of_another_model
 from rawcall.reply import Event, Reply
 from rawcall.request import Messages, Options, read_request
 from rawcall.stream import Stream, Work
@@ -48,6 +49,7 @@ class Emulator:
         aids: bool | Aids = True,
         assist: Assist = "auto",
         examples: str | Path | None = None,
+        profile: str | Path | None = None,
         thinking: bool | int | None = None,
         context_size: int | None = None,
         threads: int | None = None,
@@ -60,6 +62,7 @@ class Emulator:
         engine_timeout: float | None = 300.0,
         prompt_cache_gb: float | None = None,
     ) -> None:
+        tuned = read_profile(profile)  # before the model, which is slow to load
         self.backend = open_backend(
             model, engine, context_size, threads, gpu_layers, engine_model, engine_key, engine_timeout, prompt_cache_gb
         )
@@ -69,18 +72,25 @@ class Emulator:
             aids=aids,
             assist=assist,
             examples=examples,
+            profile=tuned,
             thinking=thinking,
             max_retries=max_retries,
             repeat_limit=repeat_limit,
             trim_history=trim_history,
         )
         self._adopt(behaviour)
+        warn_of_another_model(tuned, self.name)
         self._one_at_a_time = _LOCKS.setdefault(id(self.backend), threading.Lock())
 
     @property
     def name(self) -> str:
         """The model's name, without a slash: some clients read one as a provider's prefix."""
         return self.backend.traits.name.rstrip("/").rpartition("/")[2] or "default"
+
+    @property
+    def dialect(self) -> str:
+        """The name of the way in which the model spells its calls."""
+        return self._settings.dialect.name
 
     def with_options(self, **changes: Unpack[Behaviour]) -> Self:
         """An emulator that behaves differently and shares this one's loaded model."""
@@ -137,8 +147,8 @@ class Emulator:
         self.close()
 
     def _adopt(self, behaviour: Behaviour) -> None:
-        self._behaviour = behaviour
-        self._settings = settings_for(self.backend.traits, self.backend.abilities, **behaviour)
+        self._behaviour: Behaviour = behaviour | {"profile": read_profile(behaviour["profile"])}  # read only once
+        self._settings = settings_for(self.backend.traits, self.backend.abilities, **self._behaviour)
         self._policy: MakePolicy = AssistPolicy if self._settings.led else VerifyPolicy
 
     def _turn(self, plan: Plan) -> Work:

@@ -9,6 +9,7 @@ from rawcall.cli.parse import parse
 from rawcall.cli.render import render
 from rawcall.cli.serve import serve
 from rawcall.cli.streams import complain, finish_output, prepare_streams
+from rawcall.cli.tune import tune
 from rawcall.errors import RawcallError
 
 app = typer.Typer(
@@ -23,6 +24,7 @@ app.command()(parse)
 app.command()(render)
 app.command()(chat)
 app.command("eval")(evaluate_model)
+app.command()(tune)
 
 
 @app.callback()

@@ -2,10 +2,12 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +17,7 @@ from rawcall.errors import RawcallError, RequestError
 from rawcall.saving import check_writable, replace_file
 
 if TYPE_CHECKING:
+    from rawcall.emulator import Emulator
     from rawcall.evaluation.cases import Case
 
 _STANDARD_OUTPUT = Path("-")
@@ -49,33 +52,18 @@ def evaluate_model(
 ) -> None:
     """Measure how well a model calls tools. An interrupted run goes on where it stopped."""
     from rawcall.cli.scoreboard import show_report
-    from rawcall.evaluation.answers import file_state
     from rawcall.evaluation.page import render_page
     from rawcall.evaluation.report import build_report
     from rawcall.evaluation.runs import evaluate, make_variants
-    from rawcall.models import resolve_model
 
     chosen = _load_cases(cases, category or [], per_category)
     dialects, aid_sets = _choices(compare or [], model.dialect, model.aids)
-    _check_destinations(json_path, html_path, cases, model.examples)
-    settings = {name: getattr(model, name) for name in _REPORTED}
-    with model.open() as emulator:
-        settings |= {"context_size": emulator.backend.context_size, "max_tokens": max_tokens}
-        settings["examples"] = model.examples and str(model.examples)
-        identity = [
-            model.model if model.engine else file_state(resolve_model(model.model)),
-            asdict(emulator.backend.traits),
-            model.examples and file_state(model.examples),
-            model.template and Path(model.template).is_file() and file_state(Path(model.template)),
-        ]
-        try:
-            variants = make_variants(emulator, dialects, aid_sets, [identity, settings], fresh=fresh)
-            runs = evaluate(variants, chosen, max_tokens)
-        except KeyboardInterrupt:
-            typer.echo("Interrupted. Run the same command again, without --fresh, to go on from here.", err=True)
-            raise typer.Exit(130) from None
-        except OSError as error:
-            raise RawcallError(f"cannot save the answers: {error}; set RAWCALL_CACHE to a writable folder") from None
+    _check_destinations(json_path, html_path, cases, model.examples, model.profile)
+    _warn_of_known_cases(chosen, model)
+    with model.open() as emulator, resumable():
+        identity, settings = conditions_of(model, emulator, max_tokens)
+        variants = make_variants(emulator, dialects, aid_sets, [identity, settings], fresh=fresh)
+        runs = evaluate(variants, chosen, max_tokens)
     report = build_report(emulator.name, str(cases or "the built-in suite"), settings, runs)
     try:
         show_report(report, list_failures=failures, stderr=_STANDARD_OUTPUT in (json_path, html_path))
@@ -87,6 +75,48 @@ def evaluate_model(
     if model.engine:  # other weights may be behind the URL next time
         for variant in variants:
             variant.journal.discard()
+
+
+def conditions_of(model: options.ModelOptions, emulator: "Emulator", max_tokens: int) -> tuple[object, dict[str, Any]]:
+    """What a saved answer depends on: the state of the files that were loaded, and the settings."""
+    from rawcall.evaluation.answers import file_state
+    from rawcall.models import resolve_model
+
+    settings = {name: getattr(model, name) for name in _REPORTED}
+    settings |= {"context_size": emulator.backend.context_size, "max_tokens": max_tokens}
+    settings |= {"examples": model.examples and str(model.examples), "profile": model.profile and str(model.profile)}
+    identity = [
+        model.model if model.engine else file_state(resolve_model(model.model)),
+        asdict(emulator.backend.traits),
+        [path and file_state(path) for path in (model.examples, model.profile)],
+        model.template and Path(model.template).is_file() and file_state(Path(model.template)),
+    ]
+    return identity, settings
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Run the same command again, without --fresh, to go on from here.", err=True)
+        raise typer.Exit(130) from None
+    except OSError as error:
+        raise RawcallError(f"cannot save the answers: {error}; set RAWCALL_CACHE to a writable folder") from None
+
+
+def check_destination(path: Path, what: str, *inputs: Path | None) -> None:
+    check_writable(path)
+    if path.exists() and any(path.samefile(each) for each in inputs if each and each.exists()):
+        raise RequestError(f"the {what} would overwrite the cases in {path}")
+
+
+def _warn_of_known_cases(cases: "list[Case]", model: options.ModelOptions) -> None:
+    from rawcall.profile import read_profile
+
+    known = {example.request for example in read_profile(model.profile).examples}
+    if count := sum(case.request in known for case in cases):
+        typer.echo(f"{count} of these cases are examples in the profile, so the score will be too high.", err=True)
 
 
 def _load_cases(path: Path | None, categories: list[str], per_category: int | None) -> "list[Case]":
@@ -114,9 +144,7 @@ def _check_destinations(json_path: Path | None, html_path: Path | None, *inputs:
         raise RequestError("--json and --html name the same file")
     for path in json_path, html_path:
         if path and path != _STANDARD_OUTPUT:
-            check_writable(path)
-            if path.exists() and any(path.samefile(each) for each in inputs if each and each.exists()):
-                raise RequestError(f"the report would overwrite the cases in {path}")
+            check_destination(path, "report", *inputs)
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -67,6 +67,7 @@ class ModelOptions:
     examples: Annotated[
         Path | None, _option("Requests with their right calls, in the format of eval's cases.", metavar="FILE")
     ] = None
+    profile: Annotated[Path | None, _option("A profile that `rawcall tune` wrote.", metavar="FILE")] = None
     thinking: Annotated[
         int | None,
         _option(

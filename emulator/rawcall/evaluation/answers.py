@@ -17,6 +17,7 @@ from rawcall import Emulator
 from rawcall.errors import RequestError
 from rawcall.evaluation.cases import Case
 from rawcall.models.cache import cache_folder
+from rawcall.reply import Weighing
 
 
 class AnsweredCall(BaseModel):
@@ -35,6 +36,7 @@ class Answer(BaseModel):
     cut_off: bool = False
     error: str | None = None  # why the request was refused
     seconds: float = 0.0
+    weighings: list[Weighing] = []  # for `rawcall tune`
 
 
 def ask(emulator: Emulator, case: Case, max_tokens: int) -> Answer:
@@ -50,6 +52,7 @@ def ask(emulator: Emulator, case: Case, max_tokens: int) -> Answer:
         confidences=[call.confidence for call in reply.tool_calls],
         cut_off=reply.finish_reason == "length",
         seconds=round(time.perf_counter() - start, 3),
+        weighings=reply.trace.weighings,
     )
 
 
@@ -72,6 +75,7 @@ class Journal:
         with self._path.open("a", encoding="ascii") as file:
             # The line break comes first, so that a record never joins on to half of another.
             file.write("\n" + json.dumps([_question(case), answer.model_dump()]))
+        self._answers[_question(case)] = answer
 
     def discard(self) -> None:
         self._answers.clear()

@@ -34,6 +34,14 @@ class Case(BaseModel):
         return isinstance(other, Case) and self.model_dump() == other.model_dump()
 
     @property
+    def request(self) -> str:
+        """The user's last message."""
+        try:
+            return next((it.text for it in reversed(read_messages(self.messages)) if it.role == "user"), "")
+        except RequestError:  # a BFCL case's messages are not checked beforehand
+            return ""
+
+    @property
     def calls(self) -> list[tuple[str, dict[str, Any]]]:
         """The expected calls as names and plain arguments, with the first value that is right for each."""
         return [(name, _first_values(options)) for call in self.expected for name, options in call.items()]

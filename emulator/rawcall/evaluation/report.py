@@ -8,12 +8,9 @@ from math import sqrt
 from statistics import NormalDist, fmean
 from typing import Any
 
-from rawcall.errors import RequestError
-from rawcall.evaluation.cases import Case
 from rawcall.evaluation.confidence import summarise_confidence
 from rawcall.evaluation.runs import JudgedAnswer, Run
 from rawcall.evaluation.verdicts import forbidden_calls, right_calls
-from rawcall_templates.history import read_messages
 
 FORMAT_VERSION = 1
 _Z = NormalDist().inv_cdf(0.975)
@@ -96,16 +93,9 @@ def _case(outcome: JudgedAnswer) -> dict[str, Any]:
         "id": case.id,
         "category": case.category,
         **verdict,
-        "request": _request(case),
+        "request": case.request,
         "expected": case.expected,
         **case.model_dump(include={"content_has", "any_text", "forbidden"}),
         "forbidden_calls": forbidden_calls(case, outcome.answer),
-        **outcome.answer.model_dump(),
+        **outcome.answer.model_dump(exclude={"weighings"}),
     }
-
-
-def _request(case: Case) -> str:
-    try:
-        return next((message.text for message in reversed(read_messages(case.messages)) if message.role == "user"), "")
-    except RequestError:  # a BFCL case's messages are not checked beforehand
-        return ""

@@ -60,11 +60,14 @@ def _label(dialect: str | None, aids: Aids) -> str:
     return f"{dialect}, {state}" if dialect else state
 
 
-def evaluate(variants: Sequence[Variant], cases: Sequence[Case], max_tokens: int) -> list[Run]:
-    console = Console(stderr=True)
+def progress_bars() -> Progress:
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
+    return Progress(*columns, console=Console(stderr=True), speed_estimate_period=_SPEED_WINDOW_SECONDS)
+
+
+def evaluate(variants: Sequence[Variant], cases: Sequence[Case], max_tokens: int) -> list[Run]:
     # One variant at a time, so that the model can reuse the start of its prompt.
-    with Progress(*columns, console=console, speed_estimate_period=_SPEED_WINDOW_SECONDS) as progress:
+    with progress_bars() as progress:
         return [_run(variant, cases, max_tokens, progress) for variant in variants]
 
 

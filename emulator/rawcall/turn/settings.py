@@ -9,6 +9,7 @@ from rawcall.aids.examples import Example, read_example_file
 from rawcall.aids.weights import Weights, default_weights
 from rawcall.backends.protocol import Abilities
 from rawcall.errors import RequestError
+from rawcall.profile import Profile, read_profile
 from rawcall.request import read_thinking
 from rawcall_templates.dialects import Dialect
 from rawcall_templates.layout import Layout
@@ -27,6 +28,7 @@ class Behaviour(TypedDict, total=False):
     aids: bool | Aids
     assist: Assist
     examples: str | Path | None
+    profile: str | Path | Profile | None
     thinking: bool | int | None
     max_retries: int
     repeat_limit: int
@@ -53,7 +55,8 @@ class Settings:
 
 
 def settings_for(traits: ModelTraits, abilities: Abilities, **behaviour: Unpack[Behaviour]) -> Settings:
-    layout, named = find_layout(behaviour.get("template"), traits), behaviour.get("dialect")
+    profile = read_profile(behaviour.get("profile"))
+    layout, named = find_layout(behaviour.get("template"), traits), behaviour.get("dialect") or profile.dialect
     assist = behaviour.get("assist", "auto")
     # A model that was trained on tools is not led, unless the user insists, and leading needs an emulated dialect.
     dialect = find_dialect(named or (layout.dialect if assist in ("on", True) else None), layout, traits.unsent_tokens)
@@ -70,8 +73,8 @@ def settings_for(traits: ModelTraits, abilities: Abilities, **behaviour: Unpack[
         dialect=dialect,
         aids=aids,
         led=_is_led(assist, traits, abilities, dialect) and any(vars(aids).values()),
-        weights=default_weights(),
-        examples=() if examples is None else read_example_file(examples),
+        weights=profile.weights_over(default_weights()),
+        examples=profile.examples_after(() if examples is None else read_example_file(examples)),
         thinking=read_thinking(behaviour.get("thinking")),
         reasoning=layout.thinking if layout.thinking.opener else usual_thinking(" ".join(traits.special_tokens)),
         max_retries=max_retries,

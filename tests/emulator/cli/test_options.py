@@ -10,6 +10,7 @@ def opened(monkeypatch, tmp_path):
     """The arguments with which a command makes its emulator."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.jsonl").touch()
+    (tmp_path / "mine.json").write_text('{"version": 1}')
 
     def emulator(self, **arguments):
         raise ModelError(arguments)
@@ -21,9 +22,10 @@ def opened(monkeypatch, tmp_path):
 @pytest.mark.parametrize("command", ["serve", "chat", "eval", "demo"])
 def test_every_command_passes_the_shared_options_on(opened, command):
     flags = "--assist off --examples mine.jsonl --thinking 32 --without-aid which --threads 3 --engine-key k"
-    arguments = opened(command, "model.gguf", *flags.split())
+    arguments = opened(command, "model.gguf", "--profile", "mine.json", *flags.split())
     wanted = {"model": "model.gguf", "assist": "off", "thinking": 32, "threads": 3, "engine_key": "k"}
     assert wanted.items() <= arguments.items() and arguments["examples"].name == "mine.jsonl"
+    assert arguments["profile"].name == "mine.json"
     assert arguments["aids"].whether and not arguments["aids"].which
 
 
