@@ -47,6 +47,7 @@ def render(chosen: RenderOptions, request: RequestFile, bos: Token = None, eos: 
         aids=chosen.aids,
         assist=chosen.assist.value,
         examples=chosen.examples,
+        profile=chosen.profile,
         thinking=chosen.thinking,
     )
     if chosen.model is None:

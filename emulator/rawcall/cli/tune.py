@@ -12,7 +12,7 @@ from rawcall.cli.eval import check_destination, conditions_of, resumable
 from rawcall.errors import RawcallError
 
 if TYPE_CHECKING:
-    from rawcall.evaluation.runs import Outcome
+    from rawcall.evaluation.runs import JudgedAnswer
     from rawcall.profile import Profile
     from rawcall.tuning.search import Tuning
 
@@ -98,11 +98,11 @@ def _summary(tuning: "Tuning") -> Iterator[str]:
         yield f"From a confidence of {threshold} up, {right} of {passed} calls were right: try ask_below={threshold}."
 
 
-def _right(outcomes: "Sequence[Outcome]") -> int:
+def _right(outcomes: "Sequence[JudgedAnswer]") -> int:
     return sum(outcome.failure is None for outcome in outcomes)
 
 
-def _score(outcomes: "Sequence[Outcome]") -> str:
+def _score(outcomes: "Sequence[JudgedAnswer]") -> str:
     from rawcall.evaluation.report import wilson_interval
 
     right, total = _right(outcomes), len(outcomes)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from rawcall.aids.weights import Weights
-from rawcall.evaluation.runs import Outcome
+from rawcall.evaluation.runs import JudgedAnswer
 from rawcall.tuning.fitting import fit
 from rawcall.tuning.rows import Row, rows_of
 
@@ -17,7 +17,7 @@ _LEAST_GAIN = 1.0  # in log-likelihood, over all rows
 _Folds = Sequence[Sequence[Row]]
 
 
-def refit(outcomes: Sequence[Outcome], weights: Weights) -> dict[str, dict[str, float]]:
+def refit(outcomes: Sequence[JudgedAnswer], weights: Weights) -> dict[str, dict[str, float]]:
     """New weights for those questions where they predict cases that they were not fitted to better than the old."""
     questions: dict[str, list[list[Row]]] = {}
     for place, outcome in enumerate(outcomes):

@@ -16,7 +16,7 @@ from rawcall.aids.weights import default_weights
 from rawcall.errors import RequestError
 from rawcall.evaluation.cases import Case
 from rawcall.evaluation.confidence import THRESHOLDS
-from rawcall.evaluation.runs import Outcome
+from rawcall.evaluation.runs import JudgedAnswer
 from rawcall.evaluation.verdicts import forbidden_calls, right_calls
 from rawcall.profile import Profile
 from rawcall.tuning.refitting import refit
@@ -37,8 +37,8 @@ class Tuning:
     found: Profile
     steps: Sequence[str]  # what was tried, and what came of it
     learned_from: int
-    before: Sequence[Outcome]  # on the cases set aside
-    after: Sequence[Outcome]
+    before: Sequence[JudgedAnswer]  # on the cases set aside
+    after: Sequence[JudgedAnswer]
 
     @property
     def gained(self) -> int:
@@ -117,7 +117,7 @@ class Search:
     def _other_dialects(self, profile: Profile) -> list[str]:
         return [dialect for dialect in _DIALECTS if dialect != self._trials.dialect_of(profile)]
 
-    def _with_new_weights(self, profile: Profile, sample: Sequence[Outcome], learning: Sequence[Case]) -> Profile:
+    def _with_new_weights(self, profile: Profile, sample: Sequence[JudgedAnswer], learning: Sequence[Case]) -> Profile:
         if not any(outcome.answer.weighings for outcome in sample):
             self._steps.append("Weights: none to fit, since this model decides for itself")
             return profile
@@ -126,7 +126,7 @@ class Search:
         self._steps.append(f"Weights: refitted for {', '.join(fitted)}" if fitted else "Weights: no others did better")
         return profile.but(weights=profile.weights | fitted)
 
-    def _challenge(self, label: str, profile: Profile, held: Sequence[Outcome]) -> list[Outcome] | None:
+    def _challenge(self, label: str, profile: Profile, held: Sequence[JudgedAnswer]) -> list[JudgedAnswer] | None:
         """Its outcomes if it wins. Failed cases come first, so that most challengers are out after a few runs."""
         failed_first = sorted(held, key=lambda outcome: outcome.failure is None)
         best_lead = sum(outcome.failure is not None for outcome in held)
@@ -142,10 +142,10 @@ class Search:
                 return None
         return outcomes
 
-    def _all(self, label: str, profile: Profile, cases: Sequence[Case]) -> list[Outcome]:
+    def _all(self, label: str, profile: Profile, cases: Sequence[Case]) -> list[JudgedAnswer]:
         return list(self._each(label, profile, cases)) if cases else []
 
-    def _each(self, label: str, profile: Profile, cases: Sequence[Case]) -> Generator[Outcome, None, None]:
+    def _each(self, label: str, profile: Profile, cases: Sequence[Case]) -> Generator[JudgedAnswer, None, None]:
         outcome_of, task, done = self._trials.under(profile), self._progress.add_task(label, total=len(cases)), 0
         try:
             for done, case in enumerate(cases, 1):

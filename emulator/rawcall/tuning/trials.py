@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rawcall.emulator import Emulator
 from rawcall.evaluation.answers import Journal, ask
 from rawcall.evaluation.cases import Case
-from rawcall.evaluation.runs import Outcome
+from rawcall.evaluation.runs import JudgedAnswer
 from rawcall.evaluation.verdicts import judge
 from rawcall.profile import Profile
 from rawcall.tuning.splitting import plain
@@ -20,17 +20,17 @@ class Trials:
         self._fresh = fresh
         self._journals: dict[str, Journal] = {}
 
-    def under(self, profile: Profile) -> Callable[[Case], Outcome]:
+    def under(self, profile: Profile) -> Callable[[Case], JudgedAnswer]:
         """A case is never shown its own request as an example, which would give the answer away."""
         journal = self._journal(profile)
 
-        def outcome(case: Case) -> Outcome:
+        def outcome(case: Case) -> JudgedAnswer:
             if (answer := journal.recall(case)) is None:
                 own = plain(case.request)
                 others = [example for example in profile.examples if plain(example.request) != own]
                 answer = ask(self._emulator.with_options(profile=profile.but(examples=others)), case, self._max_tokens)
                 journal.record(case, answer)
-            return Outcome(case, answer, judge(case, answer))
+            return JudgedAnswer(case, answer, judge(case, answer))
 
         return outcome
 

@@ -11,7 +11,7 @@ from rawcall.aids.weights import Weights
 from rawcall.cli import app
 from rawcall.evaluation.answers import Answer
 from rawcall.evaluation.cases import Case
-from rawcall.evaluation.runs import Outcome
+from rawcall.evaluation.runs import JudgedAnswer
 from rawcall.profile import read_profile
 from rawcall.reply import Weighing
 from rawcall.tuning.refitting import refit
@@ -127,8 +127,8 @@ def test_only_a_profile_is_overwritten(tune, model):
 
 def test_more_forbidden_calls_outweigh_a_gain(row):
     case = Case(**row(forbidden=["ring"]))
-    wrong, right = Outcome(case, Answer(), "no call"), Outcome(case, Answer(), None)
-    rings = Outcome(case, Answer(calls=[{"name": "ring", "arguments": {}}]), "forbidden call")
+    wrong, right = JudgedAnswer(case, Answer(), "no call"), JudgedAnswer(case, Answer(), None)
+    rings = JudgedAnswer(case, Answer(calls=[{"name": "ring", "arguments": {}}]), "forbidden call")
     assert Tuning(None, None, [], 0, [wrong, wrong], [right, wrong]).helped
     assert not Tuning(None, None, [], 0, [wrong, wrong], [right, rings]).helped
 
@@ -136,7 +136,7 @@ def test_more_forbidden_calls_outweigh_a_gain(row):
 def test_the_threshold_is_the_lowest_from_which_calls_are_reliable(row):
     def outcome(room, confidence):
         answer = Answer(calls=[{"name": "dim", "arguments": {"room": room}}], confidences=[confidence])
-        return Outcome(Case(**row()), answer, None)
+        return JudgedAnswer(Case(**row()), answer, None)
 
     run = [outcome("attic", 0.9)] * 10 + [outcome("garden", 0.55)] * 3
     assert Tuning(None, None, [], 0, run, run).threshold == (0.6, 10, 10)
@@ -160,7 +160,7 @@ def test_only_a_first_request_that_fits_its_tool_becomes_an_example(row):
 def test_weights_move_only_where_cases_of_both_kinds_support_it(row):
     def outcome(due, sign):
         weighing = Weighing("first_call", [("dim", {})], [{"bias": 1.0, "sign": sign}])
-        return Outcome(Case(**(row() if due else row(expected=[]))), Answer(weighings=[weighing]), None)
+        return JudgedAnswer(Case(**(row() if due else row(expected=[]))), Answer(weighings=[weighing]), None)
 
     telling = [outcome(due, 1.0 if due else -1.0) for due in [True, False] * 10]
     assert refit(telling, Weights({}))["first_call"]["sign"] > 1
