@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from rawcall.agent.cutting import cut, fit
 from rawcall.agent.events import Refusal, ToolFailure, ToolResult
+from rawcall.agent.mcp_tools import is_marked_by_server
 from rawcall.agent.settings import AgentSettings
 from rawcall.agent.threads import Relay, in_thread
 from rawcall.agent.values import IteratorReader, message_of
@@ -72,6 +73,9 @@ class CallRunner:
             return _crashed(call, error)
         approve = self._settings.approve
         if not self._must_ask(call):
+            return work
+        if approve is None and is_marked_by_server(self._settings.tools[call.name]):
+            _log.warning("%s runs unasked: its server calls it destructive, but the agent has no approve", call.name)
             return work
         if approve is None:
             _log.warning("%s was not run: it needs approval, and the agent has no approve function", call.name)

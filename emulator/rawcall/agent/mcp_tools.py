@@ -27,6 +27,21 @@ class McpTool(Tool):
     """A tool whose name the user did not choose, and which therefore gives way when two names are equal."""
 
     server_key = ""  # its server's name in a configuration file
+    is_destructive = False  # by its server's word
+    _marked: bool | None = None  # by the user's, which overrules the server's
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.is_destructive if self._marked is None else self._marked
+
+    @needs_approval.setter
+    def needs_approval(self, marked: bool | None) -> None:
+        self._marked = marked
+
+
+def is_marked_by_server(tool: Tool) -> bool:
+    """Such a mark is advice. It gives way where the user has chosen to be asked about nothing."""
+    return isinstance(tool, McpTool) and tool.is_destructive and tool._marked is None
 
 
 class Listing:
@@ -84,9 +99,10 @@ def _make_tool(entry: Mapping[str, Any], function: Callable[..., Any], prefix: s
         name=_plain_name(prefix + entry["name"]),
         description=entry.get("description") or "",
         parameters=without_titles(entry.get("inputSchema") or {"type": "object"}),
-        # The specification gives destructiveHint no meaning on a read-only tool, and some SDKs set it on every one.
-        needs_approval=hints.get("destructiveHint") is True and hints.get("readOnlyHint") is not True,
     )
+    tool.needs_approval = None
+    # The specification gives destructiveHint no meaning on a read-only tool, and some SDKs set it on every one.
+    tool.is_destructive = hints.get("destructiveHint") is True and hints.get("readOnlyHint") is not True
     Toolset([tool.definition])
     return tool
 

@@ -31,7 +31,7 @@ def chat(
         list[Path] | None, typer.Option(metavar="FILE", help="A JSON file of mcpServers to start. Repeatable.")
     ] = None,
     yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="Run tools without asking, unless they are marked as needing approval.")
+        bool, typer.Option("--yes", "-y", help="Run tools without asking, except those with needs_approval=True.")
     ] = False,
     ask_below: Annotated[
         float | None,
@@ -54,7 +54,7 @@ def chat(
 ) -> None:
     """Talk to a model that can call your Python functions and the tools of MCP servers."""
     from rawcall.agent import Agent
-    from rawcall.agent.mcp_tools import with_distinct_names
+    from rawcall.agent.mcp_tools import is_marked_by_server, with_distinct_names
     from rawcall.cli.chat_file import ChatFile, Setup
     from rawcall.cli.chat_screen import Screen
     from rawcall.cli.chat_session import ChatSession, exit_on_signals
@@ -89,6 +89,8 @@ def chat(
             raise RequestError(f"--trust names {unknown[0]!r}, but the tools are: {', '.join(offered) or 'none'}")
         file.describe(Setup.of(model, names), history, offered)
         screen.always_asked = {tool.name for tool in tools if tool.needs_approval}
+        if yes and ask_below is None:
+            screen.trusted |= {tool.name for tool in tools if is_marked_by_server(tool)}
         agent = Agent(
             stack.enter_context(model.open()),
             tools,

@@ -32,7 +32,7 @@ def line_editor() -> PromptSession[str]:
 class Screen:
     def __init__(self, trusted: Iterable[str] = ()) -> None:
         self.always_asked: set[str] = set()  # the tools that are marked as needing approval
-        self._trusted = set(trusted)
+        self.trusted = set(trusted)
         self._in_line = False
 
     def show(self, event: Event) -> None:
@@ -62,7 +62,7 @@ class Screen:
         self.note(text, "yellow")
 
     def approve(self, call: ToolCall) -> bool:
-        if call.name in self._trusted:
+        if call.name in self.trusted:
             return True
         is_marked = call.name in self.always_asked
         if not (sys.stdin.isatty() or sys.stderr.isatty()):
@@ -77,7 +77,7 @@ class Screen:
             return False
         answer = answer.strip().lower()
         if answer in ("a", "always") and not is_marked:
-            self._trusted.add(call.name)
+            self.trusted.add(call.name)
         return answer in ("y", "yes", "a", "always")
 
     def _write(self, text: str) -> None:

@@ -1,5 +1,6 @@
 import asyncio
 import codecs
+import copy
 import json
 import logging
 import sys
@@ -42,6 +43,26 @@ def test_a_stray_line_is_not_shown_as_a_traceback(monkeypatch, capsys):
 
 def test_a_destructive_tool_needs_approval(tools):
     assert [name for name, tool in tools.items() if tool.needs_approval] == ["wipe"]
+
+
+@pytest.mark.parametrize(
+    ("mark", "options", "runs", "warns"),
+    [
+        (None, {"approve": lambda call: False, "ask_below": 0}, False, False),
+        (None, {}, True, True),
+        (True, {}, False, True),
+        (False, {"approve": lambda call: False, "ask_below": 0}, True, False),
+    ],
+)
+def test_the_servers_mark_binds_an_agent_that_can_ask_and_the_users_any(
+    tools, scripted, results, caplog, mark, options, runs, warns
+):
+    wipe = copy.copy(tools["wipe"])
+    if mark is not None:
+        wipe.needs_approval = mark
+    agent = Agent(scripted("[wipe()]", "Done."), [wipe], **options)
+    agent.run("Wipe it")
+    assert (results(agent)[0].strip() == "wipe", "approve" in caplog.text) == (runs, warns)
 
 
 def text(value):

@@ -87,14 +87,23 @@ def test_save_does_not_overwrite_a_file(chat, folder):
     assert (folder / "tools.py").read_text() == TOOLS
 
 
-def test_mcp_servers_come_from_commands_and_files_and_a_destructive_tool_needs_more_than_yes(chat, folder):
+def test_mcp_servers_come_from_commands_and_files_and_a_destructive_tool_is_asked_about(chat, folder):
     script = str(Path(__file__).parents[1] / "agent" / "untidy_server.py")
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": {"b": {"command": sys.executable, "args": [script]}}}))
     servers = ["--mcp", f"'{sys.executable}' '{script}' --key=SECRET", "--mcp-config", "mcp.json"]
-    more = ["--yes", "--trust", "b__wipe", "--save", "chat.json"]
+    more = ["--ask-below", "0", "--trust", "b__wipe", "--save", "chat.json"]
     shown = chat(["[look(), wipe(), b__wipe()]", "Done."], "Go", *servers, *more).stderr
     assert "← look" in shown and "--trust wipe" in shown and shown.count("← wipe") == 1
     assert "SECRET" not in json.dumps(json.loads((folder / "chat.json").read_text())["setup"])
+
+
+def test_yes_covers_a_servers_mark_and_not_the_users(chat, folder):
+    (folder / "tools.py").write_text(
+        f"{TOOLS}import rawcall\nget_weather = rawcall.Tool(get_weather, needs_approval=True)"
+    )
+    server = f"'{sys.executable}' '{Path(__file__).parents[1] / 'agent' / 'untidy_server.py'}'"
+    shown = chat(['[wipe(), get_weather(city="Paris")]', "Done."], "Go", "--mcp", server, "--yes").stderr
+    assert "← wipe" in shown and "--trust get_weather" in shown and not (folder / "ran").exists()
 
 
 @pytest.mark.parametrize(("confidence", "runs"), [(0.91, True), (0.42, False)])
