@@ -35,7 +35,7 @@ def update_file(path: Path, change: Callable[[bytes | None], bytes]) -> None:
         data = change(target.read_bytes() if exists else None)
         try:
             draft.unlink(missing_ok=True)
-            _write_draft(draft, data, target.stat().st_mode & 0o777 if exists else 0o666)
+            write_new(draft, data, target.stat().st_mode & 0o777 if exists else 0o666)
             if exists:
                 shutil.copymode(target, draft)
             os.replace(draft, target)
@@ -54,16 +54,17 @@ def check_writable(path: Path) -> None:
         raise RequestError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _write_draft(draft: Path, data: bytes, mode: int) -> None:
+def write_new(path: Path, data: bytes, mode: int) -> None:
+    """Raises `OSError`, also if the name is taken."""
     if sys.platform == "linux":
         # The file gets its name only when it is whole, so a kill while it is written leaves nothing behind.
         # Not every file system can do that, and any other fault comes up again below.
-        with suppress(OSError), open(os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, mode), "wb") as file:
+        with suppress(OSError), open(os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, mode), "wb") as file:
             _write_through(file, data)
             # Only with a `src_dir_fd` does Python follow the link. An absolute path ignores its value.
-            os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
+            os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
             return
-    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         _write_through(file, data)
 
 

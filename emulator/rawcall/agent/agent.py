@@ -113,10 +113,10 @@ class Agent:
         self._transcript = Transcript(read, None)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Unless `overwrite` is set, it refuses a file that others have added to since this agent last used it."""
+        """What others have added since this agent last used the file is kept beside it, unless `overwrite` is set."""
         known = self._files.get(os.path.realpath(path))
         file = known or ConversationFile(Path(path).absolute())
-        file.save(self.history, overwrite=overwrite or not known)
+        file.save(self.history, "keep" if known and not overwrite else "overwrite")
         self._files[os.path.realpath(path)] = file
 
     def load(self, path: str | PathLike[str]) -> None:

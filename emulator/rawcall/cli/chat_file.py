@@ -4,7 +4,6 @@ import os
 import shlex
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -102,14 +101,13 @@ class ChatFile:
         """Where another chat has saved to the file meanwhile, this one moves to a file beside it."""
         if self._file is None or not (even_if_empty or any(message.role != "system" for message in history)):
             return
-        first = self._file.path
-        names = (first.with_stem(f"{first.stem}-{number}") for number in count(2))
+        first = self._file
         while True:
             self._file.setup = self._setup.model_dump()
             try:
                 self._file.save(history)
                 break
             except SaveConflictError:
-                self._file = ConversationFile(next(name for name in names if not os.path.lexists(name)))
-        if self._file.path != first:
-            self._warn(f"Another program has written to {first}, so this conversation is now in {self._file.path}.")
+                self._file = ConversationFile(first.free_name_beside())
+        if self._file is not first:
+            self._warn(f"Another program has written to {first.path}, so this chat is now in {self._file.path}.")

@@ -92,7 +92,7 @@ def test_a_draft_that_was_left_goes_with_the_next_save(agent, tmp_path, monkeypa
     assert os.listdir(tmp_path) == ["chat.json"]
 
 
-def test_of_two_agents_that_went_on_from_one_file_the_second_is_refused(scripted, tmp_path):
+def test_of_two_agents_that_went_on_from_one_file_both_are_kept(scripted, tmp_path, caplog):
     file = tmp_path / "chat.json"
     file.write_bytes(VERSION_1.read_bytes())
     first, second = Agent(scripted("One.")), Agent(scripted("Two."))
@@ -100,11 +100,14 @@ def test_of_two_agents_that_went_on_from_one_file_the_second_is_refused(scripted
         agent.load(file)
         agent.run("Go on")
     first.save(file)
-    with pytest.raises(RequestError, match="another program"):
-        second.save(file)
-    assert b"One." in file.read_bytes()
-    second.save(file, overwrite=True)
-    assert b"Two." in file.read_bytes()
+    file.chmod(0o600)
+    second.save(file)
+    copy = tmp_path / "chat-2.json"
+    assert b"Two." in file.read_bytes() and b"One." in copy.read_bytes() and str(copy) in caplog.text
+    assert copy.stat().st_mode & 0o777 == 0o600
+    second.save(file)
+    first.save(file, overwrite=True)
+    assert b"One." in file.read_bytes() and sorted(tmp_path.iterdir()) == [copy, file]
 
 
 def test_a_name_may_be_as_long_as_the_system_allows_and_no_longer(agent, tmp_path):
