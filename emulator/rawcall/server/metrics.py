@@ -25,7 +25,9 @@ class Metrics:
         self._reused = self._counter("reused_tokens", "Prompt tokens that were found in the model's cache.")
         self._calls = self._counter("calls", "Tool calls sent to clients.")
         self._withheld = self._counter("calls_withheld", "Calls that the model began and rawcall kept back.")
-        self._retries = self._counter("retries", "New attempts after an invalid call or answer.")
+        self._retries = self._counter(
+            "retries", "New attempts after an invalid or repeated call, or an invalid answer."
+        )
 
     def watch_queue(self, load: Callable[[], Mapping[str, int]]) -> None:
         running = Gauge("rawcall_running", "Turns that the model is working on.", registry=self._registry)
@@ -49,7 +51,7 @@ class Metrics:
             self._evaluated.inc(evaluated)
             self._reused.inc(max(0, reply.usage.prompt_tokens - evaluated))
         self._calls.inc(len(reply.tool_calls))
-        self._withheld.inc(sum(decision.action == "withhold" for decision in reply.trace.decisions))
+        self._withheld.inc(sum(decision.action in ("withhold", "repeat") for decision in reply.trace.decisions))
         self._retries.inc(len(reply.outcome.corrections))
 
     def page(self) -> Response:

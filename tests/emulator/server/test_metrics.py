@@ -41,6 +41,16 @@ def test_requests_tokens_calls_and_retries_are_counted(server, script, weather):
     assert "clients-choice" not in text
 
 
+def test_a_repeat_that_is_kept_back_counts_as_withheld(server, script, weather):
+    model = script('[get_weather(city="Paris")]', "Sunny.")
+    call = {"role": "assistant", "function_call": {"name": "get_weather", "arguments": '{"city": "Paris"}'}}
+    history = [*model.messages, *[call, {"role": "function", "name": "get_weather", "content": "sunny"}] * 2]
+    before = read(server.http.get("/metrics").text)
+    server.chat(model, messages=history, functions=[weather])
+    added = read(server.http.get("/metrics").text) - before
+    assert [added[f"rawcall_{name}_total"] for name in ("calls", "calls_withheld", "retries")] == [0, 1, 1]
+
+
 def test_withheld_calls_are_counted_and_an_unknown_cache_is_not_taken_for_reuse():
     metrics = Metrics()
     trace = Trace(decisions=[Decision("withhold", "unsure"), Decision("answer", "no call")])
