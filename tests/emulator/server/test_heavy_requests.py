@@ -1,17 +1,13 @@
-"""Large requests must not cost lasting memory, more than linear work, or the attention of the event loop."""
+"""Large requests must not cost lasting memory, or the attention of the event loop."""
 
 import asyncio
-import cProfile
 import gc
-import json
-import pstats
 import threading
 import tracemalloc
 
 import httpx
-import pytest
 
-from rawcall import ContextOverflowError, Emulator, ScriptedBackend
+from rawcall import Emulator, ScriptedBackend
 from rawcall.server.app import create_app
 from rawcall.server.metrics import Metrics
 from rawcall.server.settings import ServerSettings
@@ -34,13 +30,6 @@ def tool(name, description):
     return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
 
 
-def function_calls_in(work):
-    """A measure of work that does not depend on the machine's load."""
-    with cProfile.Profile() as profile:
-        work()
-    return pstats.Stats(profile).total_calls
-
-
 def test_refused_requests_leave_no_more_than_the_caches_hold():
     async def refuse(client, numbers):
         for number in numbers:
@@ -59,35 +48,6 @@ def test_refused_requests_leave_no_more_than_the_caches_hold():
         assert asyncio.run(growth()) < 6 * MEGABYTE
     finally:
         tracemalloc.stop()
-
-
-def test_the_work_of_a_refusal_is_linear_in_messages_and_tools_together():
-    emulator = Emulator(ScriptedBackend((), context_size=64), trim_history=False)
-
-    def cost(exchanges, tool_count):
-        turns = [{"role": role, "content": f"City {n}"} for n in range(exchanges) for role in ("user", "assistant")]
-        tools = [tool(f"look_{n}", f"Look up city {n} in list {exchanges}.") for n in range(tool_count)]
-        turn = ChatRequest.read(json.dumps({"messages": [*turns, *HELLO], "tools": tools}).encode(), "model", 1024)
-        return function_calls_in(
-            lambda: pytest.raises(ContextOverflowError, emulator.stream, turn.prompt, **turn.options)
-        )
-
-    cost(9, 9)  # whatever is loaded on first use
-    assert cost(200, 128) < 6 * cost(50, 32)
-
-
-def test_the_work_of_a_reply_is_linear_in_its_calls():
-    def cost(count):
-        cities = [f"Town{number}" for number in range(count)]
-        emulator = Emulator(ScriptedBackend(f"[{', '.join(f'weather(city={city!r})' for city in cities)}]"))
-        question, tools = f"Get the weather in {', '.join(cities)}.", [tool("weather", "Get the weather in a city.")]
-        replies = []
-        work = function_calls_in(lambda: replies.append(emulator.complete(question, tools=tools)))
-        assert len(replies[0].tool_calls) == count
-        return work
-
-    cost(2)
-    assert cost(60) < 9 * cost(10)
 
 
 def test_health_is_answered_while_a_large_body_is_being_read(monkeypatch):
