@@ -89,9 +89,14 @@ def by_character(text: str, tools: Toolset) -> None:
     parser.close()
 
 
+def _load_clean(text: str) -> object:
+    return json.loads(CLEAN)
+
+
 def against_peers() -> bool:
     rows = [
         (f"clean call, {len(CLEAN)} bytes", CLEAN, 1, "json.loads", json.loads, 12.0),
+        ("the same in <tool_call>", f"<tool_call>\n{CLEAN}\n</tool_call>", 1, "json.loads", _load_clean, 12.0),
         ("Python-style call", PYTHON, 1, "bare Lark", BARE_LARK.parse, 1.5),
         ("repaired call", REPAIRED, 1, "bare Lark", BARE_LARK.parse, 1.5),
         ("100 KB of prose with braces", PROSE, 0, "json-repair", json_repair.loads, 0.1),

@@ -8,6 +8,7 @@ from rawcall_parsers.events import Call, Event, ParseResult, Problem
 from rawcall_parsers.formats import repertoire
 from rawcall_parsers.limits import MAX_TEXT_CHARACTERS
 from rawcall_parsers.scan import Scan
+from rawcall_parsers.shortcut import sole_call
 from rawcall_parsers.toolset import Toolset
 
 Tools: TypeAlias = Toolset | Iterable[Mapping[str, Any]] | None
@@ -23,7 +24,7 @@ class StreamParser:
     def __init__(
         self, tools: Tools = None, *, reasoning_open: bool | None = None, formats: Collection[str] | None = None
     ) -> None:
-        toolset = tools if tools is None or isinstance(tools, Toolset) else Toolset(tools)
+        toolset = _prepared(tools)
         names = None if formats is None else frozenset(formats)
         self._scan = Scan(toolset, repertoire(names, toolset is not None and bool(toolset.odd_names)), reasoning_open)
         self._reading = self._scan.run()
@@ -75,9 +76,17 @@ def parse(
     text: str, tools: Tools = None, *, reasoning_open: bool | None = None, formats: Collection[str] | None = None
 ) -> ParseResult:
     """Sorts a model's text into prose, reasoning, valid calls and problems. No text makes it raise."""
+    tools = _prepared(tools)
+    is_ordinary = formats is None and not reasoning_open and isinstance(text, str) and len(text) <= MAX_TEXT_CHARACTERS
+    if is_ordinary and (outcome := sole_call(text, tools)):
+        return ParseResult("", "", [outcome], []) if isinstance(outcome, Call) else ParseResult("", "", [], [outcome])
     parser = StreamParser(tools, reasoning_open=reasoning_open, formats=formats)
     parser._advance(text, is_last=True)
     return parser.result
+
+
+def _prepared(tools: Tools) -> Toolset | None:
+    return tools if tools is None or isinstance(tools, Toolset) else Toolset(tools)
 
 
 _TOO_LONG = Problem(

@@ -35,9 +35,11 @@ def flaw(value: Any, depth: int = 0) -> str | None:
     if kind is dict or kind is list:
         if depth >= MAX_NESTING:
             return f"is nested more than {MAX_NESTING} levels deep"
-        if kind is dict and not all(type(key) is str for key in value):
+        try:
+            members = ("".join(value), *value.values()) if kind is dict else value
+        except TypeError:
             return "has a key that is not a string"
-        for member in (*value, *value.values()) if kind is dict else value:
+        for member in members:
             if not (type(member) is str and member.isascii()) and (reason := flaw(member, depth + 1)):
                 return reason
         return None

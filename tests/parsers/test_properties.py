@@ -72,6 +72,17 @@ def test_the_fast_path_and_the_grammar_agree(value, ensure_ascii, indent):
     assert repr(next(read_by_grammar())) == repr(fast)
 
 
+@given(
+    st.dictionaries(st.sampled_from(["arguments", "parameters", "query", "result"]), json_values(), max_size=2),
+    st.fixed_dictionaries({}, optional=dict.fromkeys(["name", "action"], st.sampled_from(["search", "other", ""]))),
+    st.sampled_from(["%s", "<tool_call>%s</tool_call>", "<tool_call>\n%s\n</tool_call>", "%s}", "<tool_call>%s"]),
+    st.sampled_from([SEARCH, [], None]),
+)
+def test_the_shortcut_for_a_sole_call_and_the_scan_agree(feed, rest, names, frame, tools):
+    text = frame % json.dumps(names | rest)
+    assert parse(text, tools) == feed([text], tools)[0]
+
+
 @given(samples())
 def test_no_prefix_gives_a_call_with_other_arguments(sample):
     tools = Toolset({"name": name} for name, _ in sample.calls)  # Lenient, so that validation hides no wrong call.
