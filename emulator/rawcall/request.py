@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import UnionType
 from typing import Any, Literal, TypedDict, get_origin
 
@@ -55,15 +55,12 @@ class Request:
 def read_request(messages: Messages, options: Options) -> Request:
     if unknown := sorted(options.keys() - Options.__annotations__.keys()):
         raise RequestError(f"unknown option {unknown[0]!r}: the options are {', '.join(Options.__annotations__)}")
-    tools = _read_tools(options.get("tools"))
-    mode, allowed, named = _read_choice(options.get("tool_choice"), tools)
-    return Request(
+    request = Request(
         messages=read_messages(messages),
-        tools=tools,
-        allowed=allowed,
-        mode=mode,
-        # A named tool is called once: clients that extract one object refuse a second call.
-        parallel=_flag(options, "parallel_tool_calls") and not named,
+        tools=Toolset(()),
+        allowed=Toolset(()),
+        mode="none",
+        parallel=_flag(options, "parallel_tool_calls"),
         answer=_read_format(options.get("response_format")),
         temperature=_number(options, "temperature", 0.0, 0, 2),
         top_p=_number(options, "top_p", 1.0, 0, 1),
@@ -72,6 +69,11 @@ def read_request(messages: Messages, options: Options) -> Request:
         max_tokens=_whole(options, "max_tokens", 1),
         thinking=read_thinking(options.get("thinking")),
     )
+    # The tools come last, since compiling them is the one step that can be slow.
+    tools = _read_tools(options.get("tools"))
+    mode, allowed, named = _read_choice(options.get("tool_choice"), tools)
+    # A named tool is called once: clients that extract one object refuse a second call.
+    return replace(request, tools=tools, allowed=allowed, mode=mode, parallel=request.parallel and not named)
 
 
 def read_thinking(thinking: Any) -> bool | int | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from rawcall_parsers.caching import bounded_cache
 from rawcall_parsers.errors import RequestError
+from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.demonstrations import with_demonstrations
 from rawcall_templates.dialects import DIALECTS, Dialect
 from rawcall_templates.layout import Layout
@@ -17,6 +18,7 @@ from rawcall_templates.phrasing import phrase
 from rawcall_templates.prompt_writer import PromptWriter, ToolPlaces, describe_answer, offered
 from rawcall_templates.turns import PromptTurn, arrange
 
+_LEAST_TOKENS_A_PARAMETER = 2  # its name, and what parts it from the next
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _writer_for = bounded_cache(megabytes=32, unseen=lambda writer: writer.size)(PromptWriter)
 
@@ -27,6 +29,15 @@ class Prompt:
     chat: tuple[tuple[str, str], ...]  # the same as (role, text): at most one system turn, then user and assistant
     reasoning_open: bool  # the template has opened a reasoning block, so the reply starts inside it
     reasoning_closer: str = ""  # ends the reasoning, whoever opened it; empty where the model is not known to reason
+
+
+def sure_overflow(tools: Sequence[ToolSpec], context: int | None) -> int:
+    """The least tokens that these tools take, if even that is more than the context holds, and otherwise 0.
+
+    Counting their parameters is instant, whereas writing a hundred thousand of them out takes seconds.
+    """
+    least = _LEAST_TOKENS_A_PARAMETER * sum(len(tool.parameters["properties"]) for tool in tools)
+    return least if context and least > context else 0
 
 
 def build_prompt(

@@ -15,7 +15,7 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import REASONING_CLOSERS, REASONING_OPENERS
 from rawcall_templates.escaping import BREAK, MarkerEscaper
 from rawcall_templates.messages import Message
-from rawcall_templates.prompt import Prompt, build_prompt
+from rawcall_templates.prompt import Prompt, build_prompt, sure_overflow
 
 _REPLY_ROOM = 256  # tokens that trimming keeps free
 ROOM_IF_UNKNOWN = 1024  # tokens to ask of an engine that needs a limit, where nothing sets one
@@ -84,7 +84,7 @@ class Plan:
 
     @cached_property
     def prompt_tokens(self) -> int:
-        return self.measure(self.prompt.text)
+        return sure_overflow(self.shown, self.context) or self.measure(self.prompt.text)
 
     @property
     def max_tokens(self) -> int:
@@ -145,7 +145,7 @@ def fitted(whole: Plan) -> Plan:
     wanted = min(whole.max_tokens, _REPLY_ROOM, whole.context // 4)
 
     def fits(plan: Plan) -> bool:
-        return plan.room_after("", wanted) == wanted
+        return not sure_overflow(plan.shown, plan.context) and plan.room_after("", wanted) == wanted
 
     if fits(whole):
         return whole
@@ -157,7 +157,7 @@ def fitted(whole: Plan) -> Plan:
     for plan in (whole, bare):
         if fits(shortest := plan.cut_before(cuts[-1])):
             return plan.cut_before(cuts[bisect_left(cuts, True, key=lambda cut: fits(plan.cut_before(cut)))])
-    if shortest.room <= 0:
+    if shortest.prompt_tokens >= whole.context:
         raise ContextOverflowError(
             f"the prompt takes {shortest.prompt_tokens} tokens and the context holds {whole.context}: "
             "shorten the messages or the tools, or use a larger context"
