@@ -1,6 +1,8 @@
 """Rules about the source as a whole, which keep it easy to search and to read in order."""
 
 import ast
+import sys
+import tomllib
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -34,3 +36,12 @@ def test_the_parsers_imports_form_no_circle_even_for_type_checking():
     }
     order = list(TopologicalSorter(imports).static_order())
     assert order.index("rawcall_parsers.scan") < order.index("rawcall_parsers.format")
+
+
+def test_the_testing_extra_installs_what_the_shipped_strategies_import():
+    extra = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]["testing"]
+    imported = {
+        node.module.partition(".")[0] for node in nodes_of("rawcall_parsers.testing.strategies", ast.ImportFrom)
+    }
+    outside = imported - sys.stdlib_module_names - {"rawcall_parsers"}
+    assert outside == {requirement.partition(">=")[0] for requirement in extra} == {"hypothesis"}

@@ -9,6 +9,7 @@ from pydantic_core import SchemaError
 from rawcall.errors import RequestError
 from rawcall.tools import without_titles
 from rawcall_parsers.schemas import Schema
+from rawcall_parsers.schemas.references import steps_of, target_of
 
 
 class OutputType:
@@ -23,9 +24,9 @@ class OutputType:
             ) from None
         schema.pop("discriminator", None)  # it only repeats the members' tags
         for member in schema.get("anyOf") or schema.get("oneOf") or ():
-            if name := member.get("$ref", "").rpartition("/")[2]:
+            if steps := steps_of(member.get("$ref")):
                 # Without a docstring, its name is all that says when to choose this member.
-                schema["$defs"][name].setdefault("description", name)
+                target_of(member["$ref"], schema).setdefault("description", steps[-1])
         self.schema = schema
         self.response_format = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
 

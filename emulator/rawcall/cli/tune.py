@@ -31,7 +31,7 @@ def tune(
     from rawcall.evaluation.cases import read_cases
     from rawcall.evaluation.runs import progress_bars
     from rawcall.profile import read_profile
-    from rawcall.tuning.trials import Trials
+    from rawcall.tuning.trials import ProfileTrials
 
     try:
         from rawcall.tuning.search import Search, check_enough
@@ -50,7 +50,7 @@ def tune(
     bare = replace(model, dialect=None, examples=None, profile=None)
     with bare.open() as emulator, resumable():
         conditions = [conditions_of(bare, emulator, max_tokens), asdict(model.aids)]
-        trials = Trials(emulator, conditions, max_tokens, fresh=fresh)
+        trials = ProfileTrials(emulator, conditions, max_tokens, fresh=fresh)
         with progress_bars() as progress:
             tuning = Search(trials, progress).run(chosen, start, tries_dialects=model.dialect is None)
     typer.echo("\n".join(_summary(tuning)))

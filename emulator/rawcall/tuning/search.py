@@ -21,7 +21,7 @@ from rawcall.evaluation.verdicts import forbidden_calls, right_calls
 from rawcall.profile import Profile
 from rawcall.tuning.refitting import refit
 from rawcall.tuning.splitting import examples_from, plain, split
-from rawcall.tuning.trials import Trials
+from rawcall.tuning.trials import ProfileTrials
 
 _FEWEST_REQUESTS = 6
 _SAMPLE = 20
@@ -87,7 +87,7 @@ def check_enough(cases: Sequence[Case]) -> None:
 
 
 class Search:
-    def __init__(self, trials: Trials, progress: Progress) -> None:
+    def __init__(self, trials: ProfileTrials, progress: Progress) -> None:
         self._trials = trials
         self._progress = progress
         self._steps: list[str] = []

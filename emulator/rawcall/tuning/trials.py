@@ -11,7 +11,7 @@ from rawcall.profile import Profile
 from rawcall.tuning.splitting import plain
 
 
-class Trials:
+class ProfileTrials:
     def __init__(self, emulator: Emulator, conditions: object, max_tokens: int, *, fresh: bool) -> None:
         """`conditions` is all that an answer depends on besides the case and the profile, as JSON data."""
         self._emulator = emulator
