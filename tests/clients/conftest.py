@@ -55,15 +55,15 @@ def project(tmp_path):
 
 @pytest.fixture
 def run_sealed(programs, tmp_path, home, project):
-    def run(commands, rules, environment=None, context=65536):
+    def run(commands, rules, environment=None, context=65536, model=None):
         (tmp_path / "tmp").mkdir()
         tools = [str(Path(shutil.which(name)).parent) for name in ("node", "ip")]
         path = os.pathsep.join([str(programs), *tools, os.defpath])
         bare = {"PATH": path, "HOME": str(home), "TMPDIR": str(tmp_path / "tmp")}
         settings = {"commands": commands, "rules": rules, "context": context, "environment": bare | (environment or {})}
-        (tmp_path / "run.json").write_text(json.dumps(settings))
+        (tmp_path / "run.json").write_text(json.dumps(settings | {"model": model}))
         command = [*SEAL, sys.executable, Path(__file__).with_name("sealed.py"), tmp_path]
-        subprocess.run(command, env=bare | {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}, check=True, timeout=900)
+        subprocess.run(command, env=bare | {"PYTHONPATH": os.environ.get("PYTHONPATH", "")}, check=True, timeout=3600)
         outcome = SimpleNamespace(**json.loads((tmp_path / "outcome.json").read_bytes()))
         print(outcome.output, outcome.log, sep="\n")
         return outcome

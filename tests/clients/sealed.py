@@ -2,6 +2,7 @@
 
 FOLDER/run.json gives the engine's `context` and `rules`, and the client's `commands` and `environment`. A rule is a
 text and a reply, and the last rule whose text is in the prompt is used. What happened goes to FOLDER/outcome.json.
+Where it has a `model`, that list of arguments for `rawcall serve` takes the scripted engine's place.
 """
 
 import json
@@ -61,7 +62,7 @@ class Engine(BaseHTTPRequestHandler):
 
 def run_client(run, command, project):
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    done = subprocess.run(command, cwd=project, env=run["environment"], timeout=300, **options)
+    done = subprocess.run(command, cwd=project, env=run["environment"], timeout=3000 if run["model"] else 300, **options)
     return done.returncode, done.stdout
 
 
@@ -74,7 +75,8 @@ def main(folder):
     threading.Thread(target=engine.serve_forever, daemon=True).start()
 
     log = folder / "server.log"
-    serve = ["serve", f"http://127.0.0.1:{engine.server_port}", "--engine", "llama-server", "--dialect", "python"]
+    scripted = [f"http://127.0.0.1:{engine.server_port}", "--engine", "llama-server", "--dialect", "python"]
+    serve = ["serve", *(engine.run["model"] or scripted)]
     with log.open("w") as file, subprocess.Popen([sys.executable, "-m", "rawcall", *serve], stderr=file) as server:
         try:
             while "serving" not in log.read_text():

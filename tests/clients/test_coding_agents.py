@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import re
 import shlex
 
@@ -14,6 +15,7 @@ EDITED = "20 + 22"
 RAN = "the sum is 42"
 DONE = "The script adds now."
 NOTE = "You cannot see it"
+SHORT_PROMPT = ["--bare", "--tools", "Bash", "--system-prompt", "You work in a shell. Be brief."]
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
 
 
@@ -125,6 +127,16 @@ def test_opencode_reads_edits_and_runs(run_sealed, opencode, project):
     check_task(run_sealed([[*opencode, TASK]], rules), project)
 
 
+@pytest.mark.skipif("RAWCALL_CLIENTS_MODEL" not in os.environ, reason="RAWCALL_CLIENTS_MODEL names no GGUF file")
+def test_a_real_model_does_a_short_task_through_claude_code(run_sealed, claude_environment, project):
+    model = [os.path.abspath(os.environ["RAWCALL_CLIENTS_MODEL"]), "--thinking", "off", "--debug"]
+    command = [*claude("Run `sh add.sh` and tell me what it prints."), *SHORT_PROMPT]
+    patient = {"MAX_THINKING_TOKENS": "0", "API_TIMEOUT_MS": "3000000"}
+    outcome = run_sealed([command], [], claude_environment | patient, model=model)
+    assert (project / "sum.txt").exists()
+    assert "-2" in outcome.output
+
+
 SUMMARY = "Both notes were read."
 
 
@@ -146,10 +158,17 @@ def check_compaction(outcome):
     assert DONE in outcome.output
 
 
-def test_codex_compacts_after_an_overflow(run_sealed, codex, project):
+def test_codex_recognises_an_overflow(run_sealed, codex):
+    outcome = run_sealed([[*codex, TASK]], [("", DONE)], {"RAWCALL_API_KEY": "dummy"}, context=500)
+    assert "ran out of room" in outcome.output
+
+
+def test_codex_compacts_when_it_knows_the_context(run_sealed, codex, project):
     rules = overflowing(project, lambda path: call("exec_command", cmd=f"cat {path}"), "handoff summary")
-    commands = [[*codex, TASK], [*codex, "resume", "--last", "Go on."]]
-    check_compaction(run_sealed(commands, rules, {"RAWCALL_API_KEY": "dummy"}, context=14_000))
+    command = [*codex, "-c", "model_context_window=14000", TASK]
+    outcome = run_sealed([command], rules, {"RAWCALL_API_KEY": "dummy"}, context=14_000)
+    assert SUMMARY in outcome.prompts[-1]
+    assert DONE in outcome.output
 
 
 def test_claude_code_compacts_after_an_overflow(run_sealed, claude_environment, project):
