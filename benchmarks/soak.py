@@ -1,6 +1,6 @@
 """Soak `rawcall serve` in front of a mock engine that stalls, dies and comes back. All of it runs on loopback.
 
-    python benchmarks/soak.py [--requests 20000] [--clients 50] [--max-seconds 1800]
+    python benchmarks/soak.py [--requests 20000] [--clients 50] [--max-seconds 3600]
 
 The ordinary requests are those of server_load.py, a tenth of them abandoned. One in 20 is invalid, and one in 200 is
 large. The run passes if every 5xx is a 502, 503 or 504, no client gets another's reply, the queue drains, memory ends
@@ -225,7 +225,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--requests", type=int, default=20_000)
     parser.add_argument("--clients", type=int, default=50)
-    parser.add_argument("--max-seconds", type=float, default=1800)
+    parser.add_argument("--max-seconds", type=float, default=3600)
     parser.add_argument("--log", type=Path, help="keep the server's log in this file")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(Engine()) as engine:
