@@ -6,18 +6,19 @@ python benchmarks/speed.py [MODEL] [--only ROW] [--cases N] [--json FILE] [--cha
 import argparse
 import json
 import platform
-import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
 from speed_cases import CASES, NOTE_TOOL, TOOLS
-from speed_report import Measure, chart, table
-from speed_sides import CONTEXT, Run, Stacks, call, interleaved
+from speed_report import Measure, chart, paired, table
+from speed_reuse import clients, dialogue, memory, restart
+from speed_sides import NO_SERVER, Run, Stacks, call, interleaved
 from speed_texts import QUESTIONS, passage
 
 from rawcall.backends.local.cores import usable_cores
@@ -26,22 +27,22 @@ from rawcall.models import resolve_model
 from rawcall.reply import TextDelta
 
 MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
+TRAINED_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 HEAVY_MODULES = {"llama_cpp", "llguidance", "numpy", "fastapi", "starlette", "uvicorn", "httpx"}
 PROSE_TOKENS = 48
 PASSAGE_TOKENS = 200
-ROUNDS = 5
+SERVER_CASES = 5  # it scores token by token, so each takes long
 # The rows that are read off one shared pass over the cases, and the sides that each sets against rawcall.
 PEERS = {
     "llama-cpp-python": ["llama-cpp-python"],
-    "llama-server": ["llama-server", "stepwise"],
     "tools": ["sixty"],
     "drafts": ["no-drafts"],
 }
 
 
 class Benchmark:
-    def __init__(self, stacks: Stacks, rows: list[str], count: int) -> None:
-        self.stacks, self.rows, self.count = stacks, rows, count
+    def __init__(self, stacks: Stacks, rows: list[str], count: int, trained_model: str) -> None:
+        self.stacks, self.rows, self.count, self.trained_model = stacks, rows, count, trained_model
 
     @cached_property
     def calls(self) -> dict[str, list[Run]]:
@@ -51,30 +52,30 @@ class Benchmark:
     def compare(self, label: str, side: str, other: str, **target: float) -> Measure:
         return paired(label, both_called(self.calls[side], self.calls[other]), "s", **target)
 
-    def memory(self) -> Iterator[Measure]:
-        def peaks(side: str, requests: int) -> list[int]:
-            script = Path(__file__).with_name("speed_memory.py")
-            arguments = (sys.executable, script, side, self.stacks.path, CONTEXT, self.stacks.threads, requests)
-            return json.loads(subprocess.check_output(list(map(str, arguments))))
-
-        requests = min(200, 7 * self.count)
-        print(f"memory: {requests} requests", file=sys.stderr)
-        bare, ours = peaks("bare", 3), peaks("ours", requests)
-        yield Measure("Peak memory, over a bare Llama's", [ours[-1] / bare[-1]], at_most=1.3)
-        label = f"Peak memory after {requests} requests, over that after {requests // 4}"
-        yield Measure(label, [ours[-1] / ours[requests // 4 - 1]], at_most=1.02)
-
     def llama_cpp_python(self) -> Iterator[Measure]:
-        yield self.compare("Speed-up over chatml-function-calling", "llama-cpp-python", "rawcall", at_least=2)
+        yield self.compare("Speed-up over chatml-function-calling", "llama-cpp-python", "rawcall", at_least=5)
 
     def llama_server(self) -> Iterator[Measure]:
-        label = "Speed-up over llama-server, same prompt and grammar"
-        if self.stacks.llama_server is None:
-            yield Measure(label, [], at_least=1.2, note="llama-server is not on PATH")
+        label = "A call through llama-server, over the same in process"
+        if not self.stacks.server_command():
+            yield Measure(label, [], at_most=1.3, note=NO_SERVER)
             return
-        yield self.compare(label, "llama-server", "rawcall", at_least=1.2)
-        yield self.compare("Of that, due to forced tokens and drafts", "stepwise", "rawcall")
-        yield self.compare("Of that, due to the build and the server", "llama-server", "stepwise")
+        runs = self.stacks.time_calls(["llama-server", "rawcall"], min(self.count, SERVER_CASES))
+        yield paired(label, both_called(*runs.values()), "s", at_most=1.3)
+
+    def voice(self) -> Iterator[Measure]:
+        """Short commands with the same twelve tools, on a model that calls them unaided."""
+        label = "Speed-up over llama-server's own tool calling, 12 tools"
+        if not self.stacks.server_command():
+            yield Measure(label, [], at_least=1.5, note=NO_SERVER)
+            return
+        cases = [case._replace(tools=TOOLS[:12]) for case in CASES[:12]]
+        with Stacks(resolve_model(self.trained_model), self.stacks.threads) as stacks:
+            runs = stacks.time_calls(["own-tools", "rawcall"], self.count, cases)
+        measure = paired(label, both_called(*runs.values()), "s", at_least=1.5)
+        called = " and ".join(str(sum(run.called for run in side)) for side in runs.values())
+        note = f"{stacks.path.stem}; they call in {called} of {len(runs['rawcall'])}; {measure.note}"
+        yield replace(measure, note=note.rstrip("; "))
 
     def prose(self) -> Iterator[Measure]:
         emulator, plain = self.stacks.ours(), self.stacks.llama()
@@ -93,22 +94,6 @@ class Benchmark:
                 ours.append(writing_rate(pair[0], emulator.backend))
                 theirs.append(writing_rate(pair[1], emulator.backend))
         yield rate_ratio("Prose speed with tools on offer, over llama-cpp-python's", ours, theirs, at_least=0.95)
-
-    def rounds(self) -> Iterator[Measure]:
-        """An agent with every tool: each result goes back to the model, and each answer brings a new request."""
-        emulator, ratios = self.stacks.ours(), []
-        for start in range(min(self.count, len(CASES))):
-            requests = (case.request for case in CASES[start:] + CASES[:start])
-            messages, lengths, evaluated = [{"role": "user", "content": next(requests)}], [], []
-            for _ in range(ROUNDS):
-                reply = emulator.complete(messages, tools=TOOLS, max_tokens=64)
-                lengths.append(reply.usage.prompt_tokens)
-                evaluated.append(reply.trace.evaluated_tokens)
-                result = {"role": "tool", "content": '{"status": "done", "value": 17}'}
-                results = [{**result, "tool_call_id": made.id} for made in reply.tool_calls]
-                messages += [reply.message, *(results or [{"role": "user", "content": next(requests)}])]
-            ratios.append(sum(evaluated[1:]) / (lengths[-1] - lengths[0]))
-        yield Measure("Tokens read in rounds 2 to 5, over the prompt's growth", ratios, at_most=1.1)
 
     def tools(self) -> Iterator[Measure]:
         yield self.compare("Time with 60 tools, over that with 3", "sixty", "rawcall", at_most=1.5)
@@ -146,11 +131,15 @@ class Benchmark:
 
 
 ROWS: dict[str, Callable[[Benchmark], Iterator[Measure]]] = {
-    "memory": Benchmark.memory,  # first, because a child process starts out with its parent's peak
+    # First, because a child process starts out with its parent's peak.
+    "memory": lambda run: memory(run.stacks, run.count),
     "llama-cpp-python": Benchmark.llama_cpp_python,
     "llama-server": Benchmark.llama_server,
+    "voice": Benchmark.voice,
+    "dialogue": lambda run: dialogue(run.stacks, run.count),
+    "clients": lambda run: clients(run.stacks, run.count),
+    "restart": lambda run: restart(run.stacks, run.count),
     "prose": Benchmark.prose,
-    "rounds": Benchmark.rounds,
     "tools": Benchmark.tools,
     "drafts": Benchmark.drafts,
     "outside": Benchmark.outside,
@@ -169,11 +158,6 @@ def rate_ratio(label: str, ours: list[float], theirs: list[float], **target: flo
     return paired(label, list(zip(ours, theirs, strict=True)), "tokens/s", **target)
 
 
-def paired(label: str, pairs: list[tuple[float, float]], unit: str, **target: float) -> Measure:
-    note = " against ".join(f"{statistics.median(side):.3g} {unit}" for side in zip(*pairs, strict=True))
-    return Measure(label, [one / other for one, other in pairs], note=note, **target)
-
-
 def stamped(items: Iterable) -> list[tuple[float, object]]:
     return [(time.perf_counter(), item) for item in items]
 
@@ -186,6 +170,7 @@ def writing_rate(pieces: list[tuple[float, str]], backend: Backend) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", nargs="?", default=MODEL)
+    parser.add_argument("--trained-model", default=TRAINED_MODEL, help="for the voice row, in ChatML")
     parser.add_argument("--only", action="append", choices=ROWS, metavar="ROW", help=f"any of {', '.join(ROWS)}")
     parser.add_argument("--cases", type=int, default=len(CASES) - 1, help="the most cases in a row")
     parser.add_argument("--threads", type=int, default=usable_cores())
@@ -198,7 +183,7 @@ def main() -> None:
     path = resolve_model(options.model)
     rows = [row for row in ROWS if row in (options.only or ROWS)]
     with Stacks(path, options.threads) as stacks:
-        benchmark = Benchmark(stacks, rows, options.cases)
+        benchmark = Benchmark(stacks, rows, options.cases, options.trained_model)
         measures = [measure for row in rows for measure in ROWS[row](benchmark)]
     title = f"{path.stem}, {options.threads} threads, {platform.machine()}"
     print(f"{title}\n\n{table(measures)}")

@@ -35,6 +35,12 @@ class Measure:
         return {**asdict(self), "quartiles": self.quartiles, "met": self.met}
 
 
+def paired(label: str, pairs: list[tuple[float, float]], unit: str, **target: float) -> Measure:
+    medians = [statistics.median(side) for side in zip(*pairs, strict=True)]
+    note = " against ".join(f"{median:{'.3g' if median < 100 else ',.0f'}} {unit}" for median in medians)
+    return Measure(label, [one / other for one, other in pairs], note=note, **target)
+
+
 def table(measures: list[Measure]) -> str:
     lines = ["| Measure | Median | Quartiles | n | Target | Met | Note |", "|---|---|---|---|---|---|---|"]
     for measure in measures:

@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import httpx
 from llama_cpp import Llama
 from processes import serving
 from speed_cases import CASES, TOOLS, Case
@@ -19,8 +20,8 @@ from rawcall.backends.local import LocalBackend
 
 CONTEXT = 4096
 LONGEST_CALL = 96  # tokens
-# A stepwise side decodes as llama-server does, one token at a time, but on our own build of llama.cpp.
-SWITCHES = {"no-drafts": {"drafts": False}, "stepwise": {"drafts": False, "forced_tokens": False}}
+TEMPLATE = Path(__file__).with_name("speed_tools.jinja")
+NO_SERVER = "llama-server is not on PATH"
 
 
 @dataclass(frozen=True)
@@ -48,26 +49,30 @@ class Stacks(ExitStack):
         self.callback(model.close)
         return model
 
-    @cached_property
-    def llama_server(self) -> Emulator | None:
-        if not shutil.which("llama-server"):
-            return None
+    def server_command(self) -> list[object] | None:
         options = ["--model", self.path, "--ctx-size", CONTEXT, "--threads", self.threads, "--host", "127.0.0.1"]
-        url = self.enter_context(serving("llama-server", *options))
-        return self.enter_context(Emulator(url, engine="llama-server"))
+        return ["llama-server", *options] if shutil.which("llama-server") else None
 
-    def caller(self, side: str) -> Callable[[Case], Run] | None:
+    def caller(self, side: str) -> Callable[[Case], Run]:
         if side == "llama-cpp-python":
-            model = self.llama(chat_format="chatml-function-calling")
-            return lambda case: call_by_name(model, case)
-        emulator = self.llama_server if side == "llama-server" else self.ours(**SWITCHES.get(side, {}))
-        return emulator and (lambda case: call(emulator, case.request, TOOLS if side == "sixty" else case.tools)[0])
+            return partial(call_by_name, self.llama(chat_format="chatml-function-calling"))
+        if side == "own-tools":
+            url = self.enter_context(serving(*self.server_command(), "--jinja", "--chat-template-file", TEMPLATE))
+            client = httpx.Client(base_url=url, timeout=None, trust_env=False)
+            return partial(call_with_own_tools, self.enter_context(client))
+        if side == "llama-server":
+            url = self.enter_context(serving(*self.server_command()))
+            emulator = self.enter_context(Emulator(url, engine="llama-server"))
+        else:
+            emulator = self.ours(drafts=side != "no-drafts")
+        return lambda case: call(emulator, case.request, TOOLS if side == "sixty" else case.tools)[0]
 
-    def time_calls(self, sides: Iterable[str], count: int) -> dict[str, list[Run]]:
-        callers = {side: caller for side in sides if (caller := self.caller(side))}
-        for caller in callers.values():
-            caller(CASES[-1])  # kept aside for warming up
-        return interleaved(callers, CASES[:-1][:count])
+    def time_calls(self, sides: Iterable[str], count: int, cases: Sequence[Case] = CASES) -> dict[str, list[Run]]:
+        with Stacks(self.path, self.threads) as own:
+            callers = {side: own.caller(side) for side in sides}
+            for caller in callers.values():
+                caller(cases[-1])  # kept aside for warming up
+            return interleaved(callers, cases[:-1][:count])
 
 
 def interleaved(sides: Mapping[str, Callable[[Any], Any]], cases: Sequence[Any]) -> dict[str, list[Any]]:
@@ -102,3 +107,12 @@ def call_by_name(model: Llama, case: Case) -> Run:
     seconds = time.perf_counter() - began
     finished = reply["usage"]["completion_tokens"] < LONGEST_CALL
     return Run(seconds, finished and bool(reply["choices"][0]["message"].get("tool_calls")))
+
+
+def call_with_own_tools(client: httpx.Client, case: Case) -> Run:
+    messages = [{"role": "user", "content": case.request}]
+    body = {"messages": messages, "tools": case.tools, "temperature": 0, "max_tokens": LONGEST_CALL}
+    began = time.perf_counter()
+    response = client.post("/v1/chat/completions", json=body)
+    seconds = time.perf_counter() - began
+    return Run(seconds, response.is_success and bool(response.json()["choices"][0]["message"].get("tool_calls")))
