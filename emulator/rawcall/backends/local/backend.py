@@ -14,7 +14,7 @@ from rawcall.backends.local.guesses import TokenGuesser
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.native import Logits
 from rawcall.backends.local.sampling import Sampler, likeliest, log_total
-from rawcall.backends.local.scoring import log_likelihoods
+from rawcall.backends.local.scoring import KnownScores, log_likelihoods
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.errors import Cancelled, ContextOverflowError
 from rawcall.grammar.guidance import to_guidance
@@ -46,6 +46,7 @@ class LocalBackend:
         self._context = Context(self._model, context_size, threads or usable_cores(), reuse, disk_bytes)
         self._size = self._context.size
         self.context_size: int | None = self._size
+        self._known_scores = KnownScores() if reuse else None
         self._forced_tokens = forced_tokens
         self._drafts = drafts and self._model.can_roll_back
         cached = bounded_cache(_GRAMMARS_MEGABYTES, unseen=lambda compiled: compiled[1])
@@ -119,7 +120,10 @@ class LocalBackend:
         texts = [self._tokenize(scoring.prefix + continuation) for continuation in scoring.continuations]
         if max(map(len, texts), default=0) > self._size:
             raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
-        return log_likelihoods(self._context, self._tokenize(scoring.prefix), texts, scoring.cancel)
+        if scoring.cancel.is_set():
+            raise Cancelled("the turn was cancelled")
+        work_out = partial(log_likelihoods, self._context, self._tokenize(scoring.prefix), texts, scoring.cancel)
+        return self._known_scores.recall(scoring, work_out) if self._known_scores else work_out()
 
     def _tokenize(self, text: str) -> list[int]:
         with self._context.lifetime:

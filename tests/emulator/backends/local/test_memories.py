@@ -91,6 +91,18 @@ def test_a_prefix_may_end_inside_a_long_alternative_that_was_just_scored(backend
     assert whole == pytest.approx(backend.score(Scoring("Go", [SYSTEM[:300]]))[0] + rest, abs=0.05)
 
 
+def test_recent_questions_are_not_read_again_and_few_are_kept(tiny, monkeypatch):
+    monkeypatch.setattr("rawcall.backends.local.scoring._SCORES_KEPT", 6)  # two questions of two scores
+    backend, answers, were_read = tiny("plain"), [], []
+    first, second, third = Scoring("Go", ["ab", "cd"]), Scoring("Go", ["cd", "ab"]), Scoring("No", ["ab", "cd"])
+    for question in (first, second, first, third, first, second):
+        before = backend.tokens_read
+        answers.append(backend.score(question))
+        were_read.append(backend.tokens_read > before)
+    assert were_read == [True, True, False, True, False, True]
+    assert answers[0] == answers[2] == answers[4] == pytest.approx(answers[1][::-1], abs=0.01)
+
+
 def test_a_turn_that_is_cancelled_while_reading_keeps_what_it_read(backend, checked):
     class AfterTwoBatches(threading.Event):
         answers = iter([False, False, False])
