@@ -86,5 +86,6 @@ class ScoringBackend(Backend, Protocol):
     def score(self, scoring: Scoring) -> list[float]:
         """The log-probability of each continuation after the prefix, with no end-of-generation token.
 
-        A token that spans the seam counts as part of the continuation. Raises `Cancelled` like `generate`.
+        Where one merges with the prefix's last token, all are scored from before that token, so that they stay
+        comparable. Raises `Cancelled` like `generate`.
         """

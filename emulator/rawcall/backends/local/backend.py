@@ -13,6 +13,7 @@ from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.local.guesses import TokenGuesser
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.native import Logits
+from rawcall.backends.local.prefixes import shared_length
 from rawcall.backends.local.sampling import Sampler, likeliest, log_total
 from rawcall.backends.local.scoring import KnownScores, log_likelihoods
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
@@ -47,6 +48,7 @@ class LocalBackend:
         self._size = self._context.size
         self.context_size: int | None = self._size
         self._known_scores = KnownScores() if reuse else None
+        self._just_scored: tuple[list[int], int] = ([], 0)  # the prefix, and how much of it was known
         self._forced_tokens = forced_tokens
         self._drafts = drafts and self._model.can_roll_back
         cached = bounded_cache(_GRAMMARS_MEGABYTES, unseen=lambda compiled: compiled[1])
@@ -75,6 +77,7 @@ class LocalBackend:
             yield Finish("length", len(prompt), 0, 0)
             return
         known = self._context.rewind_for(prompt)
+        evaluated = len(prompt) - self._found_in_cache(prompt, known)
         matcher = self._matcher_for(job.grammar)
         sampler = Sampler(job.temperature, job.top_p, job.seed)
         copying = self._drafts and matcher is not None and not isinstance(job.grammar, Prose)
@@ -114,7 +117,7 @@ class LocalBackend:
             if ended or (matcher is not None and matcher.is_stopped()):
                 reason = "stop"
                 break
-        yield Finish(reason, len(prompt), written, len(prompt) - known, job.grammar is not None and matcher is None)
+        yield Finish(reason, len(prompt), written, evaluated, job.grammar is not None and matcher is None)
 
     def score(self, scoring: Scoring) -> list[float]:
         texts = [self._tokenize(scoring.prefix + continuation) for continuation in scoring.continuations]
@@ -122,8 +125,19 @@ class LocalBackend:
             raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
         if scoring.cancel.is_set():
             raise Cancelled("the turn was cancelled")
-        work_out = partial(log_likelihoods, self._context, self._tokenize(scoring.prefix), texts, scoring.cancel)
+
+        def work_out() -> list[float]:
+            prefix = self._tokenize(scoring.prefix)
+            scores, known = log_likelihoods(self._context, prefix, texts, scoring.cancel)
+            self._just_scored = (prefix, known)
+            return scores
+
         return self._known_scores.recall(scoring, work_out) if self._known_scores else work_out()
+
+    def _found_in_cache(self, prompt: list[int], known: int) -> int:
+        """A led turn scores after its prompt before it writes. What was read for that was not found in a cache."""
+        (prefix, known_then), self._just_scored = self._just_scored, ([], 0)
+        return min(known, known_then) if shared_length(prefix, prompt) > known_then + 1 else known
 
     def _tokenize(self, text: str) -> list[int]:
         with self._context.lifetime:

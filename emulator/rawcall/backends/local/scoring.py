@@ -39,8 +39,11 @@ class KnownScores:
 
 def log_likelihoods(
     context: Context, prefix: list[int], texts: Sequence[list[int]], cancel: threading.Event
-) -> list[float]:
-    """Each text is the tokens of the prefix and a continuation together, which may have merged at the seam."""
+) -> tuple[list[float], int]:
+    """The scores, and how many tokens of the prefix were in a cache.
+
+    Each text is the tokens of the prefix and a continuation together, which may have merged at the seam.
+    """
     shared = min((shared_length(prefix, text) for text in texts), default=len(prefix))
     if not shared:
         raise RequestError("a prefix to score after must hold at least one whole token")
@@ -56,7 +59,8 @@ def log_likelihoods(
         logprobs.update({(*node, token): float(logits[token]) - total for token in followers[node]})
 
     start = prefix[:shared]
-    note((), context.read(start[context.rewind_for(start) :], tuple, cancel))
+    known = context.rewind_for(start)
+    note((), context.read(start[known:], tuple, cancel))
     # Nothing follows a path's last token, so it need not be read.
     for tree in trees_of([path[:-1] for path in paths if len(path) <= BATCH], BATCH, MOST_BRANCHES):
         for node, logits in context.read_tree(tree, cancel):
@@ -66,4 +70,4 @@ def log_likelihoods(
         for length in range(1, len(path)):
             ahead = path[length : length + BATCH - 1]
             note(path[:length], context.read([path[length - 1]], ahead.__iter__, cancel))
-    return [sum(logprobs[path[:length]] for length in range(1, len(path) + 1)) for path in paths]
+    return [sum(logprobs[path[:length]] for length in range(1, len(path) + 1)) for path in paths], known

@@ -82,7 +82,17 @@ def test_scores_are_those_of_a_fresh_read_and_leave_the_prompt_in_memory(tiny, k
     scores = backend.score(Scoring(prefix, texts))
     assert [*scores[:3], scores[3] - scores[4]] == pytest.approx([sum(it.logprobs) for it in replies], abs=0.05)
     assert scores[-1] == pytest.approx(fresh.score(Scoring(prefix, texts[-1:]))[0], abs=0.01)
-    assert checked(prefix + "Z").evaluated <= 9
+    before = backend.tokens_read
+    checked(prefix + "Z", max_tokens=1)
+    assert backend.tokens_read - before <= 9
+
+
+def test_a_prompt_that_was_read_for_a_score_is_not_reported_as_cached(tiny):
+    backend = tiny("plain")
+    for prompt, new in ((SYSTEM, 400), (SYSTEM + text(50, 1).upper(), 50)):
+        backend.score(Scoring(prompt, ["yes", "no"]))
+        assert read(backend, prompt).evaluated == new
+    assert read(backend, prompt).evaluated == 1
 
 
 def test_a_prefix_may_end_inside_a_long_alternative_that_was_just_scored(backend):

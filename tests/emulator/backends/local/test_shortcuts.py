@@ -9,6 +9,7 @@ from rawcall import Emulator
 from rawcall.backends.local import LocalBackend
 from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.local.guesses import TokenGuesser
+from rawcall.backends.local.prefixes import WORTH_SAVING
 from rawcall.backends.protocol import Job, Scoring
 
 NOTE = "The ferry leaves from the north quay at dawn, and the last tickets are sold at the kiosk beside the lighthouse"
@@ -53,7 +54,9 @@ def test_a_later_round_reads_only_its_new_tokens(backend):
     first = emulator.complete(messages, tools=TOOLS)
     messages += [first.message, {"role": "tool", "content": "Grey and mild, with mist along the coast."}]
     second = emulator.complete(messages, tools=TOOLS, max_tokens=8)
-    assert 0 < second.trace.evaluated_tokens <= second.usage.prompt_tokens - first.usage.prompt_tokens
+    growth = second.usage.prompt_tokens - first.usage.prompt_tokens
+    # A question to a led model may overwrite the prompt's end, where that is too short to be worth saving.
+    assert 0 < second.trace.evaluated_tokens < growth + WORTH_SAVING
 
 
 def test_conversations_that_alternate_keep_their_prefixes(backend):
@@ -92,10 +95,15 @@ def test_threads_respect_a_containers_quota(tmp_path, monkeypatch, quota_files, 
 
 def test_alternatives_scored_together_get_the_scores_that_they_get_alone(backend):
     prefix = "The capital of France is"
-    texts = [" Paris", " Paris, of course", " Rome", "land", *(f" {number} km away" for number in range(20))]
+    texts = [" Paris", " Paris, of course", " Rome", *(f" {number} km away" for number in range(20))]
     together = backend.score(Scoring(prefix, texts))
     assert together[0] > together[1] and together[0] > together[2]
     assert together == pytest.approx([backend.score(Scoring(prefix, [text]))[0] for text in texts], abs=0.5)
+
+
+def test_where_one_alternative_merges_with_the_prefix_all_are_scored_from_before_the_seam(backend):
+    merged = backend.score(Scoring("The capital of France is", [" Paris", "land"]))
+    assert merged == pytest.approx(backend.score(Scoring("The capital of France", [" is Paris", " island"])), abs=0.1)
 
 
 def test_a_continuation_longer_than_a_batch_scores_as_the_sum_of_its_parts(backend):
