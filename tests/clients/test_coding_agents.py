@@ -128,13 +128,14 @@ def test_opencode_reads_edits_and_runs(run_sealed, opencode, project):
 
 
 @pytest.mark.skipif("RAWCALL_CLIENTS_MODEL" not in os.environ, reason="RAWCALL_CLIENTS_MODEL names no GGUF file")
-def test_a_real_model_does_a_short_task_through_claude_code(run_sealed, claude_environment, project):
+def test_a_real_model_runs_a_script_through_claude_code(run_sealed, claude_environment, project):
+    """What the model then says is its own affair; `-s` shows it."""
     model = [os.path.abspath(os.environ["RAWCALL_CLIENTS_MODEL"]), "--thinking", "off", "--debug"]
     command = [*claude("Run `sh add.sh` and tell me what it prints."), *SHORT_PROMPT]
     patient = {"MAX_THINKING_TOKENS": "0", "API_TIMEOUT_MS": "3000000"}
     outcome = run_sealed([command], [], claude_environment | patient, model=model)
-    assert (project / "sum.txt").exists()
-    assert "-2" in outcome.output
+    assert outcome.codes == [0]
+    assert (project / "sum.txt").read_text() == "the sum is -2\n"
 
 
 SUMMARY = "Both notes were read."
