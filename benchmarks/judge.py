@@ -53,21 +53,22 @@ CASES = {
         ("Translate 'dog' into French. Give only the French word.", r"^\W*chien\W*$"),
     ],
 }
+_LONGEST = 48  # tokens
 
 
-def judged(model: Emulator, judge: Emulator, request: str) -> tuple[list[str], list[str], bool]:
-    """Every answer, every verdict, and whether the last answer was accepted."""
-    result = None
+def judged(model: Emulator, judge: Emulator, request: str) -> tuple[list[str], list[str], str | None]:
+    """The answers that were sent back, every verdict, and the answer that was given in the end."""
     try:
-        result = Agent(model, judge=judge, max_retries=1, max_tokens=48).run(request)
-        attempts = result.attempts
+        result = Agent(model, judge=judge, max_retries=1, max_tokens=_LONGEST).run(request)
+        attempts, verdicts, final = result.attempts, [repr(result.verdict)], result.text
     except RetriesExhaustedError as error:
-        attempts = error.attempts
+        attempts, verdicts, final = error.attempts, [], None
     answers = [attempt.message.text for attempt in attempts]
-    verdicts = [repr(attempt.correction.verdict) for attempt in attempts]
-    if result:
-        return [*answers, result.text], [*verdicts, repr(result.verdict)], True
-    return answers, verdicts, False
+    return answers, [*(repr(attempt.correction.verdict) for attempt in attempts), *verdicts], final
+
+
+def mark(answer: str | None, pattern: str) -> str:
+    return "no answer" if answer is None else "right" if re.search(pattern, answer.strip(), re.IGNORECASE) else "wrong"
 
 
 def main(model_name: str, judge_name: str) -> None:
@@ -76,14 +77,12 @@ def main(model_name: str, judge_name: str) -> None:
         started = time.process_time()
         for kind, cases in CASES.items():
             for request, pattern in cases:
-                answers, verdicts, accepted = judged(model, judge, request)
-                first, last = (bool(re.search(pattern, answers[at].strip(), re.IGNORECASE)) for at in (0, -1))
-                before = "right" if first else "wrong"
-                after = "no answer" if not accepted else "right" if last else "wrong"
+                answers, verdicts, final = judged(model, judge, request)
+                before, after = mark([*answers, final][0], pattern), mark(final, pattern)
                 tally[f"{kind}: {before} -> {after}"] += 1
                 tally[f"first verdict on a {before} answer: {verdicts[0].partition('(')[0]}"] += 1
-                row = {"request": request, "before": before, "after": after, "answers": answers, "verdicts": verdicts}
-                print(json.dumps(row, ensure_ascii=False), flush=True)
+                row = {"request": request, "before": before, "after": after, "sent_back": answers, "final": final}
+                print(json.dumps(row | {"verdicts": verdicts}, ensure_ascii=False), flush=True)
     for outcome, count in sorted(tally.items()):
         print(f"{count:3} {outcome}", file=sys.stderr)
     print(f"{time.process_time() - started:.0f} s of CPU", file=sys.stderr)

@@ -1,10 +1,10 @@
 """Plain text completion: the model continues a prompt that the caller has written in full."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from rawcall.backends.protocol import Backend, Finish, Job, Piece
+from rawcall.backends.protocol import Backend, Finish, Job, Piece, Scoring
 from rawcall.errors import ContextOverflowError, RequestError
 from rawcall.reply import Event, Outcome, Reply, TextDelta, Trace, Usage
 from rawcall.request import Options, read_request
@@ -62,3 +62,15 @@ def continuation_of(backend: Backend, bos: str, prompt: str, options: Options) -
         return Reply(Message("assistant", "".join(sent)), finish.reason, usage, trace, outcome)
 
     return work, length
+
+
+def scoring_of(
+    backend: Backend, bos: str, prompt: str, continuations: Sequence[str], cancel: threading.Event
+) -> Scoring:
+    if not backend.abilities.scoring:
+        raise RequestError("this backend cannot score texts: use a local model, llama-server or vLLM")
+    if not isinstance(prompt, str) or not prompt:
+        raise RequestError("the prompt must be a string that is not empty")
+    if not isinstance(continuations, list | tuple) or not all(isinstance(text, str) for text in continuations):
+        raise RequestError("the continuations must be a list of strings")
+    return Scoring(prompt if prompt.startswith(bos) else bos + prompt, continuations, cancel)

@@ -4,19 +4,20 @@ import asyncio
 import contextlib
 import copy
 import threading
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Self, Unpack, cast
 from weakref import WeakValueDictionary
 
 from rawcall.aids import Aids
 from rawcall.backends.cancelling import cancelled_by
 from rawcall.backends.opening import open_backend
-from rawcall.backends.protocol import Backend
-from rawcall.continuation import continuation_of
+from rawcall.backends.protocol import Backend, ScoringBackend
+from rawcall.continuation import continuation_of, scoring_of
 from rawcall.errors import Cancelled, RequestError
+from rawcall.extraction.revising import revised
 from rawcall.output import TypedSchema
 from rawcall.profile import read_profile, warn_of_another_model
 from rawcall.reply import Event, Reply
@@ -118,6 +119,16 @@ class Emulator:
         work, prompt_tokens = continuation_of(self.backend, self._settings.layout.bos, prompt, options)
         return Stream(partial(self._run, work), lambda: prompt_tokens)
 
+    def score_text(
+        self, prompt: str, continuations: Sequence[str], cancel: threading.Event | None = None
+    ) -> list[float]:
+        """The log-probability of each continuation after a raw prompt. Setting `cancel` stops the work."""
+        scoring = scoring_of(
+            self.backend, self._settings.layout.bos, prompt, continuations, cancel or threading.Event()
+        )
+        with self._turn_at_model(scoring.cancel):
+            return cast(ScoringBackend, self.backend).score(scoring)
+
     async def acomplete(self, messages: Messages, **options: Unpack[Options]) -> Reply:
         """`complete` without blocking the event loop. Cancelling the task cancels the turn."""
         events = [event async for event in self.astream(messages, **options)]
@@ -152,16 +163,22 @@ class Emulator:
         self._policy: MakePolicy = AssistPolicy if self._settings.led else VerifyPolicy
 
     def _turn(self, plan: Plan) -> Work:
-        return lambda emit, cancel: _with_parsed(run_turn(self.backend, self._policy, plan, emit, cancel), plan)
+        turn = revised(partial(run_turn, self.backend, self._policy, plan), self.backend, plan)
+        return lambda emit, cancel: _with_parsed(turn(emit, cancel), plan)
 
     def _plan(self, messages: Messages, options: Options) -> Plan:
         request = read_request(messages, options)
         return whole_plan(request, self._settings, self.backend.context_size, self.backend.count_tokens)
 
     def _run(self, work: Work, emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
+        with self._turn_at_model(cancel):
+            return work(emit, cancel)
+
+    @contextlib.contextmanager
+    def _turn_at_model(self, cancel: threading.Event) -> Iterator[None]:
         alone = contextlib.nullcontext() if self.backend.abilities.concurrent else self._alone(cancel)
         with alone, cancelled_by(cancel):
-            return work(emit, cancel)
+            yield
 
     @contextlib.contextmanager
     def _alone(self, cancel: threading.Event) -> Iterator[None]:

@@ -79,7 +79,7 @@ class Result:
     text: str
     stop_reason: StopReason
     output: Any = None
-    verdict: Verdict | None = None  # the judge's, on the last message that it accepted
+    verdict: Verdict | None = None  # the judge's, on the last message that it let stand
     messages: tuple[Message, ...] = field(default=(), repr=False)  # what the round added to the history
     attempts: tuple[Attempt, ...] = field(default=(), repr=False)
     usage: Usage = field(default=Usage(), repr=False)

@@ -2,13 +2,14 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
 from rawcall.agent.calls import CallRunner
 from rawcall.agent.events import Attempt, Correction, Event, Result, RetriesExhaustedError, StopReason, ToolResult
-from rawcall.agent.judge import Judge, review
+from rawcall.agent.judge import Judge, prefers, review
 from rawcall.agent.progress import Progress
 from rawcall.agent.settings import AgentSettings
 from rawcall.agent.threads import Relay
@@ -19,6 +20,15 @@ from rawcall.errors import ContextOverflowError
 from rawcall.output import faults
 from rawcall.reply import ReasoningDelta, Reply, TextDelta, Trace, Usage
 from rawcall_templates.messages import Message
+
+
+@dataclass(frozen=True)
+class _Faulted:
+    """An answer with which the judge found fault. It stands until the judge prefers another."""
+
+    reply: Reply
+    output: Any
+    verdict: Verdict
 
 
 class Round:
@@ -34,6 +44,7 @@ class Round:
         self._traces: list[Trace] = []
         self._output: Any = None
         self._verdict: Verdict | None = None
+        self._faulted: _Faulted | None = None
         self._may_repeat = False
         self._stopping: StopReason | None = None  # once set, tools are off
         # A reply that may yet be rejected is not streamed, because text that was sent cannot be taken back.
@@ -55,13 +66,21 @@ class Round:
                 # Feedback is on what the model itself wrote.
                 message = Message("assistant", reply.outcome.rejected_text)
 
-            if correction := await self._check(message):
+            invalid = self._validate(message)
+            outdone = None if invalid else await self._compare(message)
+            if correction := invalid or outdone or await self._review(reply):
                 yield message
                 yield correction
-                self._spend_retry(message, correction)
-                self._transcript.reject(message, correction.text)
-                self._may_repeat = bool(message.tool_calls)
-                continue
+                is_last = outdone or len(self._attempts) >= self._settings.max_retries
+                if self._faulted is None or not is_last:
+                    self._spend_retry(message, correction)
+                    self._transcript.reject(message, correction.text)
+                    self._may_repeat = bool(message.tool_calls)
+                    continue
+                self._attempts.append(Attempt(message, correction))
+                reply, self._output, self._verdict = self._faulted.reply, self._faulted.output, self._faulted.verdict
+                message = reply.message
+            self._faulted = None  # after a call, it would be out of date
             self._transcript.accept(message)
             if message.text and not self._streams:
                 yield TextDelta(message.text)
@@ -122,18 +141,31 @@ class Round:
         # A named tool opens the round; forced on every turn, it would leave no way to answer.
         return "auto" if self._progress.turns and choice not in ("none", "required") else choice
 
-    async def _check(self, message: Message) -> Correction | None:
-        output, judge = self._settings.output, self._settings.judge
+    def _validate(self, message: Message) -> Correction | None:
+        output = self._settings.output
         if output and not message.tool_calls:
             try:
                 self._output = output.read(message.text)
             except ValidationError as error:
                 return Correction(say("invalid_output", faults(error)), "validator")
+        return None
+
+    async def _compare(self, message: Message) -> Correction | None:
+        judge, faulted = self._settings.judge, self._faulted
+        if judge is None or faulted is None or message.tool_calls:
+            return None
+        is_better = await prefers(judge, message, faulted.reply.message, self._transcript.conversation)
+        return None if is_better else Correction(say("not_better"), "judge")
+
+    async def _review(self, reply: Reply) -> Correction | None:
+        judge, message = self._settings.judge, reply.message
         if judge is None or not (judge.calls if message.tool_calls else judge.answers):
             return None
         verdict = await self._verdict_on(message, judge)
         rejection = "rejected_call" if message.tool_calls else "rejected_answer"
         if isinstance(verdict, WrongContent | WrongForm):
+            if judge.weighs and judge.accept_unsure and not message.tool_calls:
+                self._faulted = _Faulted(reply, self._output, verdict)
             return Correction(say(rejection, verdict.reason, verdict.correction), "judge", verdict)
         if isinstance(verdict, CannotTell) and not judge.accept_unsure:
             return Correction(say(rejection, verdict.reason, ""), "judge", verdict)

@@ -1,0 +1,109 @@
+"""Revises a weak model's JSON answer field by field. The draft proposes, and the model's likelihoods choose."""
+
+import json
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+from rawcall.backends.protocol import Backend, ScoringBackend
+from rawcall.errors import ContextOverflowError
+from rawcall.extraction.candidates import candidates
+from rawcall.extraction.fields import FormField, fields_of, object_of
+from rawcall.extraction.form import Form, Scored
+from rawcall.reply import Decision, Event, Reply, TextDelta
+from rawcall.stream import Work
+from rawcall.turn.plan import Plan
+from rawcall.turn.spelling import escaped
+from rawcall_parsers.schemas import Schema
+from rawcall_templates.messages import TextPart
+
+_LONGEST_TEXT = 4000  # characters; a field's value may stand anywhere, so a longer text cannot be cut to size
+_MOST_FIELDS = 24
+_COMPOSED = 6  # words, above which a value is the model's own wording and no span to be looked up
+# In log-probability: the least support of a value that the text gives, and such a value's head start over absence.
+_SUPPORTED = 3.0
+
+
+def revised(turn: Work, backend: Backend, plan: Plan) -> Work:
+    """The turn itself, unless it is a led model's greedy answer to a schema."""
+    request, settings = plan.request, plan.settings
+    schema = request.answer
+    if schema is None or not (settings.led and settings.aids.arguments) or request.temperature:
+        return turn
+
+    def work(emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
+        # JSON is sent in one piece at the end of a turn, so to hold it back delays nothing else.
+        reply = turn(lambda event: None if isinstance(event, TextDelta) else emit(event), cancel)
+        if reply.outcome.cause in ("answer", "repeat"):
+            with suppress(ContextOverflowError):
+                reply = _revise(reply, schema, cast(ScoringBackend, backend), plan, cancel)
+        if reply.text:
+            emit(TextDelta(reply.text))
+        return reply
+
+    return work
+
+
+def _revise(reply: Reply, schema: Schema, backend: ScoringBackend, plan: Plan, cancel: threading.Event) -> Reply:
+    draft = answer = json.loads(reply.text)
+    member = object_of(draft, schema.tidied) if isinstance(draft, dict) else {}
+    fields = list(fields_of(member, schema.tidied))
+    said = [" ".join(message.text.split()) for message in plan.request.messages if message.text]
+    if not fields:
+        return reply
+    if len(fields) > _MOST_FIELDS or sum(map(len, said)) > _LONGEST_TEXT:
+        reply.trace.notes.append("The conversation or the schema is too long for the answer's fields to be revised.")
+        return reply
+
+    subject = " ".join(str(member.get("description", "")).split())[:200]
+    form = Form(backend, plan.settings.layout.bos, partial(escaped, plan), cancel, subject, " ".join(said))
+    # Those with choices have a prompt of their own, so taking them last spares the model some reading.
+    for field in sorted(fields, key=lambda field: bool(field.choices)):
+        drafted = answer.get(field.key)
+        ranked = _rank_choices(form, field, drafted) if field.choices else _rank_values(form, field, drafted)
+        value = next((it for it in ranked if not schema.errors(field.put(it, answer))), drafted)
+        answer = field.put(value, answer)
+        if not field.choices:
+            form.fill(field, value)
+        if value != drafted:
+            reason = f"for {field.key}, the model finds {value!r} likelier than its draft, {drafted!r}"
+            reply.trace.decisions.append(Decision("amend", reason))
+    if answer == draft:
+        return reply
+    text = json.dumps(answer, ensure_ascii=False)
+    parts = reply.message.content
+    content = text if isinstance(parts, str) else (*parts[:-1], TextPart(text))
+    return replace(reply, message=replace(reply.message, content=content))
+
+
+def _rank_choices(form: Form, field: FormField, drafted: Any) -> Sequence[Any]:
+    """By support alone, since the bare likelihood goes to the commonest word whatever the text says."""
+    scored = form.choices(field) if len(field.choices) > 1 else [Scored(field.choices[0], 0, 0)]
+    ranked = [it.value for it in sorted(scored, key=lambda it: (-it.support, it.value != drafted))]
+    if field.may_be_absent and len(ranked) > 1:
+        best, absent = form.values(field, [ranked[0], None])
+        if best.likelihood + best.support < absent.likelihood:
+            return [None, *ranked]
+    return ranked
+
+
+def _rank_values(form: Form, field: FormField, drafted: Any) -> Sequence[Any]:
+    is_composed = isinstance(drafted, str) and len(drafted.split()) > _COMPOSED
+    if is_composed and (not field.may_be_absent or form.values(field, [drafted])[0].support >= _SUPPORTED):
+        return [drafted]
+    values = candidates(field, drafted, form.read(field), form.text)
+    if not values or (values == [drafted] and not field.may_be_absent):
+        return [drafted]
+    merits: dict[Any, float] = {}
+    for it in form.values(field, [*values, *[None] * field.may_be_absent]):
+        if it.value is None:
+            merits[None] = it.likelihood - _SUPPORTED
+        elif it.support >= _SUPPORTED or (it.value == drafted and not field.may_be_absent):
+            merits[it.value] = it.likelihood
+    if drafted is not None and drafted in merits and (field.is_number or field.format):
+        # Digits are converted, not copied, and the form slips at that as often as the draft does.
+        merits = {it: merit - _SUPPORTED * (it not in (drafted, None)) for it, merit in merits.items()}
+    return sorted(merits, key=lambda value: -merits[value])
