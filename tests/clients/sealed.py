@@ -62,7 +62,9 @@ class Engine(BaseHTTPRequestHandler):
 
 def run_client(run, command, project):
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    done = subprocess.run(command, cwd=project, env=run["environment"], timeout=3000 if run["model"] else 300, **options)
+    done = subprocess.run(
+        command, cwd=project, env=run["environment"], timeout=3000 if run["model"] else 300, **options
+    )
     return done.returncode, done.stdout
 
 
