@@ -4,7 +4,7 @@ import ctypes
 import importlib
 from pathlib import Path, PurePosixPath
 
-import psutil
+import psutil  # type: ignore[import-untyped]
 
 _CGROUP = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
