@@ -1,24 +1,18 @@
 """Which tools a request may mean, found without the model: by shared words, examples and a sentence embedder."""
 
 import json
-import logging
 import math
-import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from functools import cached_property
 
-from rawcall.aids.examples import Examples
 from rawcall.aids.weights import Features, Weights
 from rawcall.aids.words import clipped, leaves, stems_of, words_of
-from rawcall.errors import ModelError
+from rawcall.examples import Examples
+from rawcall.models.meanings import likeness
 from rawcall.request import Request
 from rawcall_parsers.caching import bounded_cache
 from rawcall_parsers.toolset import ToolSpec
-
-if TYPE_CHECKING:
-    from rawcall.models.embedder import Embedder
 
 _FEW_TOOLS = 8  # the model can score each of so many, so no embedder is needed
 _MOST_CONTENDERS = 5  # of more tools than that
@@ -27,7 +21,6 @@ _NO_CHANCE = 0.02  # of the best tool's
 _IN_NAME, _IN_DESCRIPTION, _IN_PARAMETERS = 1.0, 0.7, 0.4
 _ENDS_A_RUN = {"final", "finish", "done", "submit", "exit", "terminate", "answer", "respond"}
 _FETCHES = {"get", "fetch", "find", "search", "list", "lookup", "read", "check"}
-_LOADING = threading.Lock()
 
 
 class Retrieval:
@@ -55,8 +48,9 @@ class Retrieval:
         spoken = [message.text for message in self._earlier if message.role in ("user", "assistant") and message.text]
         called = [call.name for message in self._earlier for call in message.tool_calls]
         now, before = self._matches(stems_of(self._text)), self._matches(stems_of(" ".join(spoken[-3:])))
+        described = {tool.name: f"{' '.join(words_of(tool.name))}: {tool.description[:300]}" for tool in tools}
         many = self._embeds and len(tools) > _FEW_TOOLS
-        meanings = _likeness(" ".join([*spoken[-1:], self._text]), tools) if many else {}
+        meanings = likeness(clipped(" ".join([*spoken[-1:], self._text]), 600), described) if many else {}
         return {
             tool.name: {
                 "shared_words": math.log1p(now[tool.name]),
@@ -138,34 +132,6 @@ def _profile(name: str, description: str, parameters: str) -> Mapping[str, float
     notes = " ".join(map(str, [*properties, *leaves(properties)]))
     places = (notes, _IN_PARAMETERS), (description, _IN_DESCRIPTION), (name, _IN_NAME)
     return {stem: weight for text, weight in places for stem in stems_of(text)}
-
-
-def _likeness(text: str, tools: Sequence[ToolSpec]) -> dict[str, float]:
-    with _LOADING:
-        embedder = _embedder()
-    if embedder is None:
-        return {}
-    (request,) = embedder.embed([clipped(text, 600)])
-    meanings = {tool.name: _meaning(f"{' '.join(words_of(tool.name))}: {tool.description[:300]}") for tool in tools}
-    return {name: sum(a * b for a, b in zip(request, meaning, strict=True)) for name, meaning in meanings.items()}
-
-
-@bounded_cache(megabytes=32)
-def _meaning(text: str) -> Sequence[float]:
-    embedder = _embedder()
-    assert embedder is not None
-    return embedder.embed([text])[0]
-
-
-@cache
-def _embedder() -> "Embedder | None":
-    from rawcall.models.embedder import load_embedder
-
-    try:
-        return load_embedder()
-    except ModelError as error:
-        logging.getLogger("rawcall").warning("Tools are matched by their words alone: %s", error)
-        return None
 
 
 def _named_for_ending(tool: ToolSpec) -> bool:

@@ -9,7 +9,7 @@ from rawcall.aids.weights import Features
 from rawcall.grammar.subschemas import resolved
 from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.evidence import Evidence
-from rawcall.turn.exchanges import identity
+from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
@@ -63,7 +63,8 @@ class AssistPolicy:
                 self._given_up &= {(sent.name,) for sent in self._sent}
             else:
                 self._withheld.append(call)
-        if step.kind != "think" and not commit:
+        # An echo stays in the reply as the model sees it, once, so that its next call is the next thing to do.
+        if step.kind != "think" and not commit and (step.after or not self._echoes()):
             self._given_up.add(_names(step.tools))
         full = len(self._sent) == (MOST_CALLS if self._plan.request.parallel else 1)
         if full or self._insisting or draft.cut:
@@ -109,7 +110,7 @@ class AssistPolicy:
             return Step("free", tools, stops_loops=self._aids.arguments)
         invited = self._plan.request.mode == "required" or (not self._sent and self._model.of_opening() > 0)
         limit = None if invited else _UNINVITED_TOKENS + len(self._exchange.request) // 2
-        return Step("call", tools, [*self._sent], limit=limit, stops_loops=self._aids.arguments)
+        return Step("call", tools, [*self._echoes()[:1], *self._sent], limit=limit, stops_loops=self._aids.arguments)
 
     def _without_a_call(self) -> Review:
         request = self._plan.request
@@ -156,10 +157,9 @@ class AssistPolicy:
         done, exchange = self._done(), self._exchange
         if self._insisting or self._finishes(call):
             return self._decide(call, True, "a call is required")
-        if any(identity(past.call) == identity(call) for past in exchange.past_calls):
-            # A weak model echoes its last call by habit, so it has to open this one itself, and have cause to.
-            stale = exchange.is_repeat(call, min(self._plan.settings.repeat_limit, 1))
-            again = not stale and not self._sent and self._model.of_opening() > 0
+        if attempts := [past for past in exchange.past_calls if identity(past.call) == identity(call)]:
+            # A weak model echoes its calls by habit, so it has to open this one itself, and have cause to.
+            again = not self._sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
             forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
@@ -169,6 +169,13 @@ class AssistPolicy:
         features = self._evidence.for_next_call(call, draft, done, self._sent)
         self._chances["due"] = self._chance("next_call", call, features)
         return self._decide(call, self._chances["due"] > 0.5, "how much more of the request it explains", "due")
+
+    def _may_have_changed(self, attempt: PastCall) -> bool:
+        """Other lookups change no result, though an action may."""
+        tools, limit = self._plan.request.tools, self._plan.settings.repeat_limit
+        later = [it.call.name for it in self._exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
+        acted = not later or attempt.tries_allowed or any(self._evidence.acts(tools[name]) > 0.5 for name in later)
+        return not limit or (bool(acted) and not self._exchange.is_repeat(attempt.call, 1))
 
     def _accepts_first(self, call: Call) -> bool:
         features = self._evidence.for_first_call(call)
@@ -199,6 +206,10 @@ class AssistPolicy:
     def _done(self) -> list[CallLike]:
         """The calls that serve the request so far. One that failed serves nothing."""
         return [*(past.call for past in self._exchange.past_calls if not past.tries_allowed), *self._sent]
+
+    def _echoes(self) -> list[Call]:
+        known = {identity(past.call) for past in self._exchange.past_calls}
+        return [call for call in self._withheld if identity(call) in known]
 
     def _finishes(self, call: Call) -> bool:
         return any(tool.name == call.name for tool in self._plan.retrieval.finishers)

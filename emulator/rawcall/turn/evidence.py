@@ -29,7 +29,7 @@ class Evidence:
             {
                 **self._plan.retrieval.features[tool.name],
                 "explains_request": _bounded(score - max(explained), -20, 0) / 5,
-                **self._replies("action_after", self._replying and self._acts(tool)),
+                **self._replies("action_after", self._replying and self.acts(tool)),
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
@@ -66,7 +66,7 @@ class Evidence:
         by_call = model.of_opening_words_given(call)
         likely, support = model.of_values(call), self.support(call)
         required = [key for key in tool.parameters.get("required", ()) if key in call.arguments]
-        replying, acts = self._replying, self._acts(tool)
+        replying, acts = self._replying, self.acts(tool)
         return {
             "bias": 1.0,
             "opens_call": _bounded(model.of_opening(), -6, 6) / 2,
@@ -119,7 +119,7 @@ class Evidence:
         asked, unasked = self._model.of_values(call), self._model.of_values(call, unasked=True)
         return {key: asked[key] - unasked[key] for key in asked}
 
-    def _acts(self, tool: ToolSpec) -> float:
+    def acts(self, tool: ToolSpec) -> float:
         return math.exp(self._model.of_acting(tool))
 
     def _replies(self, prefix: str, scale: float) -> Features:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from rawcall.aids.examples import Examples
 from rawcall.aids.retrieval import Retrieval
 from rawcall.errors import ContextOverflowError
+from rawcall.examples import Examples
 from rawcall.request import Request
 from rawcall.turn.exchanges import Exchange, PastCall, adopt_written_calls, split_exchanges
 from rawcall.turn.settings import Settings

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rawcall.aids.words import clipped
 from rawcall.errors import RequestError
 from rawcall_parsers import Problem, Toolset
 from rawcall_parsers.toolset import ToolSpec
@@ -17,6 +16,7 @@ from rawcall_templates.messages import Message, ToolCall
 from rawcall_templates.phrasing import phrase
 
 _MOST_SHOWN = 4
+_LONGEST_REQUEST = 600  # characters that are compared
 
 
 @dataclass(frozen=True)
@@ -119,5 +119,5 @@ def _check(example: Example, tools: Toolset) -> None:
 
 def _letter_runs(text: str) -> frozenset[str]:
     """Runs of two and three characters need no dictionary, and so serve every language."""
-    text = f" {' '.join(clipped(text, 600).casefold().split())} "
+    text = f" {' '.join(text[:_LONGEST_REQUEST].casefold().split())} "
     return frozenset(text[at : at + size] for size in (2, 3) for at in range(len(text) - size + 1))
