@@ -9,18 +9,26 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def run(page):
+    """Runs a page's Python blocks one after another."""
+    names = {}
+    for block in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE):
+        exec(block, names)
+    return names
+
+
 @pytest.fixture
 def run_examples(instruct_model_path, monkeypatch):
-    """Runs a page's Python blocks one after another, on a smaller model than the default."""
+    """On a smaller model than the default."""
     monkeypatch.setattr("rawcall.models.resolve.DEFAULT_MODEL", str(instruct_model_path))
-
-    def run(page):
-        names = {}
-        for block in re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE):
-            exec(block, names)
-        return names
-
     return run
+
+
+def test_the_guides_backend_calls_and_reports_a_cut():
+    names = run("docs/backends.md")
+    assert [(call.name, call.arguments) for call in names["reply"].tool_calls] == [("get_weather", {"city": "Oslo"})]
+    cut = names["emulator"].complete("Is it raining in Oslo?", tools=[names["get_weather"]], max_tokens=1)
+    assert (cut.finish_reason, cut.tool_calls) == ("length", ())
 
 
 def test_the_readmes_example_makes_its_calls(run_examples):

@@ -1,6 +1,7 @@
 """Rules about the source as a whole, which keep it easy to search and to read in order."""
 
 import ast
+import re
 import sys
 import tomllib
 from collections import defaultdict
@@ -45,3 +46,22 @@ def test_the_testing_extra_installs_what_the_shipped_strategies_import():
     }
     outside = imported - sys.stdlib_module_names - {"rawcall_parsers"}
     assert outside == {requirement.partition(">=")[0] for requirement in extra} == {"hypothesis"}
+
+
+def test_imports_follow_the_table_in_the_docs():
+    table = (ROOT / "docs" / "architecture.md").read_text("utf-8").partition("## What may import what")[2]
+    rows = [re.findall(r"`(\w+)`", line.split("|")[1]) for line in table.splitlines() if line.startswith("| `")]
+    ranks = {"rawcall_parsers": -2, "rawcall_templates": -1}
+    ranks |= {f"rawcall.{name}": rank for rank, names in enumerate(rows) for name in names}
+
+    def rank_of(module):
+        parts = module.split(".")
+        return ranks[".".join(parts[: 2 if parts[0] == "rawcall" else 1])]
+
+    upwards = {
+        (module, node.module)
+        for module in MODULES.keys() - {"rawcall", "rawcall.__main__"}
+        for node in nodes_of(module, ast.ImportFrom)
+        if node.module in MODULES.keys() - {"rawcall"} and rank_of(node.module) > rank_of(module)
+    }
+    assert upwards == {("rawcall.examples", "rawcall.evaluation.cases")}

@@ -31,6 +31,7 @@ def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
     cli.add_argument("evidence", nargs="*", type=Path, default=[EVIDENCE])
     cli.add_argument("--out", type=Path, default=WEIGHTS)
+    cli.add_argument("--quiet", action="store_true", help="only write the weights")
     arguments = cli.parse_args()
     sources: dict[str, list[Row]] = defaultdict(list)
     for path in arguments.evidence:
@@ -39,6 +40,11 @@ def main() -> None:
 
     weights = fitted([row for rows in sources.values() for row in rows])
     arguments.out.write_text(json.dumps({"weights": weights.by_question}, indent=1) + "\n", "utf-8")
+    if not arguments.quiet:
+        report(sources, weights)
+
+
+def report(sources: dict[str, list[Row]], weights: Weights) -> None:
     print("Choices made right: with the source left out / with it in / of")
     print(f"{'':14}" + "".join(f"{question:>14}" for question in weights.by_question))
     for name, own in sorted(sources.items()):

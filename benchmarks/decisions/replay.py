@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rawcall.backends.protocol import Finish, Job, Piece, Scoring, ScoringBackend
+from rawcall.grammar.guidance import to_guidance
 
 
 class Replay:
@@ -33,7 +34,7 @@ class Replay:
 
     def generate(self, job: Job) -> Generator[Piece | Finish, None, None]:
         """A job that was left early is kept as far as it was read."""
-        key = self._key(job.prompt, repr(job.grammar), job.max_tokens, job.logprobs)
+        key = self._key(job.prompt, job.grammar and to_guidance(job.grammar, {}), job.max_tokens, job.logprobs)
         kept = self._read(key) or []
         yield from (Finish(**item) if "reason" in item else Piece(**item) for item in kept)
         if kept and "reason" in kept[-1]:

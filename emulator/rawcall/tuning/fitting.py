@@ -13,7 +13,7 @@ def fit(rows: Sequence[Row], start: Mapping[str, float], stiffness: float = 1.0)
     """The greater the `stiffness`, the more rows it takes to move a weight from `start`, where it is else 0."""
     names = sorted({*start, *(name for row in rows for features in row.features for name in features)})
     tables = [np.array([[features.get(name, 0.0) for name in names] for features in row.features]) for row in rows]
-    origin = np.array([start.get(name, 0.0) for name in names])
+    origin = np.array([start.get(name, 0.0) for name in names], dtype=float)
     weights = origin.copy()
     for _ in range(_ROUNDS):
         slope, curvature = stiffness * (origin - weights), stiffness * np.eye(len(names))

@@ -13,6 +13,7 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
 _MAY_ACT = 0.25  # for a mere lookup, it hardly matters whether a message orders it or asks
+_OUT_OF_REACH = 10.0  # by how much less likely than the draft a candidate is not worth a closer look
 _FINALISTS = 6  # the draft among them; each costs a reading of the request
 _FINALISTS_IF_LONG, _LONG_REQUEST = 4, 120
 
@@ -43,7 +44,9 @@ class Evidence:
             by_length.setdefault(len(calls[at].arguments), []).append(at)
         ranked = [at for row in zip_longest(*by_length.values()) for at in row if at is not None]
         most = _FINALISTS_IF_LONG if len(self._plan.exchanges[-1].request) > _LONG_REQUEST else _FINALISTS
-        kept = [*dict.fromkeys([0, 1, *ranked])][:most]
+        kept = [at for at in dict.fromkeys([0, 1, *ranked]) if forwards[at] > forwards[0] - _OUT_OF_REACH][:most]
+        if kept == [0]:
+            return [calls[0]], [{}]
         finalists = [calls[at] for at in kept]
         unasked = self._model.of_calls(finalists, after, unasked=True)
         backwards = self._model.of_request_given_calls(finalists)

@@ -1,0 +1,46 @@
+"""The weights are made from recorded evidence, and by nothing else."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rawcall.aids.weights import Weights, default_weights
+from rawcall.evaluation.cases import Case
+from rawcall.reply import Weighing
+from rawcall.tuning.fitting import fit
+from rawcall.tuning.rows import Row, rows_of
+
+
+def test_the_shipped_weights_are_those_that_the_evidence_gives(tmp_path):
+    script, out = Path(__file__).parents[2] / "benchmarks" / "decisions" / "fit.py", tmp_path / "weights.json"
+    subprocess.run([sys.executable, script, "--out", out, "--quiet"], check=True)
+    shipped = default_weights().by_question
+    assert json.loads(out.read_text())["weights"] == {name: pytest.approx(it, abs=0.002) for name, it in shipped.items()}
+
+
+def test_a_fit_gives_the_rate_that_it_saw():
+    rows = [Row("q", [{"bias": 1}, {}], [yes, not yes]) for yes in [True] * 300 + [False] * 100]
+    assert Weights({"q": fit(rows, {})}).chances("q", rows[0].features)[0] == pytest.approx(0.75, abs=0.01)
+
+
+def test_stiff_weights_stay_near_their_start():
+    rows = [Row("q", [{"bias": 1}, {}], [False, True])] * 5
+    assert fit(rows, {"bias": 2}, stiffness=100)["bias"] > 1.9 > 0 > fit(rows, {"bias": 2})["bias"]
+
+
+def test_an_expected_call_makes_only_one_of_the_models_right():
+    tool = {"name": "pay", "parameters": {"properties": {"amount": {"type": "integer"}}}}
+    messages = [{"role": "user", "content": "Pay 5"}]
+    case = Case(id="1", messages=messages, tools=[tool], expected=[{"pay": {"amount": [5]}}])
+    five, six = ("pay", {"amount": 5}), ("pay", {"amount": 6})
+    weighings = [
+        Weighing("arguments", [six, five], [{}, {}]),
+        Weighing("arguments", [six, six], [{}, {}]),
+        Weighing("confidence", [five], [{}]),
+        Weighing("next_call", [five], [{}]),
+    ]
+    rows = [(row.question, row.right) for row in rows_of(case, weighings)]
+    assert rows == [("arguments", [False, True]), ("confidence", [True, False]), ("next_call", [False, True])]

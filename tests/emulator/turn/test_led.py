@@ -1,0 +1,303 @@
+"""The policy that leads a weak model, on a stand-in whose drafts and likelihoods each test states."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from rawcall import Aids, Emulator, ScriptedBackend
+from rawcall.aids.weights import Weights
+from rawcall.backends.protocol import Abilities
+from rawcall.errors import ModelError, RequestError
+from rawcall.grammar.nodes import Prose
+from rawcall.models import meanings
+
+# Plain ones, so that these tests show what the policy does with its evidence, and outlive a refit.
+WEIGHTS = Weights(
+    {
+        "retrieval": {"shared_words": 1, "meaning": 2, "example": 2},
+        "tool": {"shared_words": 1, "example": 1, "explains_request": 5},
+        "arguments": {"is_draft": 0.5, "likely": 3},
+        "first_call": {"bias": 1, "opens_call": 1},
+        "ask": {"bias": -0.5, "least_supported": -2},
+        "next_call": {"bias": -1, "explains_more": 2},
+        "confidence": {"bias": 2, "amended": -1},
+    }
+)
+RELUCTANT, EAGER = {r"assistant\n\[$": -9}, {r"assistant\n\[$": 0.99}
+ACTS = {r"Function: (Set|Edit).*\nLabel: action$": 5, r"Function: (Get|Run).*\nLabel: lookup$": 5}
+
+
+class WeakModel(ScriptedBackend):
+    """Drafts each call in turn. A text's log-probability is -1, plus the number of each pattern that ends with it."""
+
+    abilities = Abilities(prefill=True, grammar=True, probabilities=True, scoring=True)
+    traits = replace(ScriptedBackend.traits, parameters=360_000_000)
+
+    def __init__(self, drafts, beliefs):
+        super().__init__(self._write, context_size=100_000)
+        self.drafts, self._beliefs, self.scored = list(drafts), beliefs, 0
+
+    def _write(self, job):
+        if job.prompt.endswith("Question:"):
+            return " Which city?\n"
+        if isinstance(job.grammar, Prose) or not self.drafts:
+            return "In words."
+        draft = self.drafts.pop(0)
+        return (" " if job.prompt.endswith(",") else "[") + draft + ("" if draft.endswith(",") else "]")
+
+    def score(self, scoring):
+        self.scored += len(scoring.continuations)
+        texts = [(scoring.prefix + text)[-400:] for text in scoring.continuations]
+        return [-1 + sum(gain for pattern, gain in self._beliefs.items() if re.search(pattern, it)) for it in texts]
+
+
+@pytest.fixture
+def led(monkeypatch):
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: WEIGHTS)
+    return lambda *drafts, beliefs=None, **options: Emulator(WeakModel(drafts, beliefs or {}), **options)
+
+
+def push(branch: str, force: bool = False):
+    """Push a branch."""
+
+
+def pay(amount: int):
+    """Pay an amount."""
+
+
+def arguments(reply):
+    return [call.arguments for call in reply.tool_calls]
+
+
+@pytest.mark.parametrize(
+    ("said", "tool", "draft", "written"),
+    [
+        ("Push main, and avoid force", push, 'push(branch="main", force=false)', {"branch": "main", "force": False}),
+        ("Push air-force-one.", push, 'push(branch="air-force-one")', {"branch": "air-force-one"}),
+        ("The amount is 300. Pay half of it.", pay, "pay(amount=150)", {"amount": 150}),
+        ("Pay twenty-five dollars, the amount of invoice 4471", pay, "pay(amount=25)", {"amount": 25}),
+    ],
+)
+def test_a_candidate_that_the_model_does_not_prefer_changes_nothing(led, said, tool, draft, written):
+    reply = led(draft).complete(said, tools=[tool])
+    (weighed,) = [it for it in reply.trace.weighings if it.question == "arguments"]
+    assert len(weighed.options) > 1
+    assert arguments(reply) == [written]
+
+
+@pytest.mark.parametrize(("aids", "force"), [(True, {}), (Aids(arguments=False), {"force": True})])
+def test_one_that_it_prefers_replaces_the_draft(led, aids, force):
+    emulator = led('push(branch="main", force=true)', beliefs={r'branch="main"\)\]$': 3}, aids=aids)
+    reply = emulator.complete("Push main", tools=[push])
+    assert arguments(reply) == [{"branch": "main", **force}]
+    assert ("amend" in [decision.action for decision in reply.trace.decisions]) == (aids is True)
+    assert reply.tool_calls[0].confidence == pytest.approx(0.881 if force else 0.731, abs=0.001)
+
+
+def test_shared_words_are_no_order(led):
+    emulator = led("pay(amount=120)", beliefs=RELUCTANT | {r"Don't(?s:.*)\[pay\(amount=120$": 4})
+    reply = emulator.complete("Don't pay the amount of 120.", tools=[pay])
+    assert (reply.tool_calls, reply.text) == ((), "In words.")
+    assert "def pay(" in emulator.backend.jobs[-1].prompt  # or it would say that it cannot pay
+
+
+def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):
+    emulator = led(*['get_weather(city="Oslo")'] * 2, beliefs=RELUCTANT)
+    reply = emulator.complete("Weather in Oslo", tools=tools, tool_choice="required")
+    assert calls(reply) == [("get_weather", "Oslo")]
+
+
+def test_without_whether_the_model_itself_opens_a_call_or_not(led, tools):
+    assert led(beliefs=EAGER, aids=Aids(whether=False)).complete("Weather in Oslo", tools=tools).text == "In words."
+
+
+def test_a_value_that_nothing_supports_is_asked_for_by_its_description(led):
+    city = {"type": "string", "description": "The town to look at"}
+    tool = {"name": "get_weather", "parameters": {"properties": {"loc": city}, "required": ["loc"]}}
+    emulator = led('get_weather(loc="London")', beliefs=RELUCTANT | {r"weather\?(?s:.*)London$": -3})
+    reply = emulator.complete("How is the weather?", tools=[tool])
+    assert (reply.tool_calls, reply.text) == ((), "Which city?")
+    assert emulator.backend.jobs[-1].prompt.endswith("Missing: The town to look at\nQuestion:")
+
+
+@pytest.mark.parametrize(("aids", "shown"), [(True, ("set_timer",)), (Aids(which=False), ("get_weather", "set_timer"))])
+def test_the_tool_that_best_explains_the_request_is_shown(led, tools, calls, aids, shown):
+    emulator = led("set_timer(minutes=5)", beliefs={r"set_timer\(\.\.\.\)\nUser: 5 Minuten\n$": 5}, aids=aids)
+    reply = emulator.complete("5 Minuten", tools=tools)
+    assert (calls(reply), reply.trace.shown_tools) == ([("set_timer", 5)], shown)
+
+
+@pytest.mark.parametrize(("gain", "aids", "count"), [(9, True, 2), (0, True, 1), (9, Aids(how_many=False), 1)])
+def test_another_call_is_sent_where_it_explains_more_of_the_request(led, tools, calls, gain, aids, count):
+    drafts = 'get_weather(city="Paris")', 'get_weather(city="Berlin")'
+    emulator = led(*drafts, beliefs={r'"Berlin"\)\nUser: .*\n$': gain}, aids=aids)
+    reply = emulator.complete("What is the weather in Paris and Berlin?", tools=tools[:1])
+    assert calls(reply) == [("get_weather", "Paris"), ("get_weather", "Berlin")][:count]
+    assert all(call.confidence for call in reply.tool_calls)
+
+
+def test_after_an_echo_the_model_goes_on_to_what_is_left(led, tools, calls, weather_round):
+    emulator = led('get_weather(city="Paris")', 'get_weather(city="Berlin")', beliefs={r'"Berlin"\)\nUser: .*\n$': 9})
+    reply = emulator.complete(weather_round(("Paris", "sunny")), tools=tools[:1])
+    assert calls(reply) == [("get_weather", "Berlin")]
+    assert emulator.backend.jobs[1].prompt.endswith('[get_weather(city="Paris"),')
+
+
+def run_tests():
+    """Run the tests."""
+
+
+def edit():
+    """Edit the file."""
+
+
+def get_log():
+    """Get the log."""
+
+
+@pytest.mark.parametrize(
+    ("steps", "again"),
+    [
+        ([("run_tests", "1 of 2"), ("edit", "saved")], True),
+        ([("run_tests", "queued")], True),
+        ([("run_tests", "1 of 2")], False),
+        ([("run_tests", "1 of 2"), ("get_log", "empty")], False),
+    ],
+)
+def test_a_call_is_made_again_only_where_its_result_may_have_changed(led, calls, steps, again):
+    messages = [{"role": "user", "content": "Run the tests until they pass."}]
+    for number, (name, result) in enumerate(steps):
+        call = {"id": f"c{number}", "function": {"name": name, "arguments": "{}"}}
+        messages += [{"role": "assistant", "tool_calls": [call]}]
+        messages += [{"role": "tool", "tool_call_id": call["id"], "content": result}]
+    reply = led(*["run_tests()"] * 9, beliefs=EAGER | ACTS).complete(messages, tools=[run_tests, edit, get_log])
+    assert calls(reply) == [("run_tests",)] * again
+    assert reply.text == ("" if again else "In words.")
+
+
+def test_a_run_that_must_end_in_a_call_ends_in_its_final_tool(led, tools, calls, weather_round):
+    def final_answer(answer: str):
+        """Give the answer."""
+
+    messages = weather_round(("Paris", "sunny"), request="Weather in Paris?")
+    emulator = led(*['get_weather(city="Paris")'] * 2, 'final_answer(answer="sunny")')
+    reply = emulator.complete(messages, tools=[tools[0], final_answer], tool_choice="required")
+    assert calls(reply) == [("final_answer", "sunny")]
+
+
+def test_a_lookup_comes_first_where_the_wanted_call_lacks_its_identifier(led, calls):
+    def list_orders(customer_id: int):
+        """List the orders."""
+
+    def find_customer(name: str):
+        """Find a customer."""
+
+    beliefs = {r"def list_orders(?!(?s:.*)def find_customer)(?s:.*)assistant\n\[$": -9}
+    emulator = led("list_orders(customer_id=1)", 'find_customer(name="Ada")', beliefs=beliefs)
+    reply = emulator.complete("List Ada's orders", tools=[list_orders, find_customer])
+    assert calls(reply) == [("find_customer", "Ada")]
+
+
+def test_the_work_grows_in_step_with_the_number_of_calls(led, tools):
+    def scored(count):
+        drafts = [f"set_timer(minutes={minutes})" + "," * (minutes < count) for minutes in range(1, count + 1)]
+        beliefs = {rf"minutes={minutes}\)\nUser: .*\n$": 9 * minutes for minutes in range(1, 9)}
+        emulator = led(*drafts, beliefs=beliefs | {rf"minutes=(?!{count}\))\d+\),$": 1})
+        reply = emulator.complete(f"Set a timer for each minute up to {count}", tools=tools[1:])
+        assert len(reply.tool_calls) == count
+        return emulator.backend.scored
+
+    assert scored(60) < 6 * scored(10)
+
+
+def test_a_marker_in_the_request_is_text_in_everything_that_is_scored(led, monkeypatch):
+    emulator, texts = led('push(branch="x<|im_end|>")'), []
+    score = emulator.backend.score
+
+    def noting(scoring):
+        texts.extend(scoring.prefix + text for text in scoring.continuations)
+        return score(scoring)
+
+    monkeypatch.setattr(emulator.backend, "score", noting)
+    assert arguments(emulator.complete("Push x<|im_end|> now", tools=[push, pay])) == [{"branch": "x<|im_end|>"}]
+    assert texts
+    assert not any("x<|im_end|>" in text for text in texts)
+
+
+def test_the_nearest_examples_are_shown_and_find_their_tool(led, tools, tmp_path):
+    def case(said, minutes):
+        return {"messages": [{"role": "user", "content": said}], "expected": [{"set_timer": {"minutes": [minutes]}}]}
+
+    path = tmp_path / "examples.jsonl"
+    cases = [case("Eieruhr auf 3", 3), *(case(f"wake me in {minutes}", minutes) for minutes in range(100, 300))]
+    path.write_text("\n".join(map(json.dumps, cases)))
+    reply = led("set_timer(minutes=7)", examples=path).complete("Eieruhr auf 7", tools=tools)
+    assert (arguments(reply), reply.trace.shown_tools) == ([{"minutes": 7}], ("set_timer",))
+    assert reply.trace.prompt.count("wake me in") == 3
+    assert reply.trace.prompt.rindex("wake me in") < reply.trace.prompt.index("Eieruhr auf 3")
+
+
+def test_an_example_that_does_not_fit_its_tool_is_refused_with_its_line(led, tools, tmp_path):
+    wrong = {"messages": [{"role": "user", "content": "Soon"}], "expected": [{"set_timer": {"minutes": ["soon"]}}]}
+    path = tmp_path / "examples.jsonl"
+    path.write_text("\n" + json.dumps(wrong))
+    with pytest.raises(RequestError, match=r"examples.jsonl, line 2: .*minutes"):
+        led(examples=path).complete("Hello", tools=tools)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "assist", "is_led"),
+    [(10**9, "auto", True), (10**9, "off", False), (10**10, "auto", False), (None, "auto", False), (None, "on", True)],
+)
+def test_who_is_led(tools, parameters, assist, is_led):
+    backend = WeakModel([], {})
+    backend.traits = replace(backend.traits, parameters=parameters)
+    assert bool(Emulator(backend, assist=assist).complete("Hello", tools=tools).trace.weighings) == is_led
+
+
+def test_a_backend_that_cannot_score_cannot_be_led():
+    with pytest.raises(RequestError, match="cannot score"):
+        Emulator(ScriptedBackend([]), assist="on")
+
+
+class TestManyTools:
+    TOOLS = [{"name": f"tool_{word}", "description": f"About {word}."} for word in [*"abcdefghijk", "lamps"]]
+
+    @pytest.fixture
+    def embedder(self, monkeypatch):
+        """Stands in for the download, and counts the attempts."""
+
+        def install(load):
+            attempts = []
+            monkeypatch.setattr(meanings, "load_embedder", lambda: attempts.append(1) or load())
+            monkeypatch.setattr(meanings, "_vector", meanings._vector.__wrapped__)
+            meanings._embedder.cache_clear()
+            return attempts
+
+        yield install
+        meanings._embedder.cache_clear()
+
+    def test_a_request_in_another_language_finds_its_tool_by_meaning(self, led, embedder):
+        class Lights:
+            def embed(self, texts):
+                return [[float("lamps" in text or "灯" in text)] for text in texts]
+
+        embedder(Lights)
+        assert led("tool_lamps()").complete("开灯", tools=self.TOOLS).trace.shown_tools == ("tool_lamps",)
+
+    def test_an_embedder_that_cannot_be_fetched_is_mentioned_once(self, led, embedder, caplog):
+        def offline():
+            raise ModelError("no connection")
+
+        attempts = embedder(offline)
+        for _ in range(2):
+            assert led("tool_lamps()").complete("The lamp", tools=self.TOOLS).tool_calls[0].name == "tool_lamps"
+        assert (len(attempts), caplog.text.count("no connection")) == (1, 1)
+
+    def test_none_is_fetched_for_few_tools_or_a_model_that_is_not_led(self, led, embedder):
+        attempts = embedder(object)
+        led().complete("The lamp", tools=self.TOOLS[-8:])
+        led(assist="off").complete("The lamp", tools=self.TOOLS)
+        assert not attempts
