@@ -57,7 +57,7 @@ class Evidence:
                 "length_in_reply": self._replying * (len(calls[at].arguments) - len(calls[0].arguments)),
                 "likely": (forwards[at] - forwards[0]) / 3,
                 "likely_unasked": (anyhow - unasked[0]) / 3,
-                "explains_request": (explains - backwards[0]) / 3,
+                "explains_reply" if self._replying else "explains_request": (explains - backwards[0]) / 3,
             }
             for at, anyhow, explains in zip(kept, unasked, backwards, strict=True)
         ]

@@ -1,0 +1,64 @@
+"""Runs a led model on cases whose answers are known, and records what it weighed, for `fit.py`.
+
+python benchmarks/decisions/record.py SOURCE CASES [--category NAME ...] [--first N] [--evidence FILE]
+
+CASES is a file of evaluation cases or a BFCL folder. With --again, the cases are those that the evidence file already
+has from that source, which is the way to refit after a change to a prompt or a feature.
+"""
+
+import argparse
+import json
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, cast
+
+from fit import EVIDENCE
+from replay import Replay
+
+from rawcall import Emulator
+from rawcall.backends.protocol import ScoringBackend
+from rawcall.evaluation.bfcl import read_bfcl
+from rawcall.evaluation.cases import Case, read_cases
+from rawcall.models.cache import cache_folder
+from rawcall.tuning.rows import rows_of
+
+
+def evidence_of(emulator: Emulator, source: str, case: Case) -> dict[str, Any]:
+    """It holds numbers alone, and none of the case's text."""
+    reply = emulator.complete(
+        case.messages, tools=case.tools, temperature=0.0, max_tokens=512, parallel_tool_calls=bool(case.expected)
+    )
+    rows = [asdict(row) for row in rows_of(case, reply.trace.weighings)]
+    for row in rows:
+        row["features"] = [{name: round(it, 2) for name, it in each.items() if round(it, 2)} for each in row["features"]]
+    return {"source": source, "id": case.id, "rows": rows}
+
+
+def main() -> None:
+    cli = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    cli.add_argument("source", help="a name for these cases; fit.py leaves each source out in turn")
+    cli.add_argument("cases", type=Path)
+    cli.add_argument("--category", action="append", default=[], help="of a BFCL folder")
+    cli.add_argument("--first", type=int, help="how many cases of each category")
+    cli.add_argument("--again", action="store_true")
+    cli.add_argument("--model")
+    cli.add_argument("--examples", type=Path)
+    cli.add_argument("--evidence", type=Path, default=EVIDENCE)
+    given = cli.parse_args()
+
+    lines = given.evidence.read_text("utf-8").splitlines() if given.evidence.exists() else []
+    recorded = {(case["source"], case["id"]): case for case in map(json.loads, lines)}
+    backend = Replay(cast(ScoringBackend, Emulator(given.model).backend), cache_folder() / "replay.sqlite")
+    emulator, seen = Emulator(backend, assist="on", examples=given.examples), Counter[str]()
+    for case in read_bfcl(given.cases, given.category) if given.cases.is_dir() else read_cases(given.cases):
+        seen[case.category] += 1
+        if (given.source, case.id) in recorded if given.again else not given.first or seen[case.category] <= given.first:
+            print(case.id, flush=True)
+            recorded[given.source, case.id] = evidence_of(emulator, given.source, case)
+    lines = [json.dumps(recorded[key], separators=(",", ":")) + "\n" for key in sorted(recorded)]
+    given.evidence.write_text("".join(lines), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
