@@ -24,6 +24,8 @@ def fitted(rows: list[Row]) -> Weights:
 
 def is_right(weights: Weights, row: Row) -> bool:
     chances = weights.chances(row.question, row.features)
+    if row.question == "first_call":  # to call or not, for whichever reason
+        return (chances[0] > 0.5) == row.right[0]
     return row.right[chances.index(max(chances))]
 
 

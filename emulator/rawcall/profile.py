@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from rawcall.aids.examples import Example
+from rawcall.examples import Example
 from rawcall.aids.weights import Weights
 from rawcall.errors import RequestError
 from rawcall.output import faults

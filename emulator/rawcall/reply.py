@@ -37,7 +37,7 @@ class Weighing:
     """A question that was put to the evidence: each option, and its features. Weights are fitted to these."""
 
     question: str
-    options: Sequence[tuple[str, Mapping[str, Any]]]  # a tool's name, and arguments where there are any
+    options: Sequence[tuple[str, Mapping[str, Any]]]  # a tool's name and arguments, or a reason against a call
     features: Sequence[Mapping[str, float]]
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from rawcall.aids.words import clipped, leaves, stems_of
 from rawcall.grammar.subschemas import choices_of, types_of
-from rawcall_parsers.toolset import ToolSpec
+from rawcall_parsers.toolset import Toolset, ToolSpec
+from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message
 
 Arguments = dict[str, Any]
@@ -43,6 +44,14 @@ class Mentions:
         numbers = {number * scale for number in _numbers_in(used) for scale in (1, 100)}
         texts = [text for text in self._texts if text.casefold() not in used]
         return [*(number for number in self._numbers if number not in numbers), *texts]
+
+    def left_by(self, calls: Sequence[CallLike], tools: Toolset) -> bool:
+        """Whether the request has a value that these calls do not use, or names another choice for one of their keys."""
+        used = [leaf for call in calls for leaf in leaves(dict(call.arguments))]
+        keys = {(call.name, key) for call in calls if call.name in tools for key in call.arguments}
+        choices = (choice for name, key in keys for choice in _choices(tools[name], key) if choice not in used)
+        spare = self._stems - stems_of(" ".join(map(str, used)))
+        return bool(self.unused_by([it.arguments for it in calls])) or any(stems_of(str(it)) & spare for it in choices)
 
     def may_replace(self, value: Any) -> bool:
         """Whether it uses a mention, or is a text that a name from the system text could stand in for."""

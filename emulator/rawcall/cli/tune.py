@@ -67,7 +67,7 @@ def tune(
 
 def _starting_profile(model: options.ModelOptions) -> "Profile":
     """It takes in --dialect and --examples, so that the file that is written needs no flag beside it."""
-    from rawcall.aids.examples import read_example_file
+    from rawcall.examples import read_example_file
     from rawcall.profile import ProfileCall, ProfileExample, read_profile
 
     profile = read_profile(model.profile)

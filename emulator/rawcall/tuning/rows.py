@@ -10,7 +10,7 @@ from rawcall.evaluation.cases import Case
 from rawcall.evaluation.verdicts import judge
 from rawcall.reply import Weighing
 
-_LACKS_A_VALUE = "missing"  # how the category of a case begins, where the right reply is a question
+_LACKS_A_VALUE = "missing"  # a reason against a call, and how the category of a case begins where it is the right one
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,11 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [name in names for name, _ in weighing.options]
             case "arguments":
                 right = [bool(_served(case, unserved, *option)) for option in weighing.options]
-            case "first_call" if name in names or not case.expected:
-                right = _yes_or_no(name in names)
-            case "ask" if not case.expected:
-                right = _yes_or_no(case.category.startswith(_LACKS_A_VALUE))
+            case "first_call" if name in names:
+                right = [place == 0 for place in range(len(weighing.options))]
+            case "first_call" if not case.expected:  # the options after the call are the reasons against it
+                lacks = case.category.startswith(_LACKS_A_VALUE) and (_LACKS_A_VALUE, {}) in weighing.options[1:]
+                right = [False, *((reason == _LACKS_A_VALUE) == lacks for reason, _ in weighing.options[1:])]
             case "next_call":
                 right = _yes_or_no(name in names)
             case "confidence":
@@ -45,7 +46,7 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
             case _:
                 continue
         if any(right) and not all(right):
-            yield Row(question, [*weighing.features, {}][: len(right)], right)
+            yield Row(question, weighing.features, right)
 
 
 def _yes_or_no(yes: bool) -> list[bool]:

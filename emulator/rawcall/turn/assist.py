@@ -23,6 +23,7 @@ _MOST_CANDIDATES = 12
 _MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _WORTH_A_DRAFT = -2.0  # the model's log-odds of another call, from which one is drafted with no other sign of it
 _SURE_ENDING = 0.88  # a draft that was closed with this probability has odds below that, and they need not be scored
+_REASONS = {"unrelated": "the tool does not serve the request", "missing": "a required value was not given"}
 
 
 class AssistPolicy:
@@ -86,9 +87,10 @@ class AssistPolicy:
             return
         odds = self._odds_of_another(latest)
         if self._aids.how_many and len(done) < _MOST_WEIGHED and not any(map(self._finishes, self._sent)):
-            tried = dict.fromkeys(call.name for call in [*(it.call for it in self._exchange.past_calls), *self._sent])
+            made: list[CallLike] = [*(past.call for past in self._exchange.past_calls), *self._sent]
+            tried = dict.fromkeys(call.name for call in made)
             yield from ([tool] for tool in self._wanted if tool.name not in tried)
-            unused = self._mentions.unused_by([call.arguments for call in done])
+            unused = self._mentions.left_by(done, self._plan.request.tools)
             if done and (unused or odds > _WORTH_A_DRAFT):
                 yield from ([self._plan.request.allowed[it]] for it in tried if it in self._plan.request.allowed)
             if self._sent:
@@ -129,8 +131,7 @@ class AssistPolicy:
 
     def _choose_tool(self) -> ToolSpec:
         retrieval = self._plan.retrieval
-        options = [(name, {}) for name in retrieval.features]
-        self._trace.weighings.append(Weighing("retrieval", options, [*retrieval.features.values()]))
+        self._weigh("retrieval", [Call(name, {}) for name in retrieval.features], [*retrieval.features.values()])
         tools = [tool for tool in retrieval.contenders if tool in self._plan.offered] or retrieval.ranked[:1]
         if len(tools) == 1:
             return tools[0]
@@ -174,29 +175,33 @@ class AssistPolicy:
         """Other lookups change no result, though an action may."""
         tools, limit = self._plan.request.tools, self._plan.settings.repeat_limit
         later = [it.call.name for it in self._exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
-        acted = not later or attempt.tries_allowed or any(self._evidence.acts(tools[name]) > 0.5 for name in later)
+        acted = not later or attempt.tries_allowed or any(self._model.of_acting(tools[name]) > 0 for name in later)
         return not limit or (bool(acted) and not self._exchange.is_repeat(attempt.call, 1))
 
     def _accepts_first(self, call: Call) -> bool:
-        features = self._evidence.for_first_call(call)
-        self._chances["due"] = self._chance("first_call", call, features)
-        schema = self._plan.request.allowed[call.name].parameters
-        required = [key for key in schema.get("required", ()) if key in call.arguments]
-        if self._chances["due"] <= 0.5 and required and self._chance("ask", call, features) > 0.5:
-            key = min(required, key=self._evidence.support(call).__getitem__)
-            described = resolved(schema["properties"].get(key), schema).get("description")
-            self._missing = self._missing or str(described or key.replace("_", " "))
-        return self._decide(call, self._chances["due"] > 0.5, "whether the conversation asks for it", "due")
+        reasons = self._evidence.against_first_call(call)
+        options = [call, *(Call(reason, {}) for reason in reasons)]
+        self._chances["due"], *against = self._weigh("first_call", options, [{}, *reasons.values()])
+        if self._chances["due"] > 0.5:
+            return self._decide(call, True, "the conversation asks for it", "due")
+        reason = [*reasons][against.index(max(against))]
+        if reason == "missing" and not self._missing:
+            schema, support = self._plan.request.allowed[call.name].parameters, self._evidence.support(call)
+            key = min((key for key in schema["required"] if key in support), key=support.__getitem__)
+            self._missing = str(resolved(schema["properties"].get(key), schema).get("description") or key)
+        return self._decide(call, False, _REASONS.get(reason, f"the message is not an order: {reason}"), "due")
+
+    def _weigh(self, question: str, options: Sequence[Call], features: Sequence[Features]) -> list[float]:
+        self._trace.weighings.append(Weighing(question, [(it.name, it.arguments) for it in options], features))
+        return self._plan.settings.weights.chances(question, features)
 
     def _best(self, question: str, options: Sequence[Call], features: Sequence[Features]) -> int:
-        self._trace.weighings.append(Weighing(question, [(it.name, it.arguments) for it in options], features))
-        chances = self._plan.settings.weights.chances(question, features)
+        chances = self._weigh(question, options, features)
         self._chances[question] = max(chances)
         return chances.index(max(chances))
 
     def _chance(self, question: str, call: Call, features: Features) -> float:
-        self._trace.weighings.append(Weighing(question, [(call.name, call.arguments)], [features]))
-        return self._plan.settings.weights.chances(question, [features, {}])[0]
+        return self._weigh(question, [call], [features, {}])[0]
 
     def _decide(self, call: Call, accepted: bool, reason: str = "the model wrote it", chance: str = "") -> bool:
         sure = self._chances[chance] if accepted and chance else 1 - self._chances[chance] if chance else None

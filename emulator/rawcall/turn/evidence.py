@@ -12,8 +12,8 @@ from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
-_MAY_ACT = 0.25  # for a mere lookup, it hardly matters whether a message orders it or asks
 _OUT_OF_REACH = 10.0  # by how much less likely than the draft a candidate is not worth a closer look
+_MAY_ACT = -1.1  # log-odds; for a mere lookup, it hardly matters whether a message orders it or asks
 _FINALISTS = 6  # the draft among them; each costs a reading of the request
 _FINALISTS_IF_LONG, _LONG_REQUEST = 4, 120
 
@@ -30,7 +30,7 @@ class Evidence:
             {
                 **self._plan.retrieval.features[tool.name],
                 "explains_request": _bounded(score - max(explained), -20, 0) / 5,
-                **self._replies("action_after", self._replying and self.acts(tool)),
+                **(self._for_tool_in_reply(tool) if self._replying else {}),
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
@@ -62,31 +62,35 @@ class Evidence:
             for at, anyhow, explains in zip(kept, unasked, backwards, strict=True)
         ]
 
-    def for_first_call(self, call: Call) -> Features:
+    def against_first_call(self, call: Call) -> dict[str, Features]:
+        """The reasons not to make a call. Each is an option of its own, so no other evidence can outweigh one."""
         plan, model = self._plan, self._model
         tool = plan.request.allowed[call.name]
         by_tool, by_nothing = model.of_request_given_tools([tool, None])
-        by_call = model.of_opening_words_given(call)
         likely, support = model.of_values(call), self.support(call)
         required = [key for key in tool.parameters.get("required", ()) if key in call.arguments]
-        replying, acts = self._replying, self.acts(tool)
-        return {
+        common = {
             "bias": 1.0,
-            "opens_call": _bounded(model.of_opening(), -6, 6) / 2,
-            "opens_call_in_reply": replying * _bounded(model.of_opening(), -6, 6) / 2,
+            "replying": self._replying,
+            "opens_call": self._replying * _bounded(model.of_opening(), -6, 6),
+            "values_explain": _bounded(model.of_opening_words_given(call) - by_tool, -10, 20) / 8,
+            "example_for": 3 * plan.examples.nearness(call.name),
+            "example_against": 3 * plan.examples.nearness(None),
+        }
+        fit = {
             "tool_explains": _bounded(by_tool - by_nothing, -10, 25) / 8,
             "tool_explains_share": 8 * (by_tool - by_nothing) / max(-by_nothing, 1),
-            "values_explain": _bounded(by_call - by_tool, -10, 20) / 8,
-            "values_explain_first": (1 - replying) * _bounded(by_call - by_tool, -6, 6) / 3,
             "requires_nothing": float(not required),
             "least_likely": _bounded(min((likely[key] for key in required), default=0), -6, 0) / 2,
             "least_supported": _bounded(min((support[key] for key in required), default=3), -2, 6) / 2,
-            "best_supported": _bounded(max(support.values(), default=0), 0, 12) / 4,
-            "example_for": 3 * plan.examples.nearness(call.name),
-            "example_against": 3 * plan.examples.nearness(None),
-            **self._replies("reply", 1.0),
-            **(_labelled("action_and", acts, model.of_reactions) if acts > _MAY_ACT else {}),
         }
+        reasons = {reason: _named(reason, common | fit) for reason in ["unrelated", "missing"][: 1 + bool(required)]}
+        if self._replying or model.of_acting(tool) > _MAY_ACT:
+            common["acts"] = _bounded(model.of_acting(tool), -2, 2) / 2
+            for intent, odds in model.of_intents.items():
+                own = {intent: 1.0, f"{intent}_in_reply": self._replying, "odds": _bounded(odds, -6, 6)}
+                reasons[intent] = _named("no_order", common | own)
+        return reasons
 
     def for_next_call(self, call: Call, draft: Draft, done: Sequence[CallLike], drafted: Sequence[Call]) -> Features:
         """`done` are all the calls that serve the request so far, and `drafted` those of them in this reply."""
@@ -122,15 +126,15 @@ class Evidence:
         asked, unasked = self._model.of_values(call), self._model.of_values(call, unasked=True)
         return {key: asked[key] - unasked[key] for key in asked}
 
-    def acts(self, tool: ToolSpec) -> float:
-        return math.exp(self._model.of_acting(tool))
+    def _for_tool_in_reply(self, tool: ToolSpec) -> Features:
+        """After a yes it is the action that is wanted, and after a question the lookup."""
+        acts = _bounded(self._model.of_acting(tool), -2, 2) / 2
+        by_intent = {f"acts_after_{intent}": acts * odds / 2 for intent, odds in self._model.of_intents.items()}
+        return {"acts_in_reply": acts, **by_intent}
 
-    def _replies(self, prefix: str, scale: float) -> Features:
-        return _labelled(prefix, scale, self._model.of_replies) if self._replying else {}
 
-
-def _labelled(prefix: str, scale: float, logprobs: dict[str, float]) -> Features:
-    return {prefix: scale} | {f"{prefix}_{name}": scale * _bounded(it + 2, -4, 2) / 2 for name, it in logprobs.items()}
+def _named(reason: str, features: Features) -> Features:
+    return {f"{reason}.{name}": value for name, value in features.items()}
 
 
 def _likely(draft: Draft) -> float:

@@ -1,6 +1,7 @@
-"""The questions that a led model is asked. Each answer is a log-probability of its own, and none needs English."""
+"""The questions that a led model is asked. Each answer is made of its own log-probabilities."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -25,6 +26,7 @@ _BLANK_REQUEST = "..."
 class Likelihoods:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
+        self._bos = runner.plan.settings.layout.bos
         self._known: dict[str, float] = {}
 
     # Forwards: how likely is this reply?
@@ -83,26 +85,21 @@ class Likelihoods:
     # About the message, and about a tool
 
     @cached_property
-    def of_reactions(self) -> dict[str, float]:
-        """Of the assistant taking the message for an order, a prohibition, a question, a report or thanks."""
-        openings, said = constant("reactions", "openings"), self._said(_BRIEF)
-        return self._labels("reactions", f"{said}Assistant:", openings)
-
-    @cached_property
-    def of_replies(self) -> dict[str, float]:
-        """Of the message being a yes, a no, thanks and so on, to what the assistant has said."""
-        labels = {label: label for label in constant("replies", "labels")}
-        return self._labels("replies", f"{self._said(_BRIEF)}Label:", labels)
+    def of_intents(self) -> dict[str, float]:
+        """The log-odds of the message being a prohibition, a question, a report or thanks, against an order."""
+        before, message = self._said(_BRIEF)
+        tellings, totals = constant("intents", "openings"), defaultdict[str, float](float)
+        for telling, openings in tellings.items():
+            prefix = self._bos + phrase("intents", telling=telling, before=before, message=message)
+            for intent, score in zip(openings, self._scores(prefix, [f" {it}" for it in openings.values()]), strict=True):
+                totals[intent] += score / len(tellings)
+        return {intent: total - totals["order"] for intent, total in totals.items() if intent != "order"}
 
     def of_acting(self, tool: ToolSpec) -> float:
-        """Of the tool changing something, and not merely looking something up."""
-        labels = {"lookup": "lookup", "action": "action"}
-        return self._labels("tool_kind", f"Function: {self._description(tool)}\nLabel:", labels)["action"]
-
-    def _labels(self, wording: str, text: str, labels: dict[str, str]) -> dict[str, float]:
-        scores = self._scores(self._preamble(wording) + text, [f" {label}" for label in labels.values()])
-        total = max(scores) + math.log(sum(math.exp(score - max(scores)) for score in scores))
-        return {name: score - total for name, score in zip(labels, scores, strict=True)}
+        """The log-odds that the tool changes something, and does not merely look something up."""
+        prefix = f"{self._bos}{phrase('tool_kind')}\n\nFunction: {self._description(tool)}\nLabel:"
+        action, lookup = self._scores(prefix, [" action", " lookup"])
+        return action - lookup
 
     def _replies(self, replies: Sequence[str], unasked: bool) -> list[float]:
         plan = self._runner.plan
@@ -113,8 +110,10 @@ class Likelihoods:
         return self._scores(replace(plan, request=request).prompt.text, replies)
 
     def _request_given(self, earlier: str, entries: Sequence[str], most: int) -> list[float]:
-        said = self._said(most)
-        scores = self._scores(self._preamble("backwards") + earlier, [*entries, *(entry + said for entry in entries)])
+        before, message = self._said(most)
+        said = (f"Assistant: {before}\n" if before else "") + f"User: {message}\n"
+        prefix = f"{self._bos}{phrase('backwards')}\n\n{earlier}"
+        scores = self._scores(prefix, [*entries, *(entry + said for entry in entries)])
         return [whole - entry for entry, whole in zip(scores, scores[len(entries) :], strict=False)]
 
     def _call_entry(self, call: CallLike, after: Sequence[CallLike]) -> str:
@@ -129,19 +128,15 @@ class Likelihoods:
     def _description(self, tool: ToolSpec) -> str:
         return self._line(tool.description[:_LONGEST_NOTE] or tool.name)
 
-    def _said(self, most: int) -> str:
-        """The request, after the words that it replies to: "Yes" means nothing without them."""
+    def _said(self, most: int) -> tuple[str, str]:
+        """The words that the request replies to, since "Yes" means nothing without them, and the request."""
         plan = self._runner.plan
         exchange = plan.exchanges[-1]
-        before = [it.text for it in plan.request.messages[: exchange.start][-1:] if it.role == "assistant" and it.text]
-        lines = [f"Assistant: {self._line(text[-_LONGEST_NOTE:])}\n" for text in before]
-        return "".join(lines) + f"User: {self._line(clipped(exchange.request, most))}\n"
+        before = "".join(it.text for it in plan.request.messages[: exchange.start][-1:] if it.role == "assistant")
+        return self._line(before[-_LONGEST_NOTE:]), self._line(clipped(exchange.request, most))
 
     def _line(self, text: str) -> str:
         return str(escaped(self._runner.plan, " ".join(text.split())))
-
-    def _preamble(self, wording: str) -> str:
-        return f"{self._runner.plan.settings.layout.bos}{phrase(wording)}\n\n"
 
     def _scores(self, prefix: str, continuations: Sequence[str]) -> list[float]:
         keys = [f"{hash(prefix)} {text}" for text in continuations]
