@@ -31,7 +31,9 @@ def evidence_of(emulator: Emulator, source: str, case: Case) -> dict[str, Any]:
     )
     rows = [asdict(row) for row in rows_of(case, reply.trace.weighings)]
     for row in rows:
-        row["features"] = [{name: round(it, 2) for name, it in each.items() if round(it, 2)} for each in row["features"]]
+        row["features"] = [
+            {name: round(it, 2) for name, it in each.items() if round(it, 2)} for each in row["features"]
+        ]
     return {"source": source, "id": case.id, "rows": rows}
 
 
@@ -53,7 +55,11 @@ def main() -> None:
     emulator, seen = Emulator(backend, assist="on", examples=given.examples), Counter[str]()
     for case in read_bfcl(given.cases, given.category) if given.cases.is_dir() else read_cases(given.cases):
         seen[case.category] += 1
-        if (given.source, case.id) in recorded if given.again else not given.first or seen[case.category] <= given.first:
+        if (
+            (given.source, case.id) in recorded
+            if given.again
+            else not given.first or seen[case.category] <= given.first
+        ):
             print(case.id, flush=True)
             recorded[given.source, case.id] = evidence_of(emulator, given.source, case)
     lines = [json.dumps(recorded[key], separators=(",", ":")) + "\n" for key in sorted(recorded)]

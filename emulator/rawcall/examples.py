@@ -59,7 +59,8 @@ class Examples:
         self._nearest = sorted(near, key=lambda pair: -pair[0])
         self._nearness: dict[str | None, float] = {}
         for nearness, example in self._nearest:
-            for name in [call.name for call in example.calls] or [None]:
+            names: list[str | None] = [call.name for call in example.calls]
+            for name in names or [None]:
                 self._nearness.setdefault(name, nearness)
 
     def nearness(self, tool: str | None) -> float:

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from rawcall.examples import Example
 from rawcall.aids.weights import Weights
 from rawcall.errors import RequestError
+from rawcall.examples import Example
 from rawcall.output import faults
 from rawcall.saving import replace_file
 from rawcall_templates.messages import ToolCall

@@ -18,7 +18,9 @@ def test_the_shipped_weights_are_those_that_the_evidence_gives(tmp_path):
     script, out = Path(__file__).parents[2] / "benchmarks" / "decisions" / "fit.py", tmp_path / "weights.json"
     subprocess.run([sys.executable, script, "--out", out, "--quiet"], check=True)
     shipped = default_weights().by_question
-    assert json.loads(out.read_text())["weights"] == {name: pytest.approx(it, abs=0.002) for name, it in shipped.items()}
+    assert json.loads(out.read_text())["weights"] == {
+        name: pytest.approx(it, abs=0.002) for name, it in shipped.items()
+    }
 
 
 def test_a_fit_gives_the_rate_that_it_saw():

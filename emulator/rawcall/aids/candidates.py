@@ -46,7 +46,7 @@ class Mentions:
         return [*(number for number in self._numbers if number not in numbers), *texts]
 
     def left_by(self, calls: Sequence[CallLike], tools: Toolset) -> bool:
-        """Whether the request has a value that these calls do not use, or names another choice for one of their keys."""
+        """Whether the request has a value that these calls leave unused, or another choice for one of their keys."""
         used = [leaf for call in calls for leaf in leaves(dict(call.arguments))]
         keys = {(call.name, key) for call in calls if call.name in tools for key in call.arguments}
         choices = (choice for name, key in keys for choice in _choices(tools[name], key) if choice not in used)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-import snowballstemmer
+import snowballstemmer  # type: ignore[import-untyped]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]++(?![^\x00-\x7f])|[^\W\d_]+")
 _STEM_LENGTH = 6  # so that "temperature" meets "temperatura", and "calculate" meets "calculation"

@@ -98,7 +98,7 @@ class Until:
 
 Node = Exact | Marker | Json | Scalar | Series | Choice | Repeat | AnyOrder | Rule | Prose | Until
 
-NOTHING = Series(())
+NOTHING: Series = Series(())
 
 
 def series(*items: Node | str) -> Series:

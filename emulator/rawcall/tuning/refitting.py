@@ -41,7 +41,7 @@ def _refit_one(folds: _Folds, start: Mapping[str, float]) -> dict[str, float] | 
 
 def _is_one_sided(rows: Sequence[Row]) -> bool:
     """Cases that all want a call would teach "always call", and none of them could show the harm of that."""
-    yeses = [row.right[0] for row in rows if not row.features[-1]]
+    yeses = [row.right[0] for row in rows if not all(row.features)]
     return len(yeses) == len(rows) and min(sum(yeses), len(yeses) - sum(yeses)) < _FEWEST_OF_EACH_ANSWER
 
 

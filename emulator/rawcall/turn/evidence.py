@@ -12,6 +12,7 @@ from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
+_NO_ORDERS = ("prohibition", "question", "report", "thanks")
 _OUT_OF_REACH = 10.0  # by how much less likely than the draft a candidate is not worth a closer look
 _MAY_ACT = -1.1  # log-odds; for a mere lookup, it hardly matters whether a message orders it or asks
 _FINALISTS = 6  # the draft among them; each costs a reading of the request
@@ -30,7 +31,8 @@ class Evidence:
             {
                 **self._plan.retrieval.features[tool.name],
                 "explains_request": _bounded(score - max(explained), -20, 0) / 5,
-                **(self._for_tool_in_reply(tool) if self._replying else {}),
+                "acts_in_reply": (acts := self._replying and _bounded(self._model.of_acting(tool), -2, 2) / 2),
+                "acts_after_yes": acts * self._agrees(),
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
@@ -72,6 +74,7 @@ class Evidence:
         common = {
             "bias": 1.0,
             "replying": self._replying,
+            "agrees": self._agrees(),
             "opens_call": self._replying * _bounded(model.of_opening(), -6, 6),
             "values_explain": _bounded(model.of_opening_words_given(call) - by_tool, -10, 20) / 8,
             "example_for": 3 * plan.examples.nearness(call.name),
@@ -87,8 +90,9 @@ class Evidence:
         reasons = {reason: _named(reason, common | fit) for reason in ["unrelated", "missing"][: 1 + bool(required)]}
         if self._replying or model.of_acting(tool) > _MAY_ACT:
             common["acts"] = _bounded(model.of_acting(tool), -2, 2) / 2
-            for intent, odds in model.of_intents.items():
-                own = {intent: 1.0, f"{intent}_in_reply": self._replying, "odds": _bounded(odds, -6, 6)}
+            for intent in _NO_ORDERS:
+                odds = _bounded(model.of_intents[intent], -6, 6)
+                own = {intent: 1.0, f"{intent}_in_reply": self._replying, "odds": odds}
                 reasons[intent] = _named("no_order", common | own)
         return reasons
 
@@ -126,11 +130,12 @@ class Evidence:
         asked, unasked = self._model.of_values(call), self._model.of_values(call, unasked=True)
         return {key: asked[key] - unasked[key] for key in asked}
 
-    def _for_tool_in_reply(self, tool: ToolSpec) -> Features:
-        """After a yes it is the action that is wanted, and after a question the lookup."""
-        acts = _bounded(self._model.of_acting(tool), -2, 2) / 2
-        by_intent = {f"acts_after_{intent}": acts * odds / 2 for intent, odds in self._model.of_intents.items()}
-        return {"acts_in_reply": acts, **by_intent}
+    def _agrees(self) -> float:
+        """The probability that the message says yes to what the assistant proposed, times three."""
+        if not self._replying:
+            return 0.0
+        odds = self._model.of_intents
+        return 3 * math.exp(odds["agreement"]) / (1 + sum(map(math.exp, odds.values())))
 
 
 def _named(reason: str, features: Features) -> Features:

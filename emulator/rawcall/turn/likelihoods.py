@@ -86,12 +86,14 @@ class Likelihoods:
 
     @cached_property
     def of_intents(self) -> dict[str, float]:
-        """The log-odds of the message being a prohibition, a question, a report or thanks, against an order."""
+        """The log-odds of the message being a prohibition, a question, a report, thanks or a yes, against an order."""
         before, message = self._said(_BRIEF)
         tellings, totals = constant("intents", "openings"), defaultdict[str, float](float)
         for telling, openings in tellings.items():
             prefix = self._bos + phrase("intents", telling=telling, before=before, message=message)
-            for intent, score in zip(openings, self._scores(prefix, [f" {it}" for it in openings.values()]), strict=True):
+            for intent, score in zip(
+                openings, self._scores(prefix, [f" {it}" for it in openings.values()]), strict=True
+            ):
                 totals[intent] += score / len(tellings)
         return {intent: total - totals["order"] for intent, total in totals.items() if intent != "order"}
 

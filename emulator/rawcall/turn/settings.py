@@ -8,8 +8,8 @@ from rawcall.aids import Aids
 from rawcall.aids.weights import Weights, default_weights
 from rawcall.backends.protocol import Abilities
 from rawcall.errors import RequestError
-from rawcall.profile import Profile, read_profile
 from rawcall.examples import Example, read_example_file
+from rawcall.profile import Profile, read_profile
 from rawcall.request import read_thinking
 from rawcall_templates.dialects import Dialect
 from rawcall_templates.layout import Layout
