@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice, product
 from typing import Any
 
 from rawcall.aids.words import clipped, leaves, stems_of
 from rawcall.grammar.subschemas import choices_of, types_of
+from rawcall_parsers import Call
 from rawcall_parsers.toolset import Toolset, ToolSpec
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message
@@ -77,7 +79,9 @@ def alternatives(tool: ToolSpec, draft: Arguments, mentions: Mentions) -> list[A
     schema = tool.parameters
     required, properties = set(schema.get("required", ())), schema["properties"]
     optional = [key for key in draft if key not in required or "null" in types_of(properties.get(key), schema)]
-    doubtful = [key for key in optional if not mentions.was_said(draft[key]) or _is_echo(key, draft)]
+    named = [key for key in optional if isinstance(draft[key], bool) and mentions.names(key)]
+    unsaid = [key for key in optional if not mentions.was_said(draft[key]) or _is_echo(key, draft)]
+    doubtful = [key for key in unsaid if key not in named]
 
     def without(keys: Sequence[str]) -> Arguments:
         return {key: None if key in keys else it for key, it in draft.items() if key not in keys or key in required}
@@ -89,12 +93,27 @@ def alternatives(tool: ToolSpec, draft: Arguments, mentions: Mentions) -> list[A
         plain,
         *(without([key]) for key in doubtful),
         *_other_values(tool, plain, mentions),
-        *_placings(tool, without([*doubtful, *movable]), mentions),
+        *_placings(tool, draft, without([*doubtful, *movable]), mentions),
         *(plain | {key: value} for key, value in _named_choices(tool, plain, mentions)),
         *_other_values(tool, draft, mentions),
     ]
     in_order = [{key: it[key] for key in dict.fromkeys([*draft, *properties]) if key in it} for it in found]
     return [it for index, it in enumerate(in_order) if it != draft and it not in in_order[:index]]
+
+
+def open_keys(tool: ToolSpec, call: Call) -> list[str]:
+    """The required ones whose values can only come from the user. A flag or a choice is the model's to settle."""
+    required = (key for key in tool.parameters.get("required", ()) if key in call.arguments)
+    return [key for key in required if not _choices(tool, key) and not isinstance(call.arguments[key], bool)]
+
+
+def without_echoes(call: Call) -> Call:
+    """With each text once, for a question to the model in which saying it twice would count."""
+    kept = dict(call.arguments)
+    for key, value in reversed(call.arguments.items()):
+        if isinstance(value, str) and _is_echo(key, kept):
+            del kept[key]
+    return replace(call, arguments=kept)
 
 
 def _is_echo(key: str, arguments: Arguments) -> bool:
@@ -118,7 +137,7 @@ def _other_values(tool: ToolSpec, arguments: Arguments, mentions: Mentions) -> I
             yield arguments | {key: other}
 
 
-def _placings(tool: ToolSpec, arguments: Arguments, mentions: Mentions) -> Iterator[Arguments]:
+def _placings(tool: ToolSpec, draft: Arguments, arguments: Arguments, mentions: Mentions) -> Iterator[Arguments]:
     """Each way to put the unused mentions under free keys, with and without the choices that the request names."""
     free = [key for key in tool.parameters["properties"] if arguments.get(key) is None]
     unused = [it for it in mentions.unused_by([arguments]) if any(_takes(tool, key, it) for key in free)]
@@ -128,7 +147,9 @@ def _placings(tool: ToolSpec, arguments: Arguments, mentions: Mentions) -> Itera
     placings = [[*zip(keys, unused, strict=True)] for keys in islice(product(*places), _MOST_PLACINGS)]
     for placing in sorted(placings, key=lambda placing: sum(key is None for key, _ in placing)):
         placed = [(key, mention) for key, mention in placing if key is not None]
-        if len(dict(placed)) == len(placed) >= len(unused) - 1:
+        lost = [mention for key, mention in placing if key is None]
+        keeps_numbers = not any(_is_number(mention) and mention in draft.values() for mention in lost)
+        if len(dict(placed)) == len(placed) and len(lost) <= 1 and keeps_numbers:
             yield arguments | dict(placed)
             yield arguments | dict(placed) | named
 

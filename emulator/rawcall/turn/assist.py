@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from math import inf
 
-from rawcall.aids.candidates import Mentions, alternatives
+from rawcall.aids.candidates import Mentions, alternatives, open_keys
 from rawcall.aids.weights import Features
 from rawcall.grammar.subschemas import resolved
 from rawcall.reply import Decision, Trace, Weighing
-from rawcall.turn.evidence import Evidence
+from rawcall.turn.evidence import MAY_ACT, Evidence
 from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
@@ -23,6 +24,8 @@ _MOST_CANDIDATES = 12
 _MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _WORTH_A_DRAFT = -2.0  # the model's log-odds of another call, from which one is drafted with no other sign of it
 _SURE_ENDING = 0.88  # a draft that was closed with this probability has odds below that, and they need not be scored
+# What errors cost: to spoil a right draft is worse than to leave a wrong one, and a needless lookup does little harm.
+_CLEARLY, _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 1.5, 1 / 2, 1 / 3
 _REASONS = {"unrelated": "the tool does not serve the request", "missing": "a required value was not given"}
 
 
@@ -38,6 +41,7 @@ class AssistPolicy:
         self._sent: list[Call] = []
         self._withheld: list[Call] = []
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
+        self._objection = ""  # why the first draft was withheld
         self._missing = ""  # what to ask the user for
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
 
@@ -84,6 +88,9 @@ class AssistPolicy:
             yield self._wanted[:1]
             if self._wanted and self._withheld:
                 yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
+            if self._wanted and self._objection == "question" and self._model.of_acting(self._wanted[0]) > 0:
+                lookups = (tool for tool in retrieval.ranked[:_MOST_CANDIDATES] if self._model.of_acting(tool) < 0)
+                yield from ([tool] for tool in islice(lookups, 1))
             return
         odds = self._odds_of_another(latest)
         if self._aids.how_many and len(done) < _MOST_WEIGHED and not any(map(self._finishes, self._sent)):
@@ -148,7 +155,7 @@ class AssistPolicy:
         if not valid:
             return draft
         calls, features = self._evidence.for_arguments([draft, *valid[:_MOST_CANDIDATES]], self._sent)
-        call = calls[self._best("arguments", calls, features)]
+        call = calls[self._best("arguments", calls, features, _CLEARLY)]
         if call is not draft:
             reason = f"the model finds {call.arguments} likelier than its draft, {draft.arguments}"
             self._trace.decisions.append(Decision("amend", reason, call.name, self._chances["arguments"]))
@@ -165,8 +172,10 @@ class AssistPolicy:
         if not done:
             forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
             return self._accepts_first(call) if self._aids.whether and not forced else self._decide(call, True)
+        if self._aids.how_many and identity(call) in map(identity, done):
+            return self._decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= _MOST_WEIGHED:
-            return self._decide(call, not self._aids.how_many or identity(call) not in map(identity, done))
+            return self._decide(call, True)
         features = self._evidence.for_next_call(call, draft, done, self._sent)
         self._chances["due"] = self._chance("next_call", call, features)
         return self._decide(call, self._chances["due"] > 0.5, "how much more of the request it explains", "due")
@@ -182,12 +191,13 @@ class AssistPolicy:
         reasons = self._evidence.against_first_call(call)
         options = [call, *(Call(reason, {}) for reason in reasons)]
         self._chances["due"], *against = self._weigh("first_call", options, [{}, *reasons.values()])
-        if self._chances["due"] > 0.5:
+        tool = self._plan.request.allowed[call.name]
+        if self._chances["due"] > (_ENOUGH_TO_ACT if self._model.of_acting(tool) > MAY_ACT else _ENOUGH_TO_LOOK_UP):
             return self._decide(call, True, "the conversation asks for it", "due")
         reason = [*reasons][against.index(max(against))]
+        self._objection = self._objection or reason
         if reason == "missing" and not self._missing:
-            schema, support = self._plan.request.allowed[call.name].parameters, self._evidence.support(call)
-            key = min((key for key in schema["required"] if key in support), key=support.__getitem__)
+            key, schema = min(open_keys(tool, call), key=self._evidence.support(call).__getitem__), tool.parameters
             self._missing = str(resolved(schema["properties"].get(key), schema).get("description") or key)
         return self._decide(call, False, _REASONS.get(reason, f"the message is not an order: {reason}"), "due")
 
@@ -195,10 +205,12 @@ class AssistPolicy:
         self._trace.weighings.append(Weighing(question, [(it.name, it.arguments) for it in options], features))
         return self._plan.settings.weights.chances(question, features)
 
-    def _best(self, question: str, options: Sequence[Call], features: Sequence[Features]) -> int:
+    def _best(self, question: str, options: Sequence[Call], features: Sequence[Features], margin: float = 1) -> int:
+        """The first option, unless another is likelier by the margin."""
         chances = self._weigh(question, options, features)
-        self._chances[question] = max(chances)
-        return chances.index(max(chances))
+        best = chances.index(max(chances)) if max(chances) > margin * chances[0] else 0
+        self._chances[question] = chances[best]
+        return best
 
     def _chance(self, question: str, call: Call, features: Features) -> float:
         return self._weigh(question, [call], [features, {}])[0]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from rawcall.aids.candidates import open_keys, without_echoes
 from rawcall.aids.weights import Features
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
@@ -14,7 +15,7 @@ from rawcall_templates.dialects import CallLike
 
 _NO_ORDERS = ("prohibition", "question", "report", "thanks")
 _OUT_OF_REACH = 10.0  # by how much less likely than the draft a candidate is not worth a closer look
-_MAY_ACT = -1.1  # log-odds; for a mere lookup, it hardly matters whether a message orders it or asks
+MAY_ACT = -1.1  # log-odds; for a mere lookup, it hardly matters whether a message orders it or asks
 _FINALISTS = 6  # the draft among them; each costs a reading of the request
 _FINALISTS_IF_LONG, _LONG_REQUEST = 4, 120
 
@@ -50,18 +51,19 @@ class Evidence:
         if kept == [0]:
             return [calls[0]], [{}]
         finalists = [calls[at] for at in kept]
-        unasked = self._model.of_calls(finalists, after, unasked=True)
-        backwards = self._model.of_request_given_calls(finalists)
+        # A value that is shown twice makes the request likelier, and is no better an account of it.
+        backwards = self._model.of_request_given_calls([without_echoes(call) for call in finalists])
+        support = self.support(calls[0])
+        held = [(it, _bounded(support[key], 0, 6) / 3) for key, it in without_echoes(calls[0]).arguments.items()]
         return finalists, [
             {
-                "is_draft": float(at == 0),
-                "length": len(calls[at].arguments) - len(calls[0].arguments),
-                "length_in_reply": self._replying * (len(calls[at].arguments) - len(calls[0].arguments)),
-                "likely": (forwards[at] - forwards[0]) / 3,
-                "likely_unasked": (anyhow - unasked[0]) / 3,
-                "explains_reply" if self._replying else "explains_request": (explains - backwards[0]) / 3,
+                "length_in_reply" if self._replying else "length": longer,
+                "likely_if_shorter" if longer < 0 else "likely": (forwards[at] - forwards[0]) / 3,
+                "explains_request": (explains - backwards[0]) / 3,
+                "support_lost": sum(worth for value, worth in held if value not in calls[at].arguments.values()),
             }
-            for at, anyhow, explains in zip(kept, unasked, backwards, strict=True)
+            for at, explains in zip(kept, backwards, strict=True)
+            for longer in [len(calls[at].arguments) - len(calls[0].arguments)]
         ]
 
     def against_first_call(self, call: Call) -> dict[str, Features]:
@@ -70,7 +72,7 @@ class Evidence:
         tool = plan.request.allowed[call.name]
         by_tool, by_nothing = model.of_request_given_tools([tool, None])
         likely, support = model.of_values(call), self.support(call)
-        required = [key for key in tool.parameters.get("required", ()) if key in call.arguments]
+        required = open_keys(tool, call)
         common = {
             "bias": 1.0,
             "replying": self._replying,
@@ -87,12 +89,13 @@ class Evidence:
             "least_likely": _bounded(min((likely[key] for key in required), default=0), -6, 0) / 2,
             "least_supported": _bounded(min((support[key] for key in required), default=3), -2, 6) / 2,
         }
+        fit |= {f"{name}_in_reply": self._replying * value for name, value in fit.items()}
         reasons = {reason: _named(reason, common | fit) for reason in ["unrelated", "missing"][: 1 + bool(required)]}
-        if self._replying or model.of_acting(tool) > _MAY_ACT:
+        if self._replying or model.of_acting(tool) > MAY_ACT:
             common["acts"] = _bounded(model.of_acting(tool), -2, 2) / 2
             for intent in _NO_ORDERS:
                 odds = _bounded(model.of_intents[intent], -6, 6)
-                own = {intent: 1.0, f"{intent}_in_reply": self._replying, "odds": odds}
+                own = {intent: 1.0, f"{intent}_in_reply": self._replying, f"{intent}_acts": common["acts"], "odds": odds}
                 reasons[intent] = _named("no_order", common | own)
         return reasons
 

@@ -45,13 +45,12 @@ class Likelihoods:
         more, closed = self._scores(begun, [dialect.separator.rstrip(), dialect.closer])
         return more - closed
 
-    def of_calls(self, calls: Sequence[Call], after: Sequence[Call], unasked: bool = False) -> list[float]:
-        """Of each call. `unasked` takes the conversation away, and leaves what the model would write anyhow."""
+    def of_calls(self, calls: Sequence[Call], after: Sequence[Call]) -> list[float]:
         closer = self._runner.plan.settings.dialect.closer
-        return self._replies([spell_reply(self._runner, [*after, call]) + closer for call in calls], unasked)
+        return self._replies([spell_reply(self._runner, [*after, call]) + closer for call in calls], unasked=False)
 
     def of_values(self, call: Call, unasked: bool = False) -> dict[str, float]:
-        """Of each value in the call, once its key is written."""
+        """Of each value, once its key is written. `unasked` takes the conversation away, and leaves habit."""
         items, bounds = list(call.arguments.items()), []
 
         def up_to_difference(count: int, *others: tuple[str, object]) -> str:

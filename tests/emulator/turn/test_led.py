@@ -18,7 +18,7 @@ WEIGHTS = Weights(
     {
         "retrieval": {"shared_words": 1, "meaning": 2, "example": 2},
         "tool": {"shared_words": 1, "example": 1, "explains_request": 5},
-        "arguments": {"is_draft": 0.5, "likely": 3},
+        "arguments": {"likely": 3, "likely_if_shorter": 3},
         "first_call": {"bias": 1, "opens_call": 1},
         "ask": {"bias": -0.5, "least_supported": -2},
         "next_call": {"bias": -1, "explains_more": 2},
