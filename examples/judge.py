@@ -18,7 +18,7 @@ def main(emulator: Emulator, reviewer: Emulator | None = None) -> None:
     else:
         attempts, outcome = result.attempts, f"Accepted: {result.text}\n  {result.verdict}"
     for attempt in attempts:
-        print(f"Rejected: {attempt.message.text}\n  {attempt.correction.verdict or attempt.correction.text}")
+        print(f"Sent back: {attempt.message.text}\n  {attempt.correction.verdict or attempt.correction.text}")
     print(outcome)
 
 

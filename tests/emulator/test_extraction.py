@@ -44,6 +44,14 @@ class Reader(ScriptedBackend):
         return [known.get(text.strip(), -15) for text in scoring.continuations]
 
 
+@pytest.fixture(autouse=True)
+def nearness(monkeypatch):
+    """What the embedder says, by choice."""
+    cosines = {}
+    monkeypatch.setattr("rawcall.extraction.revising.likeness", lambda text, others: cosines)
+    return cosines
+
+
 def reader(draft=(), readings=(), told=(), **options):
     right = {"name": "Ada Lovelace", "trade": "roof_work", "phone": None}
     return Emulator(
@@ -58,6 +66,13 @@ def test_made_up_values_go_and_the_text_chooses_among_the_choices():
     assert events == [TextDelta(reply.text)] and reply.parsed.due is None
     assert [decision.action for decision in reply.trace.decisions] == ["amend"] * 3
     assert any("name (Who wrote):" in prompt for prompt in emulator.backend.prompts)
+
+
+def test_meaning_decides_between_choices_that_the_model_cannot_tell_apart(nearness):
+    emulator = reader(told={"Roof work": -15})
+    assert emulator.complete(TEXT, response_format=Repair).parsed.trade == "roof_work"
+    nearness["plumbing"] = 0.2
+    assert emulator.complete(TEXT, response_format=Repair).parsed.trade == "plumbing"
 
 
 def test_a_likelier_reading_replaces_the_draft_or_fills_a_gap():

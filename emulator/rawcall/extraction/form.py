@@ -4,10 +4,12 @@ Each value is scored twice: after the text, and after a blank. The difference is
 that the model made up, or would choose anyhow, gains nothing from the text.
 """
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,6 +18,7 @@ from rawcall.backends.protocol import Job, Piece, Scoring, ScoringBackend
 from rawcall.extraction.fields import FormField
 from rawcall_templates.escaping import unescape
 
+_MOST_BLANKS = 6
 _LONGEST_READING = 24  # tokens
 _WORDING: Any = (
     Environment(loader=PackageLoader("rawcall.extraction", "."), undefined=StrictUndefined, trim_blocks=True)
@@ -55,22 +58,25 @@ class Form:
 
     def values(self, field: FormField, values: Sequence[Any]) -> list[Scored]:
         blank = self._prompt(_WORDING.form("..."), _WORDING.question(field))
-        return self._scored(values, [_line(value) for value in values], self._asking(field), blank)
+        return self._scored(values, [_line(value) for value in values], self._asking(field), [blank])
 
     def choices(self, field: FormField) -> list[Scored]:
-        texts = (self.text, _WORDING.empty_message())
-        asked, blank = (self._prompt(_WORDING.labelling(self.subject, text, field)) for text in texts)
-        labels = [" " + str(choice).replace("_", " ").capitalize() for choice in field.choices]
-        return self._scored(field.choices, labels, asked, blank)
+        """Any one blank leans to some choice, so here the blanks are texts that name each of the choices in turn."""
+        labels = [str(choice).replace("_", " ").capitalize() for choice in field.choices]
+        texts = [self.text, *labels[:: math.ceil(len(labels) / _MOST_BLANKS)]]
+        asked, *blanks = (self._prompt(_WORDING.labelling(self.subject, text, field)) for text in texts)
+        return self._scored(field.choices, [f" {label}" for label in labels], asked, blanks)
 
     def fill(self, field: FormField, value: Any) -> None:
         """Later fields see it, and so are less apt to take the same words."""
         self._filled += str(_WORDING.question(field)) + _line(value)
 
-    def _scored(self, values: Sequence[Any], texts: Sequence[str], asked: str, blank: str) -> list[Scored]:
+    def _scored(self, values: Sequence[Any], texts: Sequence[str], asked: str, blanks: Sequence[str]) -> list[Scored]:
         texts = [self.escape(text) for text in texts]
-        scores, unasked = (self.backend.score(Scoring(prompt, texts, self.cancel)) for prompt in (asked, blank))
-        return [Scored(it, score, score - anyhow) for it, score, anyhow in zip(values, scores, unasked, strict=True)]
+        rows = [self.backend.score(Scoring(prompt, texts, self.cancel)) for prompt in (asked, *blanks)]
+        return [
+            Scored(value, score, score - fmean(anyhow)) for value, score, *anyhow in zip(values, *rows, strict=True)
+        ]
 
     def _asking(self, field: FormField) -> str:
         return self._prompt(_WORDING.form(self.text), self._filled, _WORDING.question(field))

@@ -12,7 +12,8 @@ from rawcall.backends.protocol import Backend, ScoringBackend
 from rawcall.errors import ContextOverflowError
 from rawcall.extraction.candidates import candidates
 from rawcall.extraction.fields import FormField, fields_of, object_of
-from rawcall.extraction.form import Form, Scored
+from rawcall.extraction.form import Form
+from rawcall.models.meanings import likeness
 from rawcall.reply import Decision, Event, Reply, TextDelta
 from rawcall.stream import Work
 from rawcall.turn.plan import Plan
@@ -25,6 +26,8 @@ _MOST_FIELDS = 24
 _COMPOSED = 6  # words, above which a value is the model's own wording and no span to be looked up
 # In log-probability: the least support of a value that the text gives, and such a value's head start over absence.
 _SUPPORTED = 3.0
+_DRAFTED = 2.5  # the further head start of the draft
+_MEANING = 10.0  # what a cosine of 1 is worth in log-probability
 
 
 def revised(turn: Work, backend: Backend, plan: Plan) -> Work:
@@ -80,10 +83,13 @@ def _revise(reply: Reply, schema: Schema, backend: ScoringBackend, plan: Plan, c
 
 
 def _rank_choices(form: Form, field: FormField, drafted: Any) -> Sequence[Any]:
-    """By support alone, since the bare likelihood goes to the commonest word whatever the text says."""
-    scored = form.choices(field) if len(field.choices) > 1 else [Scored(field.choices[0], 0, 0)]
-    ranked = [it.value for it in sorted(scored, key=lambda it: (-it.support, it.value != drafted))]
-    if field.may_be_absent and len(ranked) > 1:
+    """By support and nearness in meaning. The bare likelihood goes to the commonest word, whatever the text says."""
+    if len(field.choices) == 1:
+        return [drafted]
+    nearness = likeness(form.text, {str(it): f"{field.label}: {it}".replace("_", " ") for it in field.choices})
+    merits = {it.value: it.support + _MEANING * nearness.get(str(it.value), 0.0) for it in form.choices(field)}
+    ranked = sorted(merits, key=lambda choice: (-merits[choice], choice != drafted))
+    if field.may_be_absent:
         best, absent = form.values(field, [ranked[0], None])
         if best.likelihood + best.support < absent.likelihood:
             return [None, *ranked]
@@ -103,7 +109,8 @@ def _rank_values(form: Form, field: FormField, drafted: Any) -> Sequence[Any]:
             merits[None] = it.likelihood - _SUPPORTED
         elif it.support >= _SUPPORTED or (it.value == drafted and not field.may_be_absent):
             merits[it.value] = it.likelihood
-    if drafted is not None and drafted in merits and (field.is_number or field.format):
-        # Digits are converted, not copied, and the form slips at that as often as the draft does.
-        merits = {it: merit - _SUPPORTED * (it not in (drafted, None)) for it, merit in merits.items()}
+    if drafted is not None and drafted in merits:
+        # The draft is a second opinion. Only for copied words is the form clearly the better reader.
+        rivals = [it for it in merits if it is None or (it != drafted and (field.is_number or field.format))]
+        merits |= {it: merits[it] - _DRAFTED for it in rivals}
     return sorted(merits, key=lambda value: -merits[value])
