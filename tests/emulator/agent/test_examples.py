@@ -5,7 +5,7 @@ import runpy
 
 import pytest
 
-from rawcall.aids.examples import read_example_file
+from rawcall.examples import read_example_file
 
 EXAMPLES = {
     "weather": (['[get_weather(city="Paris"), get_weather(city="Berlin")]', "Mixed."], "Berlin: 11°C"),
