@@ -120,7 +120,7 @@ def main(emulator: Emulator) -> None:
     shop = Shop()
     for request in "Show me Tom Becker's orders.", "Cancel order 1043.", "How many toasters are in stock?":
         print(request)
-        agent = Agent(emulator, shop.tools, approve=approve, ask_below=0, on_result=show)
+        agent = Agent(emulator, shop.tools, approve=approve, ask_below=0, on_result=show, max_tokens=128)
         print(f"  {agent.run(request).text}")
 
 

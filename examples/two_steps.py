@@ -13,7 +13,11 @@ STATUSES = {"A-1042": "shipped, arriving on Friday"}
 
 
 def find_order(email: str) -> dict[str, str]:
-    """Find the id of a customer's order from their email address."""
+    """Find the id of a customer's order from their email address.
+
+    Examples:
+        "Look up the order of ben@example.org and see where it is" -> find_order(email="ben@example.org")
+    """
     if email not in ORDERS:
         raise LookupError(f"there is no customer {email}")
     return {"order_id": ORDERS[email]}
@@ -31,7 +35,7 @@ def show(result: ToolResult) -> None:
 
 
 def main(emulator: Emulator) -> None:
-    agent = Agent(emulator, tools=[find_order, get_shipping_status], on_result=show)
+    agent = Agent(emulator, tools=[find_order, get_shipping_status], on_result=show, max_tokens=128)
     print(agent.run("Find the order of ada@example.com, then get its shipping status.").text)
 
 
