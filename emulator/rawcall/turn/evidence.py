@@ -53,14 +53,11 @@ class Evidence:
         finalists = [calls[at] for at in kept]
         # A value that is shown twice makes the request likelier, and is no better an account of it.
         backwards = self._model.of_request_given_calls([without_echoes(call) for call in finalists])
-        support = self.support(calls[0])
-        held = [(it, _bounded(support[key], 0, 6) / 3) for key, it in without_echoes(calls[0]).arguments.items()]
         return finalists, [
             {
                 "length_in_reply" if self._replying else "length": longer,
                 "likely_if_shorter" if longer < 0 else "likely": (forwards[at] - forwards[0]) / 3,
                 "explains_request": (explains - backwards[0]) / 3,
-                "support_lost": sum(worth for value, worth in held if value not in calls[at].arguments.values()),
             }
             for at, explains in zip(kept, backwards, strict=True)
             for longer in [len(calls[at].arguments) - len(calls[0].arguments)]
@@ -77,7 +74,7 @@ class Evidence:
             "bias": 1.0,
             "replying": self._replying,
             "agrees": self._agrees(),
-            "opens_call": self._replying * _bounded(model.of_opening(), -6, 6),
+            "opens_call_in_reply" if self._replying else "opens_call": _bounded(model.of_opening(), -6, 6),
             "values_explain": _bounded(model.of_opening_words_given(call) - by_tool, -10, 20) / 8,
             "example_for": 3 * plan.examples.nearness(call.name),
             "example_against": 3 * plan.examples.nearness(None),
@@ -95,7 +92,12 @@ class Evidence:
             common["acts"] = _bounded(model.of_acting(tool), -2, 2) / 2
             for intent in _NO_ORDERS:
                 odds = _bounded(model.of_intents[intent], -6, 6)
-                own = {intent: 1.0, f"{intent}_in_reply": self._replying, f"{intent}_acts": common["acts"], "odds": odds}
+                own = {
+                    intent: 1.0,
+                    f"{intent}_in_reply": self._replying,
+                    f"{intent}_acts": common["acts"],
+                    "odds": odds,
+                }
                 reasons[intent] = _named("no_order", common | own)
         return reasons
 
