@@ -19,8 +19,15 @@ WEIGHTS = Weights(
         "retrieval": {"shared_words": 1, "meaning": 2, "example": 2},
         "tool": {"shared_words": 1, "example": 1, "explains_request": 5},
         "arguments": {"likely": 3, "likely_if_shorter": 3},
-        "first_call": {"bias": 1, "opens_call": 1},
-        "ask": {"bias": -0.5, "least_supported": -2},
+        "first_call": {
+            "unrelated.bias": -3,
+            "unrelated.opens_call": -1,
+            "unrelated.tool_explains": -2,
+            "missing.bias": -3,
+            "missing.least_supported": -8,
+            "no_order.bias": -4,
+            "no_order.odds": 2,
+        },
         "next_call": {"bias": -1, "explains_more": 2},
         "confidence": {"bias": 2, "amended": -1},
     }
@@ -96,11 +103,22 @@ def test_one_that_it_prefers_replaces_the_draft(led, aids, force):
     assert reply.tool_calls[0].confidence == pytest.approx(0.881 if force else 0.731, abs=0.001)
 
 
-def test_shared_words_are_no_order(led):
-    emulator = led("pay(amount=120)", beliefs=RELUCTANT | {r"Don't(?s:.*)\[pay\(amount=120$": 4})
+def test_shared_words_are_no_order_however_well_the_tool_fits(led):
+    fits = EAGER | {r"pay\(\.\.\.\)\nUser: .*\n$": 25}
+    assert led("pay(amount=120)", beliefs=fits).complete("Pay the amount of 120.", tools=[pay]).tool_calls
+    emulator = led("pay(amount=120)", beliefs=fits | {r"(does not want Bob to|told him not)$": 3})
     reply = emulator.complete("Don't pay the amount of 120.", tools=[pay])
     assert (reply.tool_calls, reply.text) == ((), "In words.")
     assert "def pay(" in emulator.backend.jobs[-1].prompt  # or it would say that it cannot pay
+
+
+def test_a_question_about_an_action_turns_to_a_lookup(led, calls):
+    def get_payments():
+        """Get past transfers."""
+
+    beliefs = {r"(wonders|wondered)$": 3, r"Get past.*\nLabel: lookup$": 5, r"Pay an.*\nLabel: action$": 5}
+    reply = led("pay(amount=5)", "get_payments()", beliefs=beliefs).complete("Did I pay 5?", tools=[pay, get_payments])
+    assert calls(reply) == [("get_payments",)]
 
 
 def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):
@@ -116,7 +134,7 @@ def test_without_whether_the_model_itself_opens_a_call_or_not(led, tools):
 def test_a_value_that_nothing_supports_is_asked_for_by_its_description(led):
     city = {"type": "string", "description": "The town to look at"}
     tool = {"name": "get_weather", "parameters": {"properties": {"loc": city}, "required": ["loc"]}}
-    emulator = led('get_weather(loc="London")', beliefs=RELUCTANT | {r"weather\?(?s:.*)London$": -3})
+    emulator = led('get_weather(loc="London")', beliefs={r"weather\?(?s:.*)London$": -3})
     reply = emulator.complete("How is the weather?", tools=[tool])
     assert (reply.tool_calls, reply.text) == ((), "Which city?")
     assert emulator.backend.jobs[-1].prompt.endswith("Missing: The town to look at\nQuestion:")
