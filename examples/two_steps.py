@@ -13,11 +13,7 @@ STATUSES = {"A-1042": "shipped, arriving on Friday"}
 
 
 def find_order(email: str) -> dict[str, str]:
-    """Find the id of a customer's order from their email address.
-
-    Examples:
-        "Look up the order of ben@example.org and see where it is" -> find_order(email="ben@example.org")
-    """
+    """Find the id of a customer's order from their email address."""
     if email not in ORDERS:
         raise LookupError(f"there is no customer {email}")
     return {"order_id": ORDERS[email]}
