@@ -159,7 +159,7 @@ def test_only_a_first_request_that_fits_its_tool_becomes_an_example(row):
 
 def test_weights_move_only_where_cases_of_both_kinds_support_it(row):
     def outcome(due, sign):
-        weighing = Weighing("first_call", [("dim", {})], [{"bias": 1.0, "sign": sign}])
+        weighing = Weighing("first_call", [("dim", {}), ("unrelated", {})], [{}, {"bias": 1.0, "sign": -sign}])
         return JudgedAnswer(Case(**(row() if due else row(expected=[]))), Answer(weighings=[weighing]), None)
 
     telling = [outcome(due, 1.0 if due else -1.0) for due in [True, False] * 10]
