@@ -9,7 +9,7 @@ from rawcall.aids.candidates import Mentions, alternatives, open_keys
 from rawcall.aids.weights import Features
 from rawcall.grammar.subschemas import resolved
 from rawcall.reply import Decision, Trace, Weighing
-from rawcall.turn.evidence import MAY_ACT, Evidence
+from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
@@ -25,7 +25,7 @@ _MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on
 _WORTH_A_DRAFT = -2.0  # the model's log-odds of another call, from which one is drafted with no other sign of it
 _SURE_ENDING = 0.88  # a draft that was closed with this probability has odds below that, and they need not be scored
 # What errors cost: to spoil a right draft is worse than to leave a wrong one, and a needless lookup does little harm.
-_CLEARLY, _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 1.5, 1 / 2, 1 / 3
+_CLEARLY, _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 1.5, 0.5, 0.4
 _REASONS = {"unrelated": "the tool does not serve the request", "missing": "a required value was not given"}
 
 
@@ -36,6 +36,7 @@ class AssistPolicy:
         self._model = Likelihoods(runner)
         self._evidence = Evidence(plan, self._model)
         self._mentions = Mentions(self._exchange.request, plan.request.messages)
+        self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         self._wanted: list[ToolSpec] = []  # the likeliest tool, and those that other parts of the request may ask for
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         self._sent: list[Call] = []
@@ -47,7 +48,7 @@ class AssistPolicy:
 
     def first_step(self) -> Step:
         if self._plan.request.mode == "none":
-            return Step("answer")
+            return self._answer
         if self._aids.which:
             main = self._choose_tool()
             self._wanted = [main, *self._plan.retrieval.companions(main)]
@@ -128,7 +129,7 @@ class AssistPolicy:
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
         if self._missing and request.answer is None:
             return Review(next=Step("question", topic=self._missing))
-        return Review(next=Step("answer"))
+        return Review(next=self._answer)
 
     def _show(self, tools: Sequence[ToolSpec]) -> None:
         """A weak model does best when it sees only what it needs. What it sees is part of what was found to fit."""
@@ -192,7 +193,7 @@ class AssistPolicy:
         options = [call, *(Call(reason, {}) for reason in reasons)]
         self._chances["due"], *against = self._weigh("first_call", options, [{}, *reasons.values()])
         tool = self._plan.request.allowed[call.name]
-        if self._chances["due"] > (_ENOUGH_TO_ACT if self._model.of_acting(tool) > MAY_ACT else _ENOUGH_TO_LOOK_UP):
+        if self._chances["due"] > (_ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP):
             return self._decide(call, True, "the conversation asks for it", "due")
         reason = [*reasons][against.index(max(against))]
         self._objection = self._objection or reason

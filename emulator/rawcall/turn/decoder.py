@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rawcall.backends.protocol import Piece
 from rawcall.grammar.calls import answer_grammar, step_grammar
 from rawcall.grammar.nodes import Node, Prose
 from rawcall.turn.reading import JobReader, Reading
@@ -23,7 +22,6 @@ from rawcall_templates.phrasing import phrase
 _JSON_START = re.compile(r"[{\[]")
 _NOT_BLANK = Prose()
 _LONGEST_QUESTION = 48  # tokens
-_LOOP, _TURNS_OF_A_LOOP = 96, 6  # so many tokens that say one thing so many times
 
 
 def decoder_for(runner: Runner, builder: ReplyBuilder) -> "Decoder":
@@ -50,6 +48,7 @@ class Decoder:
         if not self._runner.written:
             self._builder.start_afresh()
         self._runner.tell(step.note)
+        self._runner.stops_loops = step.stops_loops
         write = {"free": self._freely, "call": self._call, "answer": self._answer, "question": self._question}
         draft = write[step.kind](step)
         return replace(draft, calls=[unescaped(call, self._request.allowed) for call in draft.calls])
@@ -198,33 +197,24 @@ class GrammarDecoder(Decoder):
             prefill, start = "", call_prefix(runner) + dialect.written_opener
         tools = step.tools or [tool for tool in runner.plan.shown if tool.name in allowed]
         grammar = step_grammar(dialect, tools, start, (dialect.closer, link) if link else (dialect.closer,))
-        with runner.job(prefill=prefill, grammar=grammar, limit=step.limit, logprobs=True) as (output, pieces):
-            stuck = any(step.stops_loops and self._is_stuck(output.pieces) for _ in pieces)
+        output = runner.complete(prefill=prefill, grammar=grammar, limit=step.limit, logprobs=True)
         text = output.text.strip()
         draft = Draft(call_tokens=output.tokens, text=text, goes_on=bool(link) and text.endswith(link))
         written = dialect.read(dialect.as_reply(text.removeprefix(start.strip()).lstrip()), allowed)
         if not written.calls and not output.cut and (whole := parse(text, allowed)).calls:
             written = whole  # an engine that ignores the grammar writes what it likes
         # The parser closes brackets that a model forgot, which would make a call of one that was cut off.
-        if output.cut and (not written.calls or written.calls[0].repairs):
+        if output.cut and not output.looped and (not written.calls or written.calls[0].repairs):
             return replace(draft, cut=output.tokens != step.limit, problems=["The call was cut off."])
-        if stuck or not written.calls:
+        if output.looped or not written.calls:
             found = (problem.message for problem in written.problems)
-            problem = "The call repeats itself without end." if stuck else next(found, "That was not a call.")
+            problem = "The call repeats itself without end." if output.looped else next(found, "That was not a call.")
             return self._sent_back(replace(draft, problems=[problem]), step, "bad_call")
         logprobs = [piece.logprob for piece in output.pieces if piece.logprob is not None]
         if logprobs:  # the last choice is between closing the reply and going on, which says nothing about this call
             ending = logprobs.pop() if draft.goes_on or (link and dialect.closer) else 0.0
             draft = replace(draft, probability=math.exp(sum(logprobs)), ending_probability=math.exp(ending))
         return replace(draft, calls=written.calls)
-
-    def _is_stuck(self, pieces: Sequence[Piece]) -> bool:
-        if len(pieces) % _LOOP:
-            return False
-        tail = "".join(piece.text for piece in pieces[-_LOOP:])
-        period = tail.find(tail[: len(tail) // 2], 1)
-        repeats = 0 < period <= len(tail) // _TURNS_OF_A_LOOP and tail.startswith(tail[period:])
-        return repeats and tail[: len(tail) // 2] not in self._runner.plan.prompt.text
 
 
 @bounded_cache(megabytes=4)  # a backend keeps its compiled grammars by node

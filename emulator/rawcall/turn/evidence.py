@@ -15,7 +15,6 @@ from rawcall_templates.dialects import CallLike
 
 _NO_ORDERS = ("prohibition", "question", "report", "thanks")
 _OUT_OF_REACH = 10.0  # by how much less likely than the draft a candidate is not worth a closer look
-MAY_ACT = -1.1  # log-odds; for a mere lookup, it hardly matters whether a message orders it or asks
 _FINALISTS = 6  # the draft among them; each costs a reading of the request
 _FINALISTS_IF_LONG, _LONG_REQUEST = 4, 120
 
@@ -88,7 +87,7 @@ class Evidence:
         }
         fit |= {f"{name}_in_reply": self._replying * value for name, value in fit.items()}
         reasons = {reason: _named(reason, common | fit) for reason in ["unrelated", "missing"][: 1 + bool(required)]}
-        if self._replying or model.of_acting(tool) > MAY_ACT:
+        if self._replying or model.of_acting(tool) > 0:  # a lookup may be asked for in any way
             common["acts"] = _bounded(model.of_acting(tool), -2, 2) / 2
             for intent in _NO_ORDERS:
                 odds = _bounded(model.of_intents[intent], -6, 6)

@@ -20,6 +20,7 @@ from rawcall_templates.phrasing import constant, phrase
 _BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
 _LONGEST_CALL = 400
+_MAY_ACT = math.log(1 / 3)  # the odds from which a tool gets the caution that an action needs
 _BLANK_REQUEST = "..."
 
 
@@ -97,10 +98,10 @@ class Likelihoods:
         return {intent: total - totals["order"] for intent, total in totals.items() if intent != "order"}
 
     def of_acting(self, tool: ToolSpec) -> float:
-        """The log-odds that the tool changes something, and does not merely look something up."""
-        prefix = f"{self._bos}{phrase('tool_kind')}\n\nFunction: {self._description(tool)}\nLabel:"
-        action, lookup = self._scores(prefix, [" action", " lookup"])
-        return action - lookup
+        """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
+        prefix = self._bos + phrase("tool_kind", description=self._description(tool))
+        action, lookup = self._scores(prefix, [" makes", " returns"])
+        return action - lookup - _MAY_ACT
 
     def _replies(self, replies: Sequence[str], unasked: bool) -> list[float]:
         plan = self._runner.plan

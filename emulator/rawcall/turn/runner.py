@@ -15,6 +15,7 @@ from rawcall.turn.budget import Budget
 from rawcall.turn.plan import ROOM_IF_UNKNOWN, Plan
 
 _LEAST_ROOM = 64  # tokens; a note that leaves fewer would cut off the reply that it asks for
+_LOOP, _TURNS_OF_A_LOOP = 96, 6  # so many tokens that say one thing so many times
 _DROPPED = "The engine could not apply the grammar, so the text was checked only after it was written."
 
 
@@ -24,6 +25,7 @@ class Output:
 
     pieces: list[Piece] = field(default_factory=list)
     finish: Finish | None = None
+    looped: bool = False  # it was cut off for saying one thing over and over
 
     @property
     def text(self) -> str:
@@ -45,6 +47,7 @@ class Runner:
     def __init__(self, backend: Backend, plan: Plan, budget: Budget, trace: Trace, cancel: threading.Event) -> None:
         self.abilities = backend.abilities
         self.written = ""
+        self.stops_loops = False
         self._backend = backend
         self._budget = budget
         self._trace = trace
@@ -129,6 +132,9 @@ class Runner:
                 if isinstance(item, Piece):
                     output.pieces.append(item)
                     yield item.text
+                    if self.stops_loops and self._is_loop(output.pieces):
+                        output.finish, output.looped = Finish("length"), True
+                        return
                     continue
                 output.finish = item
                 self._trace.evaluated_tokens += item.evaluated_tokens or 0
@@ -136,6 +142,14 @@ class Runner:
                     self._trace.notes.append(_DROPPED)
                 if item.prompt_tokens and job.prompt == self.plan.prompt.text:
                     self._reported_prompt_tokens = item.prompt_tokens
+
+    def _is_loop(self, pieces: Sequence[Piece]) -> bool:
+        if len(pieces) % _LOOP:
+            return False
+        tail = "".join(piece.text for piece in pieces[-_LOOP:])
+        period = tail.find(tail[: len(tail) // 2], 1)
+        repeats = 0 < period <= len(tail) // _TURNS_OF_A_LOOP and tail.startswith(tail[period:])
+        return repeats and tail[: len(tail) // 2] not in self.plan.prompt.text
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

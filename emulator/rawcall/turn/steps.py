@@ -20,7 +20,7 @@ class Step:
     after: Sequence[Call] = ()  # the calls that already stand in the reply, as the model sees it
     note: str = ""  # a correction for the model to read first
     limit: int | None = None  # tokens, for a call that the model did not set out to write
-    stops_loops: bool = False  # give up a call in which the same few tokens come over and over
+    stops_loops: bool = False  # give up a text in which the same few tokens come over and over
     topic: str = ""  # what a question is to ask for
 
 

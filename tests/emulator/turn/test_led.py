@@ -33,7 +33,7 @@ WEIGHTS = Weights(
     }
 )
 RELUCTANT, EAGER = {r"assistant\n\[$": -9}, {r"assistant\n\[$": 0.99}
-ACTS = {r"Function: (Set|Edit).*\nLabel: action$": 5, r"Function: (Get|Run).*\nLabel: lookup$": 5}
+ACTS = {r"Function: (Set|Edit).*\nIt makes$": 5, r"Function: (Get|Run).*\nIt returns$": 5}
 
 
 class WeakModel(ScriptedBackend):
@@ -116,9 +116,23 @@ def test_a_question_about_an_action_turns_to_a_lookup(led, calls):
     def get_payments():
         """Get past transfers."""
 
-    beliefs = {r"(wonders|wondered)$": 3, r"Get past.*\nLabel: lookup$": 5, r"Pay an.*\nLabel: action$": 5}
+    beliefs = {r"(wonders|wondered)$": 3, r"Get past.*\nIt returns$": 5, r"Pay an.*\nIt makes$": 5}
     reply = led("pay(amount=5)", "get_payments()", beliefs=beliefs).complete("Did I pay 5?", tools=[pay, get_payments])
     assert calls(reply) == [("get_payments",)]
+
+
+@pytest.mark.parametrize(("max_tokens", "written"), [(None, 96), (200, 200)])
+def test_an_answer_that_goes_in_circles_does_not_fill_the_context(led, monkeypatch, max_tokens, written):
+    monkeypatch.setattr(WeakModel, "_write", lambda *_: "and so on " * 5000)
+    reply = led().complete("Hello", max_tokens=max_tokens)
+    assert (reply.finish_reason, reply.usage.completion_tokens) == ("length", written)
+
+
+def test_a_call_that_goes_in_circles_is_written_again(led):
+    emulator = led(f'push(branch="{"a-" * 200}")', 'push(branch="main")')
+    reply = emulator.complete("Push main", tools=[push], tool_choice="required")
+    assert arguments(reply) == [{"branch": "main"}]
+    assert reply.trace.problems == ["The call repeats itself without end."]
 
 
 def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):
