@@ -97,7 +97,11 @@ class AssistPolicy:
         if self._aids.how_many and len(done) < _MOST_WEIGHED and not any(map(self._finishes, self._sent)):
             made: list[CallLike] = [*(past.call for past in self._exchange.past_calls), *self._sent]
             tried = dict.fromkeys(call.name for call in made)
-            yield from ([tool] for tool in self._wanted if tool.name not in tried)
+            failed = [tool for tool in self._wanted if tool.name in tried.keys() - {call.name for call in done}]
+            lacking = [provider for tool in failed for provider in retrieval.providers(tool)]
+            yield from ([tool] for tool in (*lacking, *self._wanted) if tool.name not in tried)
+            if done and not self._sent:
+                yield from ([tool] for tool in failed)
             unused = self._mentions.left_by(done, self._plan.request.tools)
             if done and (unused or odds > _WORTH_A_DRAFT):
                 yield from ([self._plan.request.allowed[it]] for it in tried if it in self._plan.request.allowed)

@@ -232,6 +232,23 @@ def test_a_lookup_comes_first_where_the_wanted_call_lacks_its_identifier(led, ca
     assert calls(reply) == [("find_customer", "Ada")]
 
 
+def test_a_call_that_failed_for_its_identifier_is_tried_again_after_the_lookup(led, calls):
+    def find_parcel(owner: str):
+        """Find a parcel."""
+
+    def track_parcel(parcel_id: str):
+        """Track a parcel."""
+
+    drafts = 'track_parcel(parcel_id="Ada")', 'find_parcel(owner="Ada")', 'track_parcel(parcel_id="P7")'
+    emulator = led(*drafts, beliefs={r"track_parcel\((\.\.\.|.*P7.)\)\nUser: .*\n$": 20})
+    messages, made = [{"role": "user", "content": "Track Ada's parcel"}], []
+    for result in ("Error: no such parcel", "P7", "on its way"):
+        reply = emulator.complete(messages, tools=[find_parcel, track_parcel], parallel_tool_calls=False)
+        made += calls(reply)
+        messages += [reply.message, {"role": "tool", "tool_call_id": reply.tool_calls[0].id, "content": result}]
+    assert made == [("track_parcel", "Ada"), ("find_parcel", "Ada"), ("track_parcel", "P7")]
+
+
 def test_the_work_grows_in_step_with_the_number_of_calls(led, tools):
     def scored(count):
         drafts = [f"set_timer(minutes={minutes})" + "," * (minutes < count) for minutes in range(1, count + 1)]

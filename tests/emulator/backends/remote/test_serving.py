@@ -32,6 +32,7 @@ def engine():
 @pytest.fixture(scope="module")
 def replicas(serving, engine):
     command = [sys.executable, "-m", "rawcall", "serve", engine.url, "--engine", "llama-server", "--engine-timeout", 3]
+    command += ["--assist", "off"]  # the mock's likelihoods mean nothing, so they must not decide
     with ExitStack() as stack:
         urls = [stack.enter_context(serving(lambda port: [*command, "--port", port], "/health")) for _ in range(2)]
         yield [stack.enter_context(httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False)) for url in urls]
