@@ -183,7 +183,16 @@ class AssistPolicy:
             return self._decide(call, True)
         features = self._evidence.for_next_call(call, draft, done, self._sent)
         self._chances["due"] = self._chance("next_call", call, features)
+        if self._chances["due"] > 0.5 and self._aids.whether and self._is_only_mentioned(call, done):
+            return self._decide(call, False, "the message is not an order for it")
         return self._decide(call, self._chances["due"] > 0.5, "how much more of the request it explains", "due")
+
+    def _is_only_mentioned(self, call: Call, done: Sequence[CallLike]) -> bool:
+        """An action explains "Was it cancelled?" very well, so it must not slip in behind the lookup."""
+        if any(it.name == call.name for it in done) or self._model.of_acting(self._plan.request.tools[call.name]) <= 0:
+            return False
+        against = [it for reason, it in self._evidence.against_first_call(call).items() if reason not in _REASONS]
+        return self._plan.settings.weights.chances("first_call", [{}, *against])[0] <= _ENOUGH_TO_ACT
 
     def _may_have_changed(self, attempt: PastCall) -> bool:
         """Other lookups change no result, though an action may."""

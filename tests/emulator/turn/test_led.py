@@ -112,12 +112,15 @@ def test_shared_words_are_no_order_however_well_the_tool_fits(led):
     assert "def pay(" in emulator.backend.jobs[-1].prompt  # or it would say that it cannot pay
 
 
-def test_a_question_about_an_action_turns_to_a_lookup(led, calls):
+def test_a_question_about_an_action_turns_to_a_lookup_and_never_to_the_action(led, calls):
     def get_payments():
         """Get past transfers."""
 
     beliefs = {r"(wonders|wondered)$": 3, r"Get past.*\nIt returns$": 5, r"Pay an.*\nIt makes$": 5}
-    reply = led("pay(amount=5)", "get_payments()", beliefs=beliefs).complete("Did I pay 5?", tools=[pay, get_payments])
+    beliefs |= {r"pay\(amount=5\)\nUser: .*\n$": 20}  # so that it would pass as a second call
+    emulator = led("pay(amount=5)", "get_payments()", "pay(amount=5)", beliefs=beliefs)
+    reply = emulator.complete("Did I pay 5?", tools=[pay, get_payments])
+    assert not emulator.backend.drafts
     assert calls(reply) == [("get_payments",)]
 
 
