@@ -73,7 +73,8 @@ class Evidence:
             "bias": 1.0,
             "replying": self._replying,
             "agrees": self._agrees(),
-            "opens_call_in_reply" if self._replying else "opens_call": _bounded(model.of_opening(), -6, 6),
+            # After a first request, this says more about the model's habits than about the request.
+            "opens_call": self._replying * _bounded(model.of_opening(), -6, 6),
             "values_explain": _bounded(model.of_opening_words_given(call) - by_tool, -10, 20) / 8,
             "example_for": 3 * plan.examples.nearness(call.name),
             "example_against": 3 * plan.examples.nearness(None),

@@ -34,8 +34,8 @@ ALARM = {
     },
 }
 TOOLS = [WEATHER, ALARM]
-QUESTION = "What is the weather in Paris?"
-CALL = '[get_weather(city="Paris")]'
+QUESTION = "What is the weather in Nairobi?"
+CALL = '[get_weather(city="Nairobi")]'
 COUNTING = "Count from one to ten in words."
 
 everywhere = pytest.mark.parametrize("subject", SCRIPTED + REAL, indirect=True)
@@ -93,7 +93,7 @@ def test_a_request_for_a_tool_gets_its_call(subject):
     # With no grammar to draft a call under, so small a model has to be told to make one.
     choice = "auto" if subject.model or subject.emulator.backend.abilities.grammar else "required"
     reply = subject.saying(CALL).complete(QUESTION, tools=TOOLS, tool_choice=choice, max_tokens=64)
-    assert calls_of(reply) == [("get_weather", {"city": "Paris"})]
+    assert calls_of(reply) == [("get_weather", {"city": "Nairobi"})]
     assert (reply.finish_reason, reply.text) == ("tool_calls", "")
     assert reply.usage.prompt_tokens > 0 and reply.usage.completion_tokens > 0
 
@@ -176,11 +176,11 @@ def test_too_long_a_prompt_is_refused_and_never_cut(subject):
 
 @everywhere
 def test_turns_at_once_do_not_mix(subject):
-    emulator = subject.saying(lambda prompt: CALL.replace("Paris", "Lima") if "Lima" in prompt else CALL)
-    cities = ["Paris", "Lima"] * 2
+    emulator = subject.saying(lambda prompt: CALL.replace("Nairobi", "Lima") if "Lima" in prompt else CALL)
+    cities = ["Nairobi", "Lima"] * 2
 
     def ask(city):
-        question = QUESTION.replace("Paris", city)
+        question = QUESTION.replace("Nairobi", city)
         return emulator.complete(question, tools=TOOLS, tool_choice="get_weather", parallel_tool_calls=False)
 
     with ThreadPoolExecutor(len(cities)) as pool:

@@ -21,8 +21,7 @@ WEIGHTS = Weights(
         "arguments": {"likely": 3, "likely_if_shorter": 3},
         "first_call": {
             "unrelated.bias": -3,
-            "unrelated.opens_call": -1,
-            "unrelated.tool_explains": -2,
+            "unrelated.tool_explains": -4,
             "missing.bias": -3,
             "missing.least_supported": -8,
             "no_order.bias": -4,
@@ -32,7 +31,7 @@ WEIGHTS = Weights(
         "confidence": {"bias": 2, "amended": -1},
     }
 )
-RELUCTANT, EAGER = {r"assistant\n\[$": -9}, {r"assistant\n\[$": 0.99}
+RELUCTANT, EAGER = {r"no_call\nUser: .*\n$": 9, r"assistant\n\[$": -9}, {r"assistant\n\[$": 0.99}
 ACTS = {r"Function: (Set|Edit).*\nIt makes$": 5, r"Function: (Get|Run).*\nIt returns$": 5}
 
 
@@ -229,7 +228,7 @@ def test_a_lookup_comes_first_where_the_wanted_call_lacks_its_identifier(led, ca
     def find_customer(name: str):
         """Find a customer."""
 
-    beliefs = {r"def list_orders(?!(?s:.*)def find_customer)(?s:.*)assistant\n\[$": -9}
+    beliefs = {r"Ada's orders(?s:.*)customer_id=1$": -3}
     emulator = led("list_orders(customer_id=1)", 'find_customer(name="Ada")', beliefs=beliefs)
     reply = emulator.complete("List Ada's orders", tools=[list_orders, find_customer])
     assert calls(reply) == [("find_customer", "Ada")]
