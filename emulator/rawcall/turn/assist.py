@@ -202,16 +202,18 @@ class AssistPolicy:
         return not limit or (bool(acted) and not self._exchange.is_repeat(attempt.call, 1))
 
     def _accepts_first(self, call: Call) -> bool:
-        reasons = self._evidence.against_first_call(call)
+        tool, reasons = self._plan.request.allowed[call.name], self._evidence.against_first_call(call)
+        unsaid = [key for key in open_keys(tool, call) if not self._mentions.was_said(call.arguments[key])]
+        if not unsaid:  # a value that the model would have guessed, such as Paris, may still have been given
+            del reasons["missing"]
         options = [call, *(Call(reason, {}) for reason in reasons)]
         self._chances["due"], *against = self._weigh("first_call", options, [{}, *reasons.values()])
-        tool = self._plan.request.allowed[call.name]
         if self._chances["due"] > (_ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP):
             return self._decide(call, True, "the conversation asks for it", "due")
         reason = [*reasons][against.index(max(against))]
         self._objection = self._objection or reason
         if reason == "missing" and not self._missing:
-            key, schema = min(open_keys(tool, call), key=self._evidence.support(call).__getitem__), tool.parameters
+            key, schema = min(unsaid, key=self._evidence.support(call).__getitem__), tool.parameters
             self._missing = str(resolved(schema["properties"].get(key), schema).get("description") or key)
         return self._decide(call, False, _REASONS.get(reason, f"the message is not an order: {reason}"), "due")
 

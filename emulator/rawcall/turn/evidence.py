@@ -87,7 +87,7 @@ class Evidence:
             "least_supported": _bounded(min((support[key] for key in required), default=3), -2, 6) / 2,
         }
         fit |= {f"{name}_in_reply": self._replying * value for name, value in fit.items()}
-        reasons = {reason: _named(reason, common | fit) for reason in ["unrelated", "missing"][: 1 + bool(required)]}
+        reasons = {reason: _named(reason, common | fit) for reason in ("unrelated", "missing")}
         if self._replying or model.of_acting(tool) > 0:  # a lookup may be asked for in any way
             common["acts"] = _bounded(model.of_acting(tool), -2, 2) / 2
             for intent in _NO_ORDERS:
