@@ -74,8 +74,8 @@ def test_a_kill_while_saving_leaves_the_old_file_and_nothing_else(tmp_path):
     file = tmp_path / "chat.json"
     file.write_text("old")
     program = (
-        "import os, pathlib, sys; from rawcall.saving import replace_file;"
-        "os.fsync = lambda _: os.kill(os.getpid(), 9); replace_file(pathlib.Path(sys.argv[1]), b'new')"
+        "import os, sys; from rawcall import Agent, Emulator, ScriptedBackend;"
+        "os.fsync = lambda _: os.kill(os.getpid(), 9); Agent(Emulator(ScriptedBackend([]))).save(sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", program, file]).returncode == -signal.SIGKILL
     assert file.read_text() == "old" and list(tmp_path.iterdir()) == [file]

@@ -1,5 +1,4 @@
 import json
-import os
 from html.parser import HTMLParser
 from pathlib import Path
 from types import SimpleNamespace
@@ -154,14 +153,18 @@ def test_the_page_stands_alone_and_shows_users_text_as_text(run, rows, confident
 
 
 @pytest.mark.parametrize("option", ["--json", "--html"])
-def test_a_full_disk_leaves_the_old_report_whole(run, option, tmp_path, monkeypatch):
-    def disk_full(_):
-        raise OSError(28, "No space left on device")
-
+def test_a_full_disk_leaves_the_old_report_whole(run, option, tmp_path):
+    resource = pytest.importorskip("resource")
+    run()  # so that the report is all that is left to write
     (tmp_path / "report").write_text("old")
-    monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(RawcallError, match="No space left"):
-        run(option, tmp_path / "report")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    room = max(path.stat().st_size for path in tmp_path.glob("*.jsonl"))  # the cases are written for each run
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))  # a write then fails part-way, as on a full disk
+    try:
+        with pytest.raises(RawcallError, match="File too large"):
+            run(option, tmp_path / "report")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (tmp_path / "report").read_text() == "old" and not list(tmp_path.glob(".rawcall*"))
 
 
