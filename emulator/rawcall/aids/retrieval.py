@@ -48,9 +48,10 @@ class Retrieval:
         spoken = [message.text for message in self._earlier if message.role in ("user", "assistant") and message.text]
         called = [call.name for message in self._earlier for call in message.tool_calls]
         now, before = self._matches(stems_of(self._text)), self._matches(stems_of(" ".join(spoken[-3:])))
-        described = {tool.name: f"{' '.join(words_of(tool.name))}: {tool.description[:300]}" for tool in tools}
-        many = self._embeds and len(tools) > _FEW_TOOLS
-        meanings = likeness(clipped(" ".join([*spoken[-1:], self._text]), 600), described) if many else {}
+        meanings: dict[str, float] = {}
+        if self._embeds and len(tools) > _FEW_TOOLS:
+            described = {tool.name: f"{' '.join(words_of(tool.name))}: {tool.description[:300]}" for tool in tools}
+            meanings = likeness(clipped(" ".join([*spoken[-1:], self._text]), 600), described)
         return {
             tool.name: {
                 "shared_words": math.log1p(now[tool.name]),
