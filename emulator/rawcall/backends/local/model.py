@@ -19,6 +19,9 @@ _SPECIAL = (
     llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
 )
 
+_CHECKED_WITH_ROUNDED_KEYS = ("llama", "smollm3")  # some other architectures have outliers there
+_BLOCK = 32  # values that share a scale
+
 
 class Model:
     def __init__(self, path: Path, gpu_layers: int | None) -> None:
@@ -39,6 +42,12 @@ class Model:
         self.weight_bytes: int = llama_cpp.llama_model_size(handle)
         self.is_offloaded = not 0 <= self.gpu_layers < llama_cpp.llama_model_n_layer(handle)
         self.heads: int = llama_cpp.llama_model_n_head(handle)
+        head_size = int(
+            self._setting("attention.key_length") or llama_cpp.llama_model_n_embd(handle) // (self.heads or 1)
+        )
+        is_quantized = self.weight_bytes < 1.5 * llama_cpp.llama_model_n_params(handle)
+        is_checked = self._metadata("general.architecture") in _CHECKED_WITH_ROUNDED_KEYS
+        self.may_round_keys = is_quantized and is_checked and head_size % _BLOCK == 0
         self.window: int = llama_cpp.llama_model_n_swa(handle)  # of sliding-window layers, or 0
         # LongRoPE encodes positions differently in a context longer than this, so no state may cross that line.
         original = int(self._setting("rope.scaling.original_context_length") or 0)

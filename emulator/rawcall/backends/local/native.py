@@ -27,6 +27,8 @@ class NativeContext:
     def __init__(self, model: Model, threads: int) -> None:
         self._model = model
         self._threads = threads
+        # On a CPU, a prompt is read about a fifth faster with keys of eight bits.
+        self._rounds_keys = model.may_round_keys and not may_use_flash_attention()
         self._batch = llama_cpp.llama_batch_init(BATCH, 0, MOST_BRANCHES)
         self._handle: Any = None
         self._memory: Any = None  # llama.cpp's calls on a memory do nothing for a null one
@@ -45,6 +47,8 @@ class NativeContext:
         settings.n_threads = settings.n_threads_batch = self._threads
         if not may_use_flash_attention():
             settings.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
+        if self._rounds_keys:
+            settings.type_k = llama_cpp.GGML_TYPE_Q8_0
         settings.no_perf = True
         with self._timed():
             self._handle = llama_cpp.llama_init_from_model(self._model.handle, settings)
@@ -56,7 +60,7 @@ class NativeContext:
         """All that a state depends on, apart from its tokens."""
         model, build = self._model, llama_cpp.llama_print_system_info()
         stretched = 0 < model.short_context < llama_cpp.llama_n_ctx(self._handle)
-        settings = (model.weight_bytes, model.gpu_layers, may_use_flash_attention(), stretched)
+        settings = (model.weight_bytes, model.gpu_layers, may_use_flash_attention(), self._rounds_keys, stretched)
         return repr((model.identity, settings, llama_cpp.__version__, build))
 
     def free(self) -> None:
