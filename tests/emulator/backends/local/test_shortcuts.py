@@ -38,7 +38,10 @@ def backend(instruct_model_path):
 
 
 def greedy_replies(backend):
-    replies = [Emulator(backend).complete(request, tools=TOOLS, max_tokens=64) for request in REQUESTS]
+    """Only one turn is led, since without reuse each of its questions reads a whole prompt."""
+    unled = Emulator(backend, assist="off")
+    replies = [unled.complete(request, tools=TOOLS, tool_choice="required", max_tokens=64) for request in REQUESTS[:2]]
+    replies.append(Emulator(backend).complete(REQUESTS[2], tools=TOOLS, max_tokens=64))
     return [(reply.text, [(call.name, call.arguments) for call in reply.tool_calls]) for reply in replies]
 
 
