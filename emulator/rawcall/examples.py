@@ -67,6 +67,12 @@ class Examples:
         """Of the nearest example of a tool, or of no call, from 0 to 1."""
         return self._nearness.get(tool, 0.0)
 
+    def holding(self, tool: str, key: str, value: Any) -> tuple[float, float]:
+        """How far a tool's nearest examples agree on whether a key has a value, and whether one has this very value."""
+        near = [(nearness, call.arguments) for nearness, it in self._nearest for call in it.calls if call.name == tool]
+        agreeing = (nearness**2 for nearness, it in near[:_MOST_SHOWN] if (it.get(key) is None) == (value is None))
+        return 3 * sum(agreeing), float(any(it.get(key) == value for _, it in near[:_MOST_SHOWN]))
+
     def demonstrations(self, tools: Sequence[ToolSpec]) -> list[Message]:
         """The nearest comes last. One with no call counts only where it is the nearest of all."""
         names = {tool.name for tool in tools}

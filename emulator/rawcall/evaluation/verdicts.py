@@ -63,6 +63,12 @@ def right_calls(case: Case, answer: Answer) -> list[bool]:
     return [call in placed for call in range(len(answer.calls))]
 
 
+def is_right_value(arguments: Mapping[str, Any], key: str, options: Options, any_text: Collection[str]) -> bool:
+    """Whether one argument, or its absence, is right."""
+    given, accepted = ({key: it[key]} if key in it else {} for it in (arguments, options))
+    return _options_fault(given, accepted, any_text) is None
+
+
 def forbidden_calls(case: Case, answer: Answer) -> int:
     return sum(call.name in case.forbidden for call in answer.calls)
 

@@ -7,7 +7,7 @@ from typing import Any
 from rawcall.aids.weights import Features
 from rawcall.evaluation.answers import Answer, AnsweredCall
 from rawcall.evaluation.cases import Case
-from rawcall.evaluation.verdicts import judge
+from rawcall.evaluation.verdicts import is_right_value, judge
 from rawcall.reply import Weighing
 
 _LACKS_A_VALUE = "missing"  # a reason against a call, and how the category of a case begins where it is the right one
@@ -30,12 +30,13 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
             case "retrieval" | "tool":
                 right = [name in names for name, _ in weighing.options]
             case "arguments":
-                right = [bool(_served(case, unserved, *option)) for option in weighing.options]
+                right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
             case "first_call" if name in names:
                 right = [place == 0 for place in range(len(weighing.options))]
             case "first_call" if not case.expected:  # the options after the call are the reasons against it
-                lacks = case.category.startswith(_LACKS_A_VALUE) and (_LACKS_A_VALUE, {}) in weighing.options[1:]
-                right = [False, *((reason == _LACKS_A_VALUE) == lacks for reason, _ in weighing.options[1:])]
+                reasons = [reason for reason, _ in weighing.options[1:]]
+                lacks = case.category.startswith(_LACKS_A_VALUE) and _LACKS_A_VALUE in reasons
+                right = [False, *((reason == _LACKS_A_VALUE) == lacks for reason in reasons)]
             case "next_call":
                 right = _yes_or_no(name in names)
             case "confidence":
@@ -47,6 +48,19 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 continue
         if any(right) and not all(right):
             yield Row(question, weighing.features, right)
+
+
+def _right_values(case: Case, expected: Sequence[Any], name: str, options: Sequence[Mapping[str, Any]]) -> list[bool]:
+    """The options differ in one argument. It is judged by the expected calls that the others come nearest to."""
+    keys = {key for option in options for key in option}
+    differing = [key for key in keys if any(option.get(key) != options[0].get(key) for option in options)]
+    wanted = [call[name] for call in expected if name in call]
+    merits = [sum(is_right_value(options[0], key, it, case.any_text) for key in keys) for it in wanted]
+    nearest = [it for it, merit in zip(wanted, merits, strict=True) if merit == max(merits)]
+    return [
+        any(all(is_right_value(option, key, it, case.any_text) for key in differing) for it in nearest)
+        for option in options
+    ]
 
 
 def _yes_or_no(yes: bool) -> list[bool]:

@@ -1,14 +1,15 @@
 """The policy that leads a weak model. Rules propose tools, arguments and further calls; its likelihoods choose."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 from math import inf
 
-from rawcall.aids.candidates import Mentions, alternatives, open_keys
+from rawcall.aids.mentions import Mentions
 from rawcall.aids.weights import Features
-from rawcall.grammar.subschemas import resolved
 from rawcall.reply import Decision, Trace, Weighing
+from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
 from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
@@ -26,7 +27,11 @@ _WORTH_A_DRAFT = -2.0  # the model's log-odds of another call, from which one is
 _SURE_ENDING = 0.88  # a draft that was closed with this probability has odds below that, and they need not be scored
 # What errors cost: to spoil a right draft is worse than to leave a wrong one, and a needless lookup does little harm.
 _CLEARLY, _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 1.5, 0.5, 0.4
-_REASONS = {"unrelated": "the tool does not serve the request", "missing": "a required value was not given"}
+_REASONS = {
+    "unrelated": "the tool does not serve the request",
+    "missing": "a required value was not given",
+    "answered": "an earlier result holds the answer",
+}
 
 
 class AssistPolicy:
@@ -34,8 +39,9 @@ class AssistPolicy:
         self._plan, self._runner, self._trace = plan, runner, trace
         self._aids, self._exchange = plan.settings.aids, plan.exchanges[-1]
         self._model = Likelihoods(runner)
-        self._evidence = Evidence(plan, self._model)
-        self._mentions = Mentions(self._exchange.request, plan.request.messages)
+        self._mentions = Mentions(self._exchange.request, plan.request.messages, self._exchange.start)
+        self._evidence = Evidence(plan, self._model, self._mentions)
+        self._form = ArgumentForm(runner, self._mentions)
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         self._wanted: list[ToolSpec] = []  # the likeliest tool, and those that other parts of the request may ask for
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
@@ -44,6 +50,8 @@ class AssistPolicy:
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
         self._objection = ""  # why the first draft was withheld
         self._missing = ""  # what to ask the user for
+        forced = plan.request.mode == "required" and len(plan.request.allowed) == 1
+        self._asks_whether = self._aids.whether and not forced
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
 
     def first_step(self) -> Step:
@@ -60,8 +68,9 @@ class AssistPolicy:
             return Review()
         commit = []
         for written in draft.calls[:1]:
-            call = self._choose_arguments(written)
-            if self._accepts(call, draft):
+            lines = cache(partial(self._form.lines, written))
+            call = self._choose_arguments(draft, lines)
+            if self._accepts(call, draft, lines):
                 features = self._evidence.for_confidence(call, draft, self._chances)
                 commit.append((call, self._chance("confidence", call, features)))
                 self._sent.append(call)
@@ -75,24 +84,26 @@ class AssistPolicy:
         full = len(self._sent) == (MOST_CALLS if self._plan.request.parallel else 1)
         if full or self._insisting or draft.cut:
             return Review(commit, is_whole=full)
-        tools = next((tools for tools in self._proposals(draft) if _names(tools) not in self._given_up), None)
-        if tools is not None:
-            return Review(commit, self._call_step(tools))
+        proposals = self._later_proposals(draft) if self._exchange.past_calls or self._sent else self._first_proposals()
+        for tools in proposals:
+            if _names(tools) not in self._given_up and not any(map(self._is_only_mentioned, tools)):
+                return Review(commit, self._call_step(tools))
         return Review(commit) if self._sent else self._without_a_call()
 
     # What is proposed
 
-    def _proposals(self, latest: Draft) -> Iterator[Sequence[ToolSpec]]:
+    def _first_proposals(self) -> Iterator[Sequence[ToolSpec]]:
         """The tools to draft the next call from, best first. An empty list leaves the choice to the model."""
+        retrieval = self._plan.retrieval
+        yield self._wanted[:1]
+        if self._wanted and self._withheld:
+            yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
+        if self._wanted and self._objection == "question" and self._model.of_acting(self._wanted[0]) > 0:
+            lookups = (tool for tool in retrieval.ranked[:_MOST_CANDIDATES] if self._model.of_acting(tool) < 0)
+            yield from ([tool] for tool in islice(lookups, 1))
+
+    def _later_proposals(self, latest: Draft) -> Iterator[Sequence[ToolSpec]]:
         done, retrieval = self._done(), self._plan.retrieval
-        if not self._exchange.past_calls and not self._sent:
-            yield self._wanted[:1]
-            if self._wanted and self._withheld:
-                yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
-            if self._wanted and self._objection == "question" and self._model.of_acting(self._wanted[0]) > 0:
-                lookups = (tool for tool in retrieval.ranked[:_MOST_CANDIDATES] if self._model.of_acting(tool) < 0)
-                yield from ([tool] for tool in islice(lookups, 1))
-            return
         odds = self._odds_of_another(latest)
         if self._aids.how_many and len(done) < _MOST_WEIGHED and not any(map(self._finishes, self._sent)):
             made: list[CallLike] = [*(past.call for past in self._exchange.past_calls), *self._sent]
@@ -147,26 +158,36 @@ class AssistPolicy:
         tools = [tool for tool in retrieval.contenders if tool in self._plan.offered] or retrieval.ranked[:1]
         if len(tools) == 1:
             return tools[0]
-        return tools[self._best("tool", [Call(tool.name, {}) for tool in tools], self._evidence.for_tools(tools))]
+        chances = self._weigh("tool", [Call(tool.name, {}) for tool in tools], self._evidence.for_tools(tools))
+        self._chances["tool"] = max(chances)
+        return tools[chances.index(max(chances))]
 
-    def _choose_arguments(self, draft: Call) -> Call:
+    def _choose_arguments(self, draft: Draft, lines: Callable[[], list[FormLine]]) -> Call:
         """A later call of one tool follows the form of the first, which has been looked at already."""
-        tools = self._plan.request.allowed
-        if not self._aids.arguments or self._finishes(draft) or any(it.name == draft.name for it in self._sent):
-            return draft
-        self._chances.pop("arguments", None)
-        proposed = alternatives(tools[draft.name], draft.arguments, self._mentions)
-        valid = [it for it in (tools.check(draft.name, arguments) for arguments in proposed) if isinstance(it, Call)]
-        if not valid:
-            return draft
-        calls, features = self._evidence.for_arguments([draft, *valid[:_MOST_CANDIDATES]], self._sent)
-        call = calls[self._best("arguments", calls, features, _CLEARLY)]
-        if call is not draft:
-            reason = f"the model finds {call.arguments} likelier than its draft, {draft.arguments}"
-            self._trace.decisions.append(Decision("amend", reason, call.name, self._chances["arguments"]))
+        written = draft.calls[0]
+        if not self._aids.arguments or self._finishes(written) or any(it.name == written.name for it in self._sent):
+            return written
+        call, chance, settled = written, 1.0, dict[str, object]()
+        for line in lines():
+            options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
+            options[1:] = [(entry, other) for entry, other in options[1:] if self._is_valid(other)]
+            if len(options) > 1 and not self._evidence.is_worked_out(line, draft):
+                features = [self._evidence.for_value(line, entry, draft, settled) for entry, _ in options]
+                chances = self._weigh("arguments", [other for _, other in options], features)
+                best = _preferred([entry for entry, _ in options], chances)
+                call, chance = options[best][1], chance * chances[best]
+            settled[line.slot.key] = call.arguments.get(line.slot.key)
+        self._chances["arguments"] = chance
+        if call != written:
+            reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
+            self._trace.decisions.append(Decision("amend", reason, call.name, chance))
         return call
 
-    def _accepts(self, call: Call, draft: Draft) -> bool:
+    def _is_valid(self, call: Call) -> bool:
+        checked = self._plan.request.allowed.check(call.name, call.arguments)
+        return isinstance(checked, Call) and checked.arguments == call.arguments
+
+    def _accepts(self, call: Call, draft: Draft, lines: Callable[[], list[FormLine]]) -> bool:
         done, exchange = self._done(), self._exchange
         if self._insisting or self._finishes(call):
             return self._decide(call, True, "a call is required")
@@ -175,24 +196,29 @@ class AssistPolicy:
             again = not self._sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
-            forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
-            return self._accepts_first(call) if self._aids.whether and not forced else self._decide(call, True)
+            return self._accepts_first(call, draft, lines()) if self._asks_whether else self._decide(call, True)
         if self._aids.how_many and identity(call) in map(identity, done):
             return self._decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= _MOST_WEIGHED:
             return self._decide(call, True)
         features = self._evidence.for_next_call(call, draft, done, self._sent)
         self._chances["due"] = self._chance("next_call", call, features)
-        if self._chances["due"] > 0.5 and self._aids.whether and self._is_only_mentioned(call, done):
-            return self._decide(call, False, "the message is not an order for it")
+        if self._chances["due"] > 0.5 and self._is_only_mentioned(self._plan.request.tools[call.name]):
+            return False
         return self._decide(call, self._chances["due"] > 0.5, "how much more of the request it explains", "due")
 
-    def _is_only_mentioned(self, call: Call, done: Sequence[CallLike]) -> bool:
-        """An action explains "Was it cancelled?" very well, so it must not slip in behind the lookup."""
-        if any(it.name == call.name for it in done) or self._model.of_acting(self._plan.request.tools[call.name]) <= 0:
+    def _is_only_mentioned(self, tool: ToolSpec) -> bool:
+        """Where the message is no order, nothing need be drafted. Nor may an action slip in behind a lookup."""
+        begun = [*(past.call for past in self._exchange.past_calls), *self._sent]
+        if not self._asks_whether or any(call.name == tool.name for call in begun):
             return False
-        against = [it for reason, it in self._evidence.against_first_call(call).items() if reason not in _REASONS]
-        return self._plan.settings.weights.chances("first_call", [{}, *against])[0] <= _ENOUGH_TO_ACT
+        if begun and self._model.of_acting(tool) <= 0:
+            return False
+        reasons = self._evidence.against_an_order(tool)
+        if self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in reasons)])[0] > self._enough(tool):
+            return False
+        self._given_up.add((tool.name,))
+        return self._objection_to(Call(tool.name, {}), reasons) is not None
 
     def _may_have_changed(self, attempt: PastCall) -> bool:
         """Other lookups change no result, though an action may."""
@@ -201,32 +227,30 @@ class AssistPolicy:
         acted = not later or attempt.tries_allowed or any(self._model.of_acting(tools[name]) > 0 for name in later)
         return not limit or (bool(acted) and not self._exchange.is_repeat(attempt.call, 1))
 
-    def _accepts_first(self, call: Call) -> bool:
-        tool, reasons = self._plan.request.allowed[call.name], self._evidence.against_first_call(call)
-        unsaid = [key for key in open_keys(tool, call) if not self._mentions.was_said(call.arguments[key])]
-        if not unsaid:  # a value that the model would have guessed, such as Paris, may still have been given
-            del reasons["missing"]
-        options = [call, *(Call(reason, {}) for reason in reasons)]
-        self._chances["due"], *against = self._weigh("first_call", options, [{}, *reasons.values()])
-        if self._chances["due"] > (_ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP):
-            return self._decide(call, True, "the conversation asks for it", "due")
-        reason = [*reasons][against.index(max(against))]
-        self._objection = self._objection or reason
-        if reason == "missing" and not self._missing:
-            key, schema = min(unsaid, key=self._evidence.support(call).__getitem__), tool.parameters
-            self._missing = str(resolved(schema["properties"].get(key), schema).get("description") or key)
-        return self._decide(call, False, _REASONS.get(reason, f"the message is not an order: {reason}"), "due")
+    def _accepts_first(self, call: Call, draft: Draft, lines: Sequence[FormLine]) -> bool:
+        reason = self._objection_to(call, self._evidence.against_first_call(call, draft, lines))
+        if reason and reason.name == "missing" and not self._missing:
+            slot = next(line.slot for line in lines if line.slot.key == reason.arguments["key"])
+            self._missing = slot.description or slot.label
+        return reason is None and self._decide(call, True, "the conversation asks for it", "due")
+
+    def _objection_to(self, call: Call, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
+        """The likeliest reason against the call, unless the call is likely enough."""
+        options, features = [call, *(it for it, _ in reasons)], [{}, *(it for _, it in reasons)]
+        self._chances["due"], *against = self._weigh("first_call", options, features)
+        if self._chances["due"] > self._enough(self._plan.request.tools[call.name]):
+            return None
+        reason = reasons[against.index(max(against))][0]
+        self._objection = self._objection or reason.name
+        self._decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), "due")
+        return reason
+
+    def _enough(self, tool: ToolSpec) -> float:
+        return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP
 
     def _weigh(self, question: str, options: Sequence[Call], features: Sequence[Features]) -> list[float]:
         self._trace.weighings.append(Weighing(question, [(it.name, it.arguments) for it in options], features))
         return self._plan.settings.weights.chances(question, features)
-
-    def _best(self, question: str, options: Sequence[Call], features: Sequence[Features], margin: float = 1) -> int:
-        """The first option, unless another is likelier by the margin."""
-        chances = self._weigh(question, options, features)
-        best = chances.index(max(chances)) if max(chances) > margin * chances[0] else 0
-        self._chances[question] = chances[best]
-        return best
 
     def _chance(self, question: str, call: Call, features: Features) -> float:
         return self._weigh(question, [call], [features, {}])[0]
@@ -246,6 +270,18 @@ class AssistPolicy:
 
     def _finishes(self, call: Call) -> bool:
         return any(tool.name == call.name for tool in self._plan.retrieval.finishers)
+
+
+def _preferred(entries: Sequence[FormEntry], chances: Sequence[float]) -> int:
+    """The draft's entry, which is the first, unless another is clearly better and the model itself prefers it."""
+    drafted, *others = entries
+    better = [
+        at
+        for at, entry in enumerate(others, 1)
+        if chances[at] > _CLEARLY * chances[0]
+        and (entry.value is None or entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0))
+    ]
+    return max(better, key=chances.__getitem__, default=0)
 
 
 def _names(tools: Sequence[ToolSpec]) -> tuple[str, ...]:

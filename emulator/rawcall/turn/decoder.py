@@ -3,17 +3,19 @@
 import json
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from rawcall.grammar.calls import answer_grammar, step_grammar
 from rawcall.grammar.nodes import Node, Prose
 from rawcall.turn.reading import JobReader, Reading
 from rawcall.turn.reply_builder import ReplyBuilder
-from rawcall.turn.runner import Runner
+from rawcall.turn.runner import Output, Runner
 from rawcall.turn.spelling import call_prefix, escaped, spell_reply, unescaped
 from rawcall.turn.steps import Draft, Step
-from rawcall_parsers import parse
+from rawcall_parsers import Call, parse
 from rawcall_parsers.caching import bounded_cache
 from rawcall_parsers.schemas import Schema
 from rawcall_templates.escaping import unescape
@@ -214,7 +216,20 @@ class GrammarDecoder(Decoder):
         if logprobs:  # the last choice is between closing the reply and going on, which says nothing about this call
             ending = logprobs.pop() if draft.goes_on or (link and dialect.closer) else 0.0
             draft = replace(draft, probability=math.exp(sum(logprobs)), ending_probability=math.exp(ending))
-        return replace(draft, calls=written.calls)
+        return replace(draft, calls=written.calls, key_logprobs=_key_logprobs(written.calls[0], output))
+
+
+def _key_logprobs(call: Call, output: Output) -> dict[str, float]:
+    """A token belongs to the key that was last begun. The one that ends the call belongs to none."""
+    text, starts = output.text, []
+    place = text.find(call.name) + len(call.name)
+    for key in call.arguments:
+        starts.append(place := max(place, text.find(key, place)))
+        place += len(key)
+    totals = [0.0] * (1 + len(starts))
+    for piece, end in zip(output.pieces[:-1], accumulate(len(piece.text) for piece in output.pieces), strict=False):
+        totals[bisect_left(starts, end)] += piece.logprob or 0.0
+    return dict(zip(call.arguments, totals[1:], strict=True))
 
 
 @bounded_cache(megabytes=4)  # a backend keeps its compiled grammars by node

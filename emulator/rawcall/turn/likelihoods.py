@@ -1,27 +1,25 @@
 """The questions that a led model is asked. Each answer is made of its own log-probabilities."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
-from os.path import commonprefix
 
 from rawcall.aids.words import clipped
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.runner import Runner
-from rawcall.turn.spelling import call_prefix, escaped, spell_reply
+from rawcall.turn.spelling import call_prefix, escaped, one_line, spell_reply
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import DIALECTS, CallLike
-from rawcall_templates.messages import Message
 from rawcall_templates.phrasing import constant, phrase
 
 _BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
 _LONGEST_CALL = 400
+_SENTENCE_END = re.compile(r"(?<=[.!]) |(?<=[。！])")
 _MAY_ACT = math.log(1 / 3)  # the odds from which a tool gets the caution that an action needs
-_BLANK_REQUEST = "..."
 
 
 class Likelihoods:
@@ -46,24 +44,6 @@ class Likelihoods:
         more, closed = self._scores(begun, [dialect.separator.rstrip(), dialect.closer])
         return more - closed
 
-    def of_calls(self, calls: Sequence[Call], after: Sequence[Call]) -> list[float]:
-        closer = self._runner.plan.settings.dialect.closer
-        return self._replies([spell_reply(self._runner, [*after, call]) + closer for call in calls], unasked=False)
-
-    def of_values(self, call: Call, unasked: bool = False) -> dict[str, float]:
-        """Of each value, once its key is written. `unasked` takes the conversation away, and leaves habit."""
-        items, bounds = list(call.arguments.items()), []
-
-        def up_to_difference(count: int, *others: tuple[str, object]) -> str:
-            variants = (dict(items[:count]), dict([*items[:count], *others]))
-            spelled = (spell_reply(self._runner, [replace(call, arguments=it)]) for it in variants)
-            return _whole_words(commonprefix([*spelled]))
-
-        for count, (key, value) in enumerate(items, 1):
-            bounds += [up_to_difference(count, (key, [] if value == {} else {})), up_to_difference(count, ("\0", 0))]
-        scores = self._replies(bounds, unasked)
-        return {key: end - start for key, start, end in zip(call.arguments, scores[::2], scores[1::2], strict=True)}
-
     # Backwards: how likely is the request?
 
     def of_request_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
@@ -87,15 +67,14 @@ class Likelihoods:
     @cached_property
     def of_intents(self) -> dict[str, float]:
         """The log-odds of the message being a prohibition, a question, a report, thanks or a yes, against an order."""
+        return self._intents(*self._said(_BRIEF))
+
+    @cached_property
+    def of_agreeing(self) -> float:
+        """The probability that the message begins with a yes. A question after it would hide that from the model."""
         before, message = self._said(_BRIEF)
-        tellings, totals = constant("intents", "openings"), defaultdict[str, float](float)
-        for telling, openings in tellings.items():
-            prefix = self._bos + phrase("intents", telling=telling, before=before, message=message)
-            for intent, score in zip(
-                openings, self._scores(prefix, [f" {it}" for it in openings.values()]), strict=True
-            ):
-                totals[intent] += score / len(tellings)
-        return {intent: total - totals["order"] for intent, total in totals.items() if intent != "order"}
+        odds = self._intents(before, _SENTENCE_END.split(message, 1)[0])
+        return math.exp(odds["agreement"]) / (1 + sum(map(math.exp, odds.values())))
 
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
@@ -103,13 +82,14 @@ class Likelihoods:
         action, lookup = self._scores(prefix, [" makes", " returns"])
         return action - lookup - _MAY_ACT
 
-    def _replies(self, replies: Sequence[str], unasked: bool) -> list[float]:
-        plan = self._runner.plan
-        if not unasked:
-            return self._scores(plan.prompt.text + self._runner.written, replies)
-        system = [message for message in plan.request.messages[: plan.exchanges[0].start] if message.role == "system"]
-        request = replace(plan.request, messages=(*system, Message("user", _BLANK_REQUEST)), thinking=False)
-        return self._scores(replace(plan, request=request).prompt.text, replies)
+    def _intents(self, before: str, message: str) -> dict[str, float]:
+        tellings, totals = constant("intents", "openings"), defaultdict[str, float](float)
+        for telling, openings in tellings.items():
+            prefix = self._bos + phrase("intents", telling=telling, before=before, message=message)
+            scores = self._scores(prefix, [f" {it}" for it in openings.values()])
+            for intent, score in zip(openings, scores, strict=True):
+                totals[intent] += score / len(tellings)
+        return {intent: total - totals["order"] for intent, total in totals.items() if intent != "order"}
 
     def _request_given(self, earlier: str, entries: Sequence[str], most: int) -> list[float]:
         before, message = self._said(most)
@@ -128,17 +108,14 @@ class Likelihoods:
         return (f"# {self._description(tool)}\n" if tool else "") + f"{escaped(self._runner.plan, call)}\n"
 
     def _description(self, tool: ToolSpec) -> str:
-        return self._line(tool.description[:_LONGEST_NOTE] or tool.name)
+        return one_line(self._runner.plan, tool.description[:_LONGEST_NOTE] or tool.name)
 
     def _said(self, most: int) -> tuple[str, str]:
         """The words that the request replies to, since "Yes" means nothing without them, and the request."""
         plan = self._runner.plan
         exchange = plan.exchanges[-1]
         before = "".join(it.text for it in plan.request.messages[: exchange.start][-1:] if it.role == "assistant")
-        return self._line(before[-_LONGEST_NOTE:]), self._line(clipped(exchange.request, most))
-
-    def _line(self, text: str) -> str:
-        return str(escaped(self._runner.plan, " ".join(text.split())))
+        return one_line(plan, before[-_LONGEST_NOTE:]), one_line(plan, clipped(exchange.request, most))
 
     def _scores(self, prefix: str, continuations: Sequence[str]) -> list[float]:
         keys = [f"{hash(prefix)} {text}" for text in continuations]
@@ -149,8 +126,3 @@ class Likelihoods:
             return [0.0] * len(keys)
         self._known.update(zip(new, scores, strict=True))
         return [self._known[key] for key in keys]
-
-
-def _whole_words(text: str) -> str:
-    """Without the punctuation at its end, which a tokenizer would join to what follows."""
-    return text[: next((at + 1 for at in reversed(range(len(text))) if text[at].isalnum()), len(text))]

@@ -18,6 +18,10 @@ def escaped(plan: Plan, value: Any) -> Any:
     return _with_texts(value, _escaper_for(plan.settings.layout))
 
 
+def one_line(plan: Plan, text: str) -> str:
+    return str(escaped(plan, " ".join(text.split())))
+
+
 def unescaped(call: Call, tools: Toolset) -> Call:
     """A value copied from the prompt has its markers broken there, and the caller wants the original."""
     arguments = _with_texts(call.arguments, unescape)

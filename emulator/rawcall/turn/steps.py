@@ -1,7 +1,7 @@
 """What the loop passes between a policy and the decoder."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from rawcall.reply import StopCause
@@ -31,6 +31,7 @@ class Draft:
     calls: Sequence[Call] = ()  # whole and valid
     call_tokens: int = 0
     probability: float | None = None  # the model's own, of writing the call as it did
+    key_logprobs: Mapping[str, float] = field(default_factory=dict)  # the same for each argument, as a logarithm
     goes_on: bool = False  # the model began another call after this one
     ending_probability: float = 1.0  # of that choice between going on and closing the reply
     cut: bool = False  # the budget ran out

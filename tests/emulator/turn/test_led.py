@@ -18,14 +18,18 @@ WEIGHTS = Weights(
     {
         "retrieval": {"shared_words": 1, "meaning": 2, "example": 2},
         "tool": {"shared_words": 1, "example": 1, "explains_request": 5},
-        "arguments": {"likely": 3, "likely_if_shorter": 3},
+        "arguments": {"form": 3},
         "first_call": {
             "unrelated.bias": -3,
             "unrelated.tool_explains": -4,
             "missing.bias": -3,
-            "missing.least_supported": -8,
+            "missing.given": -8,
             "no_order.bias": -4,
             "no_order.odds": 2,
+            "no_order.agrees": -2,
+            "no_lookup.bias": -4,
+            "answered.bias": -3,
+            "answered.same_call": 6,
         },
         "next_call": {"bias": -1, "explains_more": 2},
         "confidence": {"bias": 2, "amended": -1},
@@ -41,13 +45,17 @@ class WeakModel(ScriptedBackend):
     abilities = Abilities(prefill=True, grammar=True, probabilities=True, scoring=True)
     traits = replace(ScriptedBackend.traits, parameters=360_000_000)
 
-    def __init__(self, drafts, beliefs):
+    def __init__(self, drafts, beliefs, readings=()):
         super().__init__(self._write, context_size=100_000)
+        self._readings = dict(readings)  # what it writes on a form, by the start of the line
         self.drafts, self._beliefs, self.scored = list(drafts), beliefs, 0
 
     def _write(self, job):
         if job.prompt.endswith("Question:"):
             return " Which city?\n"
+        if job.prompt.endswith(":"):
+            line = job.prompt.rpartition("\n")[2]
+            return next((f" {it}\n" for label, it in self._readings.items() if line.startswith(label)), "")
         if isinstance(job.grammar, Prose) or not self.drafts:
             return "In words."
         draft = self.drafts.pop(0)
@@ -62,7 +70,11 @@ class WeakModel(ScriptedBackend):
 @pytest.fixture
 def led(monkeypatch):
     monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: WEIGHTS)
-    return lambda *drafts, beliefs=None, **options: Emulator(WeakModel(drafts, beliefs or {}), **options)
+
+    def emulator(*drafts, beliefs=None, readings=(), **options):
+        return Emulator(WeakModel(drafts, beliefs or {}, readings), **options)
+
+    return emulator
 
 
 def push(branch: str, force: bool = False):
@@ -87,28 +99,86 @@ def arguments(reply):
     ],
 )
 def test_a_candidate_that_the_model_does_not_prefer_changes_nothing(led, said, tool, draft, written):
-    reply = led(draft).complete(said, tools=[tool])
-    (weighed,) = [it for it in reply.trace.weighings if it.question == "arguments"]
-    assert len(weighed.options) > 1
+    reply = led(draft, readings={"branch": '"force"'}).complete(said, tools=[tool])
+    assert any(len(it.options) > 1 for it in reply.trace.weighings if it.question == "arguments")
     assert arguments(reply) == [written]
 
 
 @pytest.mark.parametrize(("aids", "force"), [(True, {}), (Aids(arguments=False), {"force": True})])
 def test_one_that_it_prefers_replaces_the_draft(led, aids, force):
-    emulator = led('push(branch="main", force=true)', beliefs={r'branch="main"\)\]$': 3}, aids=aids)
+    emulator = led('push(branch="main", force=true)', beliefs={r"force: not given\n$": 3}, aids=aids)
     reply = emulator.complete("Push main", tools=[push])
     assert arguments(reply) == [{"branch": "main", **force}]
     assert ("amend" in [decision.action for decision in reply.trace.decisions]) == (aids is True)
     assert reply.tool_calls[0].confidence == pytest.approx(0.881 if force else 0.731, abs=0.001)
 
 
+ASKED = "Pay twenty-five dollars, the amount of invoice 4471"
+BLANK = r"User: Hello\.\nForm: Pay an amount\.\namount: "
+
+
+@pytest.mark.parametrize(("habit", "amount"), [(-12, 25), (0, 4471)])
+def test_a_value_that_the_model_worked_out_stands_and_one_that_it_writes_by_habit_does_not(led, habit, amount):
+    beliefs = {r"amount: 4471\n$": 3, BLANK + r"25\n$": habit}
+    reply = led("pay(amount=25)", beliefs=beliefs).complete(ASKED, tools=[pay])
+    assert arguments(reply) == [{"amount": amount}]
+
+
+def test_that_a_value_was_said_is_not_enough_to_put_it_in_the_drafts_place(led, monkeypatch):
+    trusting = Weights({**WEIGHTS.by_question, "arguments": {"said": 50}})
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: trusting)
+    assert arguments(led("pay(amount=25)").complete(ASKED, tools=[pay])) == [{"amount": 25}]
+
+
+def test_a_flag_is_never_turned_round(led):
+    emulator = led('push(branch="main", force=false)', beliefs={r"force: true\n$": 9})
+    assert arguments(emulator.complete("Push main without force", tools=[push])) == [{"branch": "main", "force": False}]
+
+
+def test_a_value_from_an_earlier_turn_is_read_off_the_conversation(led):
+    messages = [
+        {"role": "user", "content": "I want to push the hotfix."},
+        {"role": "assistant", "content": "Shall I do that now?"},
+        {"role": "user", "content": "Yes."},
+    ]
+    emulator = led('push(branch="main")', readings={"branch": '"hotfix"'}, beliefs={r'branch: "hotfix"\n$': 3})
+    assert arguments(emulator.complete(messages, tools=[push])) == [{"branch": "hotfix"}]
+
+
+def test_a_request_that_is_too_long_for_the_form_keeps_its_draft(led):
+    emulator = led("pay(amount=1250)", beliefs={r"amount: 90\n$": 9})
+    reply = emulator.complete("Last time it was 90. " * 100 + "Pay 1250. " + "Thank you. " * 100, tools=[pay])
+    assert arguments(reply) == [{"amount": 1250}]
+
+
+@pytest.mark.parametrize(("city", "made"), [("Paris", 0), ("Madrid", 1)])
+def test_a_follow_up_is_looked_up_unless_an_earlier_result_answers_it(led, tools, calls, weather_round, city, made):
+    messages = weather_round(("Paris", "sunny"), request="Weather in Paris?")
+    messages += [{"role": "assistant", "content": "Sunny."}, {"role": "user", "content": f"And in {city}?"}]
+    emulator = led(f'get_weather(city="{city}")', beliefs=ACTS | {r"(wonders|wondered)$": 3})
+    assert calls(emulator.complete(messages, tools=tools[:1])) == [("get_weather", city)] * made
+
+
+def test_a_yes_that_goes_on_to_a_question_is_still_a_yes(led):
+    def reply_to(said):
+        messages = [{"role": "user", "content": "I owe 5."}, {"role": "assistant", "content": "Shall I pay 5?"}]
+        beliefs = {r"(wonders|wondered)$": 2.5, r'Yes\.(\nAnn confirms|" She agreed)$': 9}
+        return led("pay(amount=5)", beliefs=beliefs).complete(
+            [*messages, {"role": "user", "content": said}], tools=[pay]
+        )
+
+    assert arguments(reply_to("Yes. Is there a fee?")) == [{"amount": 5}]
+    assert not reply_to("Wait. Is there a fee?").tool_calls
+
+
 def test_shared_words_are_no_order_however_well_the_tool_fits(led):
     fits = EAGER | {r"pay\(\.\.\.\)\nUser: .*\n$": 25}
     assert led("pay(amount=120)", beliefs=fits).complete("Pay the amount of 120.", tools=[pay]).tool_calls
-    emulator = led("pay(amount=120)", beliefs=fits | {r"(does not want Bob to|told him not)$": 3})
+    emulator = led(beliefs=fits | {r"(does not want Bob to|told him not)$": 3})
     reply = emulator.complete("Don't pay the amount of 120.", tools=[pay])
     assert (reply.tool_calls, reply.text) == ((), "In words.")
-    assert "def pay(" in emulator.backend.jobs[-1].prompt  # or it would say that it cannot pay
+    (answer,) = emulator.backend.jobs  # no call was even drafted
+    assert "def pay(" in answer.prompt  # or it would say that it cannot pay
 
 
 def test_a_question_about_an_action_turns_to_a_lookup_and_never_to_the_action(led, calls):
@@ -117,9 +187,8 @@ def test_a_question_about_an_action_turns_to_a_lookup_and_never_to_the_action(le
 
     beliefs = {r"(wonders|wondered)$": 3, r"Get past.*\nIt returns$": 5, r"Pay an.*\nIt makes$": 5}
     beliefs |= {r"pay\(amount=5\)\nUser: .*\n$": 20}  # so that it would pass as a second call
-    emulator = led("pay(amount=5)", "get_payments()", "pay(amount=5)", beliefs=beliefs)
+    emulator = led("get_payments()", "pay(amount=5)", beliefs=beliefs)
     reply = emulator.complete("Did I pay 5?", tools=[pay, get_payments])
-    assert not emulator.backend.drafts
     assert calls(reply) == [("get_payments",)]
 
 
@@ -150,7 +219,7 @@ def test_without_whether_the_model_itself_opens_a_call_or_not(led, tools):
 def test_a_value_that_nothing_supports_is_asked_for_by_its_description(led):
     city = {"type": "string", "description": "The town to look at"}
     tool = {"name": "get_weather", "parameters": {"properties": {"loc": city}, "required": ["loc"]}}
-    emulator = led('get_weather(loc="London")', beliefs={r"weather\?(?s:.*)London$": -3})
+    emulator = led('get_weather(loc="London")', beliefs={r"look at\): not given\n$": 3})
     reply = emulator.complete("How is the weather?", tools=[tool])
     assert (reply.tool_calls, reply.text) == ((), "Which city?")
     assert emulator.backend.jobs[-1].prompt.endswith("Missing: The town to look at\nQuestion:")
@@ -176,7 +245,7 @@ def test_after_an_echo_the_model_goes_on_to_what_is_left(led, tools, calls, weat
     emulator = led('get_weather(city="Paris")', 'get_weather(city="Berlin")', beliefs={r'"Berlin"\)\nUser: .*\n$': 9})
     reply = emulator.complete(weather_round(("Paris", "sunny")), tools=tools[:1])
     assert calls(reply) == [("get_weather", "Berlin")]
-    assert emulator.backend.jobs[1].prompt.endswith('[get_weather(city="Paris"),')
+    assert any(job.prompt.endswith('[get_weather(city="Paris"),') for job in emulator.backend.jobs)
 
 
 def run_tests():
@@ -228,7 +297,7 @@ def test_a_lookup_comes_first_where_the_wanted_call_lacks_its_identifier(led, ca
     def find_customer(name: str):
         """Find a customer."""
 
-    beliefs = {r"Ada's orders(?s:.*)customer_id=1$": -3}
+    beliefs = {r"customer id: not given\n$": 3}
     emulator = led("list_orders(customer_id=1)", 'find_customer(name="Ada")', beliefs=beliefs)
     reply = emulator.complete("List Ada's orders", tools=[list_orders, find_customer])
     assert calls(reply) == [("find_customer", "Ada")]

@@ -1,0 +1,122 @@
+"""The values that a conversation holds, and where. These rules propose and describe, and decide nothing."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.weights import Features
+from rawcall.aids.words import clipped, leaves, stems_of
+from rawcall_parsers.toolset import Toolset
+from rawcall_templates.dialects import CallLike
+from rawcall_templates.messages import Message
+
+_NUMBER = re.compile(r"(?<![A-Za-z0-9.^])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15})(?:\.\d{1,15})?")
+_QUOTED = re.compile(r"""(?<!\w)['"‘“«]([^'"’”»\n]{1,60})['"’”»](?!\w)""")
+_NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÝА-Я][\w&-]+(?: [A-ZÀ-ÝА-Я][\w&-]+)*")
+_LIST_ITEM = re.compile(r"[^\W_][^\n,:;()，、：]{0,40}")
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # in a script without spaces, each character
+_CLAUSE_END = re.compile(r"(?<=[.?!])\s|[\n，。]|\", \"|\": ")
+_LONGEST_SPAN = 7  # words
+_MOST_MENTIONS, _MOST_CHOICES = 3, 6
+
+
+class Mentions:
+    def __init__(self, request: str, messages: Sequence[Message], start: int) -> None:
+        """`start` is the place of the user's latest request among the messages."""
+
+        def text_of(among: Sequence[Message], *roles: str) -> str:
+            return " \n".join(clipped(message.text) for message in among if message.role in roles)
+
+        self._request, self._proposal = clipped(request), text_of(messages[:start][-1:], "assistant")
+        self._system = text_of(messages[:4], "system")
+        self._said = text_of(messages[-24:], "user", "assistant", "tool")
+        self._stems, self._user_stems = stems_of(self._request), stems_of(text_of(messages[-24:], "user"))
+        self._words = set(_WORD.findall(f"{self._system} {self._said}".casefold()))
+        self._earlier = {key: it for past in messages for call in past.tool_calls for key, it in call.arguments.items()}
+        listed = dict(_listed(self._system, self._request))
+        self._headings = {item.casefold(): heading for item, heading in listed.items()}
+        found = dict.fromkeys([*listed, *_QUOTED.findall(self._request), *_NAME.findall(self._request)][:32])
+        texts = {text.casefold(): text for text in reversed(found)}
+        self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
+        self._numbers = list(dict.fromkeys(_numbers_in(self._request)))
+        before = text_of(messages[:start][-24:], "user", "assistant", "tool")
+        self.was_asked = self._proposal.rstrip().endswith(("?", "？"))
+        self.has_new_value = any(not _stands_in(before, it) for it in (*self._numbers[:16], *self._texts))
+
+    def left_by(self, calls: Sequence[CallLike], tools: Toolset) -> bool:
+        """Whether the request has a value that these calls leave unused, or another choice for one of their keys."""
+        used = " ".join(str(leaf) for call in calls for leaf in leaves(dict(call.arguments)))
+        numbers = {number * scale for number in _numbers_in(used) for scale in (1, 100)}
+        slots = (
+            it for call in calls if call.name in tools for it in slots_of(tools[call.name]) if it.key in call.arguments
+        )
+        spare = self._stems - stems_of(used)
+        return (
+            any(number not in numbers for number in self._numbers)
+            or any(text.casefold() not in used.casefold() for text in self._texts)
+            or any(stems_of(str(choice)) & spare for slot in slots for choice in slot.choices)
+        )
+
+    def candidates(self, slot: Slot) -> list[Any]:
+        """They are not yet validated. A flag's opposite is not among them: a weak model overlooks a "not"."""
+        by_kind: dict[str, Sequence[Any]] = {
+            "choice": sorted(slot.choices, key=lambda it: not stems_of(str(it)) & self._user_stems)[:_MOST_CHOICES],
+            "number": self._numbers[:_MOST_MENTIONS],
+            "text": [] if slot.has_format else self._texts[:_MOST_MENTIONS],
+        }
+        return [self._earlier.get(slot.key), *by_kind.get(slot.kind, ())]
+
+    def is_said(self, value: Any) -> bool:
+        return _stands_in(self._said, value)
+
+    def signs(self, slot: Slot, value: Any) -> Features:
+        """Where a value stands in the conversation."""
+        about = stems_of(f"{slot.key} {slot.description}")
+        stems = stems_of(slot.key if isinstance(value, bool) else str(value) if slot.choices else "")
+        heading, words = self._headings.get(str(value).casefold()), _WORD.findall(str(value).casefold())[:16]
+        return {
+            "said": self.is_said(value),
+            "fresh": _stands_in(self._request, value) or bool(stems & self._stems),
+            "proposed": _stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
+            "in_system": _stands_in(self._system, value),
+            "grounded": sum(word in self._words for word in words) / max(len(words), 1),
+            "named": len(stems & self._user_stems) / max(len(stems), 1),
+            "earlier": value == self._earlier.get(slot.key),
+            "listed_for_it": heading is not None and bool(stems_of(heading) & about),
+            "listed_otherwise": heading is not None and not stems_of(heading) & about,
+        }
+
+
+def spans_of(text: str) -> list[str]:
+    """Every short run of words within a sentence."""
+    found: dict[str, None] = {}
+    for clause in _CLAUSE_END.split(text):
+        words = list(_WORD.finditer(clause))
+        runs = ((first, last) for at, first in enumerate(words) for last in words[at : at + _LONGEST_SPAN])
+        found |= dict.fromkeys(clause[first.start() : last.end()] for first, last in runs)
+    return list(found)
+
+
+def _listed(system: str, request: str) -> Iterator[tuple[str, str]]:
+    """The items of the system text's lists that the request names, each with its list's heading."""
+    heading, request = "", request.casefold()
+    for line in system.splitlines():
+        heading = line.partition(":")[0] if ":" in line else heading
+        items = (item.strip() for item in _LIST_ITEM.findall(line))
+        yield from ((item, heading) for item in items if len(item) > 1 and item.casefold() in request)
+
+
+def _stands_in(text: str, value: Any) -> bool:
+    """As it is. True, false and null never do."""
+    return all(
+        bool(leaf.strip()) and leaf.casefold() in text.casefold()
+        if isinstance(leaf, str)
+        else type(leaf) in (int, float) and leaf in _numbers_in(text)
+        for leaf in [*leaves(value)][:16] or [None]
+    )
+
+
+def _numbers_in(text: str) -> Iterator[float]:
+    for digits in _NUMBER.findall(text):
+        yield (float if "." in digits else int)(digits.replace(",", ""))

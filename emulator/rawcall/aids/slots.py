@@ -1,0 +1,47 @@
+"""A tool's parameters, as the lines of a form."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from rawcall.aids.words import words_of
+from rawcall.grammar.subschemas import choices_of, resolved, types_of, variants
+from rawcall_parsers.toolset import ToolSpec
+
+_NAMES_A_FORMAT = re.compile(r"YYYY|HH:MM|\bISO\b|\bformat", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Slot:
+    key: str
+    description: str
+    types: set[str]
+    choices: list[Any]
+    is_required: bool
+    has_format: bool  # so the user's own words are no candidate for it
+
+    @property
+    def label(self) -> str:
+        return " ".join(words_of(self.key)) or self.key
+
+    @property
+    def kind(self) -> str:
+        named = {"boolean": "flag", "string": "text", "integer": "number", "number": "number"}
+        return "choice" if self.choices else next((named[it] for it in named if it in self.types), "other")
+
+    def put(self, value: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+        """None stands for no value, which is null where the key cannot be left out."""
+        if value is None and not self.is_required and arguments.get(self.key) is not None:
+            return {key: other for key, other in arguments.items() if key != self.key}
+        return arguments if value == arguments.get(self.key) else arguments | {self.key: value}
+
+
+def slots_of(tool: ToolSpec) -> list[Slot]:
+    root, slots = tool.parameters, []
+    for key, part in root["properties"].items():
+        schema, required = resolved(part, root), key in root.get("required", ())
+        description, choices = str(schema.get("description", "")), choices_of(part, root)
+        formatted = any(it.keys() & {"format", "pattern"} for it in variants(part, root))
+        formatted |= bool(_NAMES_A_FORMAT.search(description))
+        slots.append(Slot(key, description, types_of(part, root), choices, required, formatted))
+    return slots

@@ -1,0 +1,136 @@
+"""Asks a led model about a draft's arguments one at a time, as the lines of a form under the conversation."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from rawcall.aids.mentions import Mentions, spans_of
+from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.words import clipped, words_of
+from rawcall.errors import ContextOverflowError
+from rawcall.grammar.nodes import Json, series
+from rawcall.turn.runner import Runner
+from rawcall.turn.spelling import escaped, one_line
+from rawcall_parsers import Call
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.escaping import unescape
+from rawcall_templates.phrasing import constant, phrase
+
+_LONGEST_CONVERSATION, _LONGEST_SYSTEM, _LONGEST_RESULT, _LONGEST_NOTE = 1600, 600, 300, 120  # characters
+_LONGEST_VALUE = 80  # characters; a longer one is the model's own composition, and is left alone
+_LONGEST_READING = 24  # tokens
+_MOST_SLOTS = 12
+
+
+@dataclass(frozen=True)
+class FormEntry:
+    value: Any  # None stands for no value
+    likelihood: float
+    odds: float  # the log-odds against no value
+    support: float  # how far the conversation raises those odds: 0 for what the model would have written anyway
+
+
+@dataclass(frozen=True)
+class FormLine:
+    slot: Slot
+    entries: list[FormEntry]  # the draft's comes first
+
+    def entry_for(self, value: Any) -> FormEntry:
+        return next(entry for entry in self.entries if entry.value == value)
+
+
+class ArgumentForm:
+    def __init__(self, runner: Runner, mentions: Mentions) -> None:
+        self._runner, self._plan, self._mentions = runner, runner.plan, mentions
+
+    def lines(self, draft: Call) -> list[FormLine]:
+        """There are none where the model cannot be shown the whole request, since it would judge blindly."""
+        tool, lines = self._plan.request.allowed[draft.name], list[FormLine]()
+        slots = [it for it in slots_of(tool) if len(_spelled(draft.arguments.get(it.key))) <= _LONGEST_VALUE]
+        asked = sorted(slots, key=lambda it: it.key not in draft.arguments)[: _MOST_SLOTS if self._shown else 0]
+        slots = [slot for slot in slots if slot in asked]
+        system = " ".join(message.text for message in self._plan.request.messages[:4] if message.role == "system")
+        prompt = self._form(tool, clipped(system, _LONGEST_SYSTEM), self._shown)
+        with suppress(ContextOverflowError):
+            habits = self._habits(draft, slots)
+            for slot in slots:
+                prompt += (question := self._question(slot))
+                values = self._by_spelling([*self._proposed(draft, slot), *self._read(slot, prompt)])
+                scores = dict(zip(values, self._runner.score(prompt, [*values]), strict=True))
+                entries = []
+                for text, value in values.items():
+                    odds = scores[text] - scores[_spelled(None)]
+                    entries.append(FormEntry(value, scores[text], odds, odds - habits.get(question + text, odds)))
+                lines.append(FormLine(slot, entries))
+                prompt += max(scores, key=scores.__getitem__)
+        return lines
+
+    def _habits(self, draft: Call, slots: Sequence[Slot]) -> dict[str, float]:
+        """The odds of whole lines under a conversation that says nothing. Words that were copied need no such test."""
+        without = {
+            self._question(slot) + text: self._question(slot) + _spelled(None)
+            for slot in slots
+            if slot.choices or slot.key in draft.arguments
+            for text in self._by_spelling(self._proposed(draft, slot)[: None if slot.choices else 2])
+        }
+        blank = self._form(self._plan.request.allowed[draft.name], "", constant("form", "small_talk"))
+        scores = dict(zip(without, self._runner.score(blank, [*without]) if without else (), strict=True))
+        return {line: scores[line] - scores[absent] for line, absent in without.items()}
+
+    def _proposed(self, draft: Call, slot: Slot) -> list[Any]:
+        short = (value for value in self._mentions.candidates(slot) if len(_spelled(value)) <= _LONGEST_VALUE)
+        return [draft.arguments.get(slot.key), None, *short]
+
+    def _read(self, slot: Slot, prompt: str) -> Iterator[Any]:
+        """What the model itself writes on a line: any number, or words from the conversation."""
+        schemas: Sequence[Any] = [{"type": "number" if "number" in slot.types else "integer"}] * (slot.kind == "number")
+        if slot.kind == "text" and not slot.has_format:
+            schemas = [{"enum": spans} for spans in self._spans if spans]
+        room = self._plan.context is None or self._plan.measure(prompt) + _LONGEST_READING < self._plan.context
+        for schema in schemas if room else ():
+            output = self._runner.complete(
+                prompt=prompt, grammar=series(" ", Json(schema), "\n"), limit=_LONGEST_READING
+            )
+            with suppress(ValueError):  # it was cut off
+                yield json.loads(unescape(output.text))
+
+    def _form(self, tool: ToolSpec, system: str, said: Sequence[tuple[str, str]]) -> str:
+        system, purpose = (one_line(self._plan, it) for it in (system, tool.description[:_LONGEST_NOTE] or tool.name))
+        return f"{self._plan.settings.layout.bos}{phrase('form', system=system, lines=said, purpose=purpose)}\n"
+
+    def _question(self, slot: Slot) -> str:
+        label, description = (one_line(self._plan, it) for it in (slot.label, slot.description[:_LONGEST_NOTE]))
+        return str(constant("form", "question")(label, description))
+
+    def _by_spelling(self, values: Sequence[Any]) -> dict[str, Any]:
+        return {escaped(self._plan, _spelled(value)): value for value in values}
+
+    @cached_property
+    def _spans(self) -> list[list[str]]:
+        """A weak model clings to the first value that it saw, so the latest words get a reading of their own."""
+        said = [text for speaker, text in self._shown if speaker != "call"]
+        return [spans_of("\n".join(part)) for part in (said, said[-2:])[: 1 + (len(said) > 2)]]
+
+    @cached_property
+    def _shown(self) -> list[tuple[str, str]]:
+        """The end of the conversation. What mattered in an older result, the assistant has said since."""
+        plan, start = self._plan, self._plan.exchanges[-1].start
+        shown: list[tuple[str, str]] = []
+        for index, message in reversed([*enumerate(plan.request.messages)]):
+            filled = (call.arguments.items() for call in message.tool_calls)
+            texts = [("call", ", ".join(" ".join(words_of(k)) + _spelled(v)[:-1] for k, v in it)) for it in filled]
+            if message.role in ("user", "assistant"):
+                texts.insert(0, (message.role, message.text))
+            elif message.role == "tool" and index > start:
+                texts.append(("tool", message.text[:_LONGEST_RESULT]))
+            if sum(len(text) for _, text in (*texts, *shown)) > _LONGEST_CONVERSATION:
+                return shown if index < start else []
+            shown[:0] = [(speaker, one_line(plan, text)) for speaker, text in texts if text.strip()]
+        return shown
+
+
+def _spelled(value: Any) -> str:
+    return f" {constant('form', 'absent') if value is None else json.dumps(value, ensure_ascii=False)}\n"
