@@ -1,0 +1,181 @@
+"""What a led turn decides by weighing evidence: which tool, which arguments, and whether a call is due."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from rawcall.aids.mentions import Mentions
+from rawcall.aids.weights import Features
+from rawcall.reply import Decision, Trace, Weighing
+from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
+from rawcall.turn.evidence import Evidence
+from rawcall.turn.exchanges import PastCall, identity
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.runner import Runner
+from rawcall.turn.steps import Draft
+from rawcall_parsers import Call
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.dialects import CallLike
+
+MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
+# What errors cost: to spoil a right draft is worse than to leave a wrong one, and a needless lookup does little harm.
+_CLEARLY, _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 1.5, 0.5, 0.4
+_REASONS = {
+    "unrelated": "the tool does not serve the request",
+    "missing": "a required value was not given",
+    "answered": "an earlier result holds the answer",
+}
+
+
+class Choices:
+    def __init__(self, runner: Runner, model: Likelihoods, mentions: Mentions, trace: Trace) -> None:
+        self._plan, self._model, self._trace = runner.plan, model, trace
+        self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
+        self._evidence, self._form = Evidence(self._plan, model, mentions), ArgumentForm(runner, mentions)
+        self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
+        forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
+        self._asks_whether = self._aids.whether and not forced
+        self.sent: list[Call] = []
+        self.withheld: list[Call] = []
+        self.objection = ""  # why the first draft was withheld
+        self.missing = ""  # what to ask the user for
+
+    @property
+    def made(self) -> list[CallLike]:
+        """The calls since the request, in earlier replies and in this one."""
+        return [*(past.call for past in self._exchange.past_calls), *self.sent]
+
+    @property
+    def done(self) -> list[CallLike]:
+        """Those of them that serve the request. One that failed serves nothing."""
+        return [*(past.call for past in self._exchange.past_calls if not past.tries_allowed), *self.sent]
+
+    def finishes(self, call: Call) -> bool:
+        return any(tool.name == call.name for tool in self._plan.retrieval.finishers)
+
+    def tool(self) -> ToolSpec:
+        retrieval = self._plan.retrieval
+        self._weigh("retrieval", [Call(name, {}) for name in retrieval.features], [*retrieval.features.values()])
+        tools = [tool for tool in retrieval.contenders if tool in self._plan.offered] or retrieval.ranked[:1]
+        if len(tools) == 1:
+            return tools[0]
+        chances = self._weigh("tool", [Call(tool.name, {}) for tool in tools], self._evidence.for_tools(tools))
+        self._chances["tool"] = max(chances)
+        return tools[chances.index(max(chances))]
+
+    def is_only_mentioned(self, tool: ToolSpec) -> bool:
+        """Where the message is no order, nothing need be drafted. Nor may an action slip in behind a lookup."""
+        if not self._asks_whether or any(call.name == tool.name for call in self.made):
+            return False
+        if self.made and self._model.of_acting(tool) <= 0:
+            return False
+        reasons = self._evidence.against_an_order(tool)
+        if self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in reasons)])[0] > self._enough(tool):
+            return False
+        return self._objection_to(Call(tool.name, {}), reasons) is not None
+
+    def calls_from(self, draft: Draft, insisting: bool) -> list[tuple[Call, float]]:
+        """The draft's first call with its confidence, or nothing where it is withheld."""
+        lines = cache(partial(self._form.lines, draft.calls[0]))
+        call = self._with_arguments_checked(draft, lines)
+        required = insisting or self.finishes(call)
+        if not (self._decide(call, True, "a call is required") if required else self._is_due(call, draft, lines)):
+            self.withheld.append(call)
+            return []
+        self.sent.append(call)
+        return [(call, self._chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances)))]
+
+    def _with_arguments_checked(self, draft: Draft, lines: Callable[[], list[FormLine]]) -> Call:
+        """A later call of one tool follows the form of the first, which has been looked at already."""
+        written = draft.calls[0]
+        if not self._aids.arguments or self.finishes(written) or any(it.name == written.name for it in self.sent):
+            return written
+        call, chance, settled = written, 1.0, dict[str, object]()
+        for line in lines():
+            options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
+            options[1:] = [(entry, other) for entry, other in options[1:] if self._is_valid(other)]
+            if len(options) > 1 and not self._evidence.is_worked_out(line, draft):
+                features = [self._evidence.for_value(line, entry, draft, settled) for entry, _ in options]
+                chances = self._weigh("arguments", [other for _, other in options], features)
+                best = _preferred([entry for entry, _ in options], chances)
+                call, chance = options[best][1], chance * chances[best]
+            settled[line.slot.key] = call.arguments.get(line.slot.key)
+        self._chances["arguments"] = chance
+        if call != written:
+            reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
+            self._trace.decisions.append(Decision("amend", reason, call.name, chance))
+        return call
+
+    def _is_valid(self, call: Call) -> bool:
+        checked = self._plan.request.allowed.check(call.name, call.arguments)
+        return isinstance(checked, Call) and checked.arguments == call.arguments
+
+    def _is_due(self, call: Call, draft: Draft, lines: Callable[[], list[FormLine]]) -> bool:
+        done = self.done
+        if attempts := [past for past in self._exchange.past_calls if identity(past.call) == identity(call)]:
+            # A weak model echoes its calls by habit, so it has to open this one itself, and have cause to.
+            again = not self.sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
+            return self._decide(call, again, "its result may change" if again else "its result is known")
+        if not done:
+            return self._is_due_first(call, draft, lines()) if self._asks_whether else self._decide(call, True)
+        if self._aids.how_many and identity(call) in map(identity, done):
+            return self._decide(call, False, "the reply holds it already")
+        if not self._aids.how_many or len(done) >= MOST_WEIGHED:
+            return self._decide(call, True)
+        due = self._chance("next_call", call, self._evidence.for_next_call(call, draft, done, self.sent))
+        self._chances["due"] = due
+        if due > 0.5 and self.is_only_mentioned(self._plan.request.tools[call.name]):
+            return False
+        return self._decide(call, due > 0.5, "how much more of the request it explains", due)
+
+    def _may_have_changed(self, attempt: PastCall) -> bool:
+        """Other lookups change no result, though an action may."""
+        tools, limit = self._plan.request.tools, self._plan.settings.repeat_limit
+        later = [it.call.name for it in self._exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
+        acted = not later or attempt.tries_allowed or any(self._model.of_acting(tools[name]) > 0 for name in later)
+        return not limit or (bool(acted) and not self._exchange.is_repeat(attempt.call, 1))
+
+    def _is_due_first(self, call: Call, draft: Draft, lines: Sequence[FormLine]) -> bool:
+        reason = self._objection_to(call, self._evidence.against_first_call(call, draft, lines))
+        if reason and reason.name == "missing" and not self.missing:
+            slot = next(line.slot for line in lines if line.slot.key == reason.arguments["key"])
+            self.missing = slot.description or slot.label
+        return reason is None and self._decide(call, True, "the conversation asks for it", self._chances["due"])
+
+    def _objection_to(self, call: Call, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
+        """The likeliest reason against the call, unless the call is likely enough."""
+        due, *against = self._weigh("first_call", [call, *(it for it, _ in reasons)], [{}, *(it for _, it in reasons)])
+        self._chances["due"] = due
+        if due > self._enough(self._plan.request.tools[call.name]):
+            return None
+        reason = reasons[against.index(max(against))][0]
+        self.objection = self.objection or reason.name
+        self._decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
+        return reason
+
+    def _enough(self, tool: ToolSpec) -> float:
+        return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP
+
+    def _weigh(self, question: str, options: Sequence[Call], features: Sequence[Features]) -> list[float]:
+        self._trace.weighings.append(Weighing(question, [(it.name, it.arguments) for it in options], features))
+        return self._plan.settings.weights.chances(question, features)
+
+    def _chance(self, question: str, call: Call, features: Features) -> float:
+        return self._weigh(question, [call], [features, {}])[0]
+
+    def _decide(self, call: Call, accepted: bool, reason: str = "the model wrote it", due: float | None = None) -> bool:
+        sure = due if accepted or due is None else 1 - due
+        self._trace.decisions.append(Decision("call" if accepted else "withhold", reason, call.name, sure))
+        return accepted
+
+
+def _preferred(entries: Sequence[FormEntry], chances: Sequence[float]) -> int:
+    """The draft's entry, which is the first, unless another is clearly better and the model itself prefers it."""
+    drafted, *others = entries
+    better = [
+        at
+        for at, entry in enumerate(others, 1)
+        if chances[at] > _CLEARLY * chances[0]
+        and (entry.value is None or entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0))
+    ]
+    return max(better, key=chances.__getitem__, default=0)
