@@ -58,7 +58,8 @@ class ArgumentForm:
             habits = self._habits(draft, slots)
             for slot in slots:
                 prompt += (question := self._question(slot))
-                values = self._by_spelling([*self._proposed(draft, slot), *self._read(slot, prompt)])
+                drafted, *others = *self._proposed(draft, slot), *self._read(slot, prompt)
+                values = self._by_spelling([drafted, *(it for it in others if not self._cuts_short(slot, it, drafted))])
                 scores = dict(zip(values, self._runner.score(prompt, [*values]), strict=True))
                 entries = []
                 for text, value in values.items():
@@ -83,6 +84,12 @@ class ArgumentForm:
     def _proposed(self, draft: Call, slot: Slot) -> list[Any]:
         short = (value for value in self._mentions.candidates(slot) if len(_spelled(value)) <= _LONGEST_VALUE)
         return [draft.arguments.get(slot.key), None, *short]
+
+    def _cuts_short(self, slot: Slot, value: Any, drafted: Any) -> bool:
+        """A form favours short values, but a part of a command or a path does something else."""
+        if slot.choices or not isinstance(value, str) or not isinstance(drafted, str):
+            return False
+        return value.casefold() in drafted.casefold() != value.casefold() and not self._mentions.is_listed(value)
 
     def _read(self, slot: Slot, prompt: str) -> Iterator[Any]:
         """What the model itself writes on a line: any number, or words from the conversation."""

@@ -67,7 +67,7 @@ class AssistPolicy:
         return Review(commit) if self._sent else self._without_a_call()
 
     def _first_proposals(self) -> Proposals:
-        """The likeliest tool. If that comes to nothing, a lookup for an id that it needs, or for a question about it."""
+        """The likeliest tool. Failing that, a lookup for an id that it needs, or for a question about it."""
         retrieval = self._plan.retrieval
         yield self._wanted[:1]
         if self._wanted and self._choices.withheld:

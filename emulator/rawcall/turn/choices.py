@@ -1,5 +1,6 @@
 """What a led turn decides by weighing evidence: which tool, which arguments, and whether a call is due."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -29,12 +30,13 @@ _REASONS = {
 
 class Choices:
     def __init__(self, runner: Runner, model: Likelihoods, mentions: Mentions, trace: Trace) -> None:
-        self._plan, self._model, self._trace = runner.plan, model, trace
+        self._plan, self._model, self._mentions, self._trace = runner.plan, model, mentions, trace
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
         self._evidence, self._form = Evidence(self._plan, model, mentions), ArgumentForm(runner, mentions)
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
+        self._amended: list[Call] = []  # drafts that went out changed; the model tends to write them again
         self.sent: list[Call] = []
         self.withheld: list[Call] = []
         self.objection = ""  # why the first draft was withheld
@@ -76,6 +78,8 @@ class Choices:
 
     def calls_from(self, draft: Draft, insisting: bool) -> list[tuple[Call, float]]:
         """The draft's first call with its confidence, or nothing where it is withheld."""
+        written = draft.calls[0]
+        draft = replace(draft, calls=[self._with_units_checked(written)])
         lines = cache(partial(self._form.lines, draft.calls[0]))
         call = self._with_arguments_checked(draft, lines)
         required = insisting or self.finishes(call)
@@ -83,7 +87,17 @@ class Choices:
             self.withheld.append(call)
             return []
         self.sent.append(call)
+        self._amended += [written] * (call != written)
         return [(call, self._chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances)))]
+
+    def _with_units_checked(self, written: Call) -> Call:
+        """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
+        keys = self._plan.request.allowed[written.name].parameters["properties"]
+        moved = replace(written, arguments=self._mentions.by_units(written.arguments, keys))
+        if not self._aids.arguments or moved == written or not self._is_valid(moved):
+            return written
+        as_written, as_moved = self._model.of_request_given_calls([written, moved])
+        return self._amend(written, moved) if as_moved > as_written + math.log(_CLEARLY) else written
 
     def _with_arguments_checked(self, draft: Draft, lines: Callable[[], list[FormLine]]) -> Call:
         """A later call of one tool follows the form of the first, which has been looked at already."""
@@ -101,9 +115,11 @@ class Choices:
                 call, chance = options[best][1], chance * chances[best]
             settled[line.slot.key] = call.arguments.get(line.slot.key)
         self._chances["arguments"] = chance
-        if call != written:
-            reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
-            self._trace.decisions.append(Decision("amend", reason, call.name, chance))
+        return self._amend(written, call, chance) if call != written else written
+
+    def _amend(self, written: Call, call: Call, chance: float | None = None) -> Call:
+        reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
+        self._trace.decisions.append(Decision("amend", reason, call.name, chance))
         return call
 
     def _is_valid(self, call: Call) -> bool:
@@ -118,7 +134,7 @@ class Choices:
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
             return self._is_due_first(call, draft, lines()) if self._asks_whether else self._decide(call, True)
-        if self._aids.how_many and identity(call) in map(identity, done):
+        if self._aids.how_many and identity(call) in map(identity, [*done, *self._amended]):
             return self._decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
             return self._decide(call, True)

@@ -50,10 +50,11 @@ class Evidence:
         if value is None:
             return features | {"none": 1.0}
         signs = self._mentions.signs(slot, value)
+        others = [it for key, it in {**written.arguments, **settled}.items() if key != slot.key]
         features |= {
             **signs,
             f"support_{slot.kind}": _support(entry) * (1 - signs["said"]),
-            "drafted_elsewhere": _repeats(value, [it for key, it in written.arguments.items() if key != slot.key]),
+            "drafted_elsewhere": _repeats(value, others),
             "taken": _repeats(value, settled.values()),
             "copied_from_example": held * (1 - signs["said"]) * (slot.kind != "choice"),
         }
@@ -108,6 +109,7 @@ class Evidence:
         }
         unrelated = {
             **self._nearest_examples(tool),
+            "name_said": 2 * self._mentions.share_of(tool.name) * (1 - self._replying),
             "tool_explains": _bounded(by_tool - by_nothing, -10, 25) / 8,
             "tool_explains_share": 8 * (by_tool - by_nothing) / max(-by_nothing, 1),
             "requires_nothing": not any(line.slot.is_required for line in filled),
@@ -118,7 +120,14 @@ class Evidence:
             "new_value": self._replying * self._mentions.has_new_value,
         }
         reasons = [(Call("unrelated", {}), _named("unrelated", common | unrelated))]
-        reasons += [(Call("missing", {"key": key}), _named("missing", common | {**it})) for key, it in needed.items()]
+        for key, signs in needed.items():
+            own = {} if signs["said"] else {"values_explain": 0.0, "value_explains": self._explained_by(call, key)}
+            reasons.append(
+                (
+                    Call("missing", {"key": key}),
+                    _named("missing", {**common, **signs, **own, "acts": unrelated["acts"]}),
+                )
+            )
         if self._past:
             in_result = stems_of(self._plan.exchanges[-1].request) & stems_of(self._past[-1].result)
             in_call = stems_of(f"{tool.name} {call.arguments} {self._past[-1].call.arguments}")
@@ -142,13 +151,19 @@ class Evidence:
         )
         new_tool = float(all(other.name != call.name for other in done))
         used = [value for other in done for value in other.arguments.values()]
-        news = [self._mentions.is_said(value) for value in call.arguments.values() if value not in used]
+        new_values = [value for value in call.arguments.values() if value not in used and not isinstance(value, bool)]
+        # One tool's result may feed another. A weak model also feeds a tool its own, by mistake.
+        results = [past.result for past in self._plan.exchanges[-1].past_calls if past.call.name != call.name]
+        news = [self._mentions.is_asked_for(value, results) for value in new_values]
         return {
             "bias": 1.0,
             "new_tool": new_tool,
             "said_value": any(news),
             "unsaid_value": not all(news),
             "same_keys": any(it.name == call.name and it.arguments.keys() == call.arguments.keys() for it in done),
+            "name_said": 2 * self._mentions.share_of(call.name) * new_tool,
+            "new_tool_likely": new_tool * _likely(draft),
+            "said_two": sum(news) > 1,
             "after_results": float(not drafted),
             "explains_more": _bounded(now - before, -8, 16) / 4,
             "new_tool_explains_more": new_tool * _bounded(now - before, -8, 24) / 4,
@@ -180,6 +195,11 @@ class Evidence:
             "names_itself": bool(stems_of(str(value)) & stems_of(f"{call.name} {line.slot.key}")),
             "choice": bool(line.slot.choices),
         }
+
+    def _explained_by(self, call: Call, key: str) -> float:
+        """What one value adds to the likelihood of the request. An invented one gets no credit for the others."""
+        rest = Call(call.name, {other: value for other, value in call.arguments.items() if other != key})
+        return _bounded(self._model.of_opening_words_given(call) - self._model.of_opening_words_given(rest), -4, 8) / 3
 
     def _nearest_examples(self, tool: ToolSpec) -> dict[str, float]:
         examples = self._plan.examples

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 from rawcall.aids.retrieval import Retrieval
 from rawcall.errors import ContextOverflowError
@@ -69,18 +70,24 @@ class Plan:
     @cached_property
     def prompt(self) -> Prompt:
         answer, places = self.request.answer, {} if self.hides_tools else self.places
-        dialect = self.settings.dialect
         return build_prompt(
             self.settings.layout,
-            dialect,
+            self.settings.dialect,
             self.request.messages,
-            tools={index: [self.examples.described(it, dialect) for it in tools] for index, tools in places.items()},
+            tools={index: [self._described(it) for it in tools] for index, tools in places.items()},
             answer_schema=None if answer is None else answer.tidied,
             note=self.note,
             examples=self.worked_examples,
             demonstrations=self.examples.demonstrations(self.offered) if places else (),
             thinking=None if self.request.thinking is None else bool(self.request.thinking),
         )
+
+    def _described(self, tool: ToolSpec) -> ToolSpec:
+        """A weak model copies a default that it is shown, even where the user asks for something else."""
+        if self.settings.led and self.settings.aids.arguments:
+            properties = {key: _without_default(it) for key, it in tool.parameters["properties"].items()}
+            tool = replace(tool, parameters=tool.parameters | {"properties": properties})
+        return self.examples.described(tool, self.settings.dialect)
 
     @cached_property
     def prompt_tokens(self) -> int:
@@ -119,6 +126,12 @@ class Plan:
         dropped = len(self.request.messages) - len(kept)
         request = replace(self.request, messages=kept)
         return replace(self, request=request, dropped_messages=dropped, past_calls=last.past_calls)
+
+
+def _without_default(schema: Any) -> Any:
+    return (
+        {keyword: it for keyword, it in schema.items() if keyword != "default"} if isinstance(schema, dict) else schema
+    )
 
 
 def whole_plan(request: Request, settings: Settings, context: int | None, count: Callable[[str], int | None]) -> Plan:

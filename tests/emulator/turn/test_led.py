@@ -99,7 +99,7 @@ def arguments(reply):
     ],
 )
 def test_a_candidate_that_the_model_does_not_prefer_changes_nothing(led, said, tool, draft, written):
-    reply = led(draft, readings={"branch": '"force"'}).complete(said, tools=[tool])
+    reply = led(draft, readings={"branch": '"Push"'}).complete(said, tools=[tool])
     assert any(len(it.options) > 1 for it in reply.trace.weighings if it.question == "arguments")
     assert arguments(reply) == [written]
 
@@ -128,6 +128,48 @@ def test_that_a_value_was_said_is_not_enough_to_put_it_in_the_drafts_place(led, 
     trusting = Weights({**WEIGHTS.by_question, "arguments": {"said": 50}})
     monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: trusting)
     assert arguments(led("pay(amount=25)").complete(ASKED, tools=[pay])) == [{"amount": 25}]
+
+
+def run(command: str):
+    """Run a command."""
+
+
+def test_a_part_of_a_value_never_takes_its_place(led):
+    emulator = led('run(command="git status")', readings={"command": '"git"'}, beliefs={r'command: "git"\n$': 9})
+    assert arguments(emulator.complete("Show the status with git", tools=[run])) == [{"command": "git status"}]
+
+
+@pytest.mark.parametrize(
+    ("system", "said", "value"),
+    [("", "Run ./café/start.sh, please", "./café/start.sh"), ("Job: ZX-204", "Run it", "ZX-204")],
+)
+def test_a_whole_path_and_an_identifier_in_the_system_text_are_candidates(led, system, said, value):
+    emulator = led('run(command="invented")', beliefs={f'command: "{value}"\n$': 3})
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": said}]
+    assert arguments(emulator.complete(messages, tools=[run])) == [{"command": value}]
+
+
+def test_a_draft_that_went_out_amended_is_not_sent_again_as_it_was(led):
+    beliefs = {r"force: not given\n$": 3, r"force=true\)\nUser: .*\n$": 9}
+    reply = led(*['push(branch="main", force=true),'] * 2, beliefs=beliefs).complete("Push main, 2", tools=[push])
+    assert arguments(reply) == [{"branch": "main"}]
+    assert reply.trace.decisions[-1].reason == "the reply holds it already"
+
+
+@pytest.mark.parametrize(("assist", "shown"), [("on", "null"), ("off", "false")])
+def test_a_led_model_is_not_shown_a_default_to_copy(led, assist, shown):
+    emulator = led('push(branch="main")', assist=assist)
+    emulator.complete("Push main", tools=[push], tool_choice="required")
+    assert re.search(rf"force: \w+ = {shown}\)", emulator.backend.jobs[0].prompt)
+
+
+@pytest.mark.parametrize(("gain", "key"), [(3, "minutes"), (0, "hours")])
+def test_a_number_moves_to_the_key_of_its_unit_only_where_that_explains_the_request_better(led, gain, key):
+    def snooze(hours: int = 0, minutes: int = 0):
+        """Snooze the alarm."""
+
+    emulator = led("snooze(hours=9)", beliefs={r"snooze\(minutes=9\)\nUser: .*\n$": gain})
+    assert arguments(emulator.complete("9 minutes more", tools=[snooze])) == [{key: 9}]
 
 
 def test_a_flag_is_never_turned_round(led):
@@ -246,6 +288,14 @@ def test_after_an_echo_the_model_goes_on_to_what_is_left(led, tools, calls, weat
     reply = emulator.complete(weather_round(("Paris", "sunny")), tools=tools[:1])
     assert calls(reply) == [("get_weather", "Berlin")]
     assert any(job.prompt.endswith('[get_weather(city="Paris"),') for job in emulator.backend.jobs)
+
+
+def test_a_value_from_a_tools_own_result_is_no_reason_to_call_it_again(led, monkeypatch, tools, weather_round):
+    weights = Weights({**WEIGHTS.by_question, "next_call": {"bias": -1, "said_value": 2}})
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: weights)
+    messages = weather_round(("Paris", "sunny"))
+    for city, count in (("Berlin", 1), ("sunny", 0)):
+        assert len(led(f'get_weather(city="{city}")').complete(messages, tools=tools[:1]).tool_calls) == count
 
 
 def run_tests():
