@@ -17,6 +17,7 @@ from rawcall_templates.dialects import CallLike
 
 _NO_ORDERS, _NO_LOOKUPS = ("prohibition", "question", "report", "thanks"), ("prohibition", "thanks")
 _MAY_BE_FORBIDDEN = -1.0  # a tool that leans only this little towards being a lookup is guarded like an action
+_MEANT_FLAG = 0.25  # the probability of writing it, key and value
 _NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
 
 
@@ -65,10 +66,13 @@ class Evidence:
 
     def is_worked_out(self, line: FormLine, draft: Draft) -> bool:
         """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
-        entry, is_sure = line.entries[0], draft.key_logprobs.get(line.slot.key, 0.0) > math.log(0.5)
+        entry, chance = line.entries[0], math.exp(draft.key_logprobs.get(line.slot.key, 0.0))
         if entry.value is None or self._mentions.is_said(entry.value):
             return False
-        least = _WELL_SUPPORTED / 2 if is_sure else math.inf if line.slot.is_required else _WELL_SUPPORTED
+        # With two values only, a flag always looks like a habit. To lose a `dry_run` costs too much.
+        if isinstance(entry.value, bool) and chance > _MEANT_FLAG and entry.odds > 0 and entry.support > 0:
+            return True
+        least = _WELL_SUPPORTED / 2 if chance > 0.5 else math.inf if line.slot.is_required else _WELL_SUPPORTED
         return entry.odds - entry.support < _NO_HABIT and entry.support > least
 
     def against_an_order(self, tool: ToolSpec) -> list[tuple[Call, Features]]:

@@ -172,6 +172,16 @@ def test_a_number_moves_to_the_key_of_its_unit_only_where_that_explains_the_requ
     assert arguments(emulator.complete("9 minutes more", tools=[snooze])) == [{key: 9}]
 
 
+@pytest.mark.parametrize(("gain", "force"), [(1, {"force": True}), (-1, {})])
+def test_a_flag_that_the_model_drafted_and_confirms_on_the_form_stays_whatever_the_weights(
+    led, monkeypatch, gain, force
+):
+    doubting = Weights({**WEIGHTS.by_question, "arguments": {"none": 50}})
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: doubting)
+    emulator = led('push(branch="main", force=true)', beliefs={r"(?s)come what may.*force: true\n$": gain})
+    assert arguments(emulator.complete("Push main, come what may", tools=[push])) == [{"branch": "main", **force}]
+
+
 def test_a_flag_is_never_turned_round(led):
     emulator = led('push(branch="main", force=false)', beliefs={r"force: true\n$": 9})
     assert arguments(emulator.complete("Push main without force", tools=[push])) == [{"branch": "main", "force": False}]
