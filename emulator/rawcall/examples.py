@@ -1,12 +1,14 @@
 """The user's own examples: requests with their calls, or with none. The nearest few are shown to the model."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from rawcall.aids.words import PLAIN_WORD
 from rawcall.errors import RequestError
 from rawcall_parsers import Problem, Toolset
 from rawcall_parsers.toolset import ToolSpec
@@ -17,6 +19,7 @@ from rawcall_templates.phrasing import phrase
 
 _MOST_SHOWN = 4
 _LONGEST_REQUEST = 600  # characters that are compared
+_WORD_START = 5  # letters
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,19 @@ class Example:
     place: str  # where it was written, for an error
 
     @cached_property
+    def tools(self) -> set[str | None]:
+        """None stands for no call."""
+        return {call.name for call in self.calls} or {None}
+
+    @cached_property
     def runs(self) -> frozenset[str]:
         return _letter_runs(self.request)
+
+    @cached_property
+    def wording(self) -> frozenset[str]:
+        """The request's words, but for those that were copied into its calls."""
+        copied = " ".join(str(value) for call in self.calls for value in call.arguments.values() if value is not None)
+        return _word_starts(self.request) - _word_starts(copied)
 
 
 def read_example_file(path: str | Path) -> tuple[Example, ...]:
@@ -57,21 +71,43 @@ class Examples:
         runs = _letter_runs(request)
         near = [(len(runs & it.runs) / math.sqrt(len(runs) * len(it.runs)), it) for it in usable if it.request]
         self._nearest = sorted(near, key=lambda pair: -pair[0])
+        self._words = _word_starts(request)
         self._nearness: dict[str | None, float] = {}
         for nearness, example in self._nearest:
-            names: list[str | None] = [call.name for call in example.calls]
-            for name in names or [None]:
+            for name in example.tools:
                 self._nearness.setdefault(name, nearness)
 
     def nearness(self, tool: str | None) -> float:
         """Of the nearest example of a tool, or of no call, from 0 to 1."""
         return self._nearness.get(tool, 0.0)
 
-    def holding(self, tool: str, key: str, value: Any) -> tuple[float, float]:
-        """How far a tool's nearest examples agree on whether a key has a value, and whether one has this very value."""
-        near = [(nearness, call.arguments) for nearness, it in self._nearest for call in it.calls if call.name == tool]
-        agreeing = (nearness**2 for nearness, it in near[:_MOST_SHOWN] if (it.get(key) is None) == (value is None))
-        return 3 * sum(agreeing), float(any(it.get(key) == value for _, it in near[:_MOST_SHOWN]))
+    def nearest_requests(self, tool: str | None) -> list[str]:
+        return [it.request for _, it in self._nearest if tool in it.tools][:_MOST_SHOWN]
+
+    def is_served_by(self, names: Sequence[str]) -> float:
+        """How much nearer the nearest example is that has just these calls, than the nearest that has more."""
+        made = [(nearness, sorted(call.name for call in it.calls)) for nearness, it in self._nearest]
+        same = max((nearness for nearness, its in made if its == sorted(names)), default=0.0)
+        return same - max((nearness for nearness, its in made if len(its) > len(names)), default=0.0)
+
+    def cue(self, tool: str | None) -> float:
+        """From 0 to 1: how surely one of the request's words has meant this tool in the examples, or no call."""
+        seen, meant = self._word_counts
+        return max((count / (seen[word] + 0.5) for word, count in meant[tool].items()), default=0.0)
+
+    @cached_property
+    def _word_counts(self) -> tuple[Counter[str], dict[str | None, Counter[str]]]:
+        seen, meant = Counter[str](), defaultdict[str | None, Counter[str]](Counter)
+        for _, example in self._nearest:
+            seen.update(words := example.wording & self._words)
+            for name in example.tools:
+                meant[name].update(words)
+        return seen, meant
+
+    def holds(self, tool: str, key: str, value: Any) -> bool:
+        """Whether one of a tool's nearest examples has this very value, which the model may then have copied."""
+        near = [call.arguments for _, example in self._nearest for call in example.calls if call.name == tool]
+        return any(arguments.get(key) == value for arguments in near[:_MOST_SHOWN])
 
     def demonstrations(self, tools: Sequence[ToolSpec]) -> list[Message]:
         """The nearest comes last. One with no call counts only where it is the nearest of all."""
@@ -122,6 +158,10 @@ def _check(example: Example, tools: Toolset) -> None:
     for call in example.calls:
         if call.name in tools and isinstance(problem := tools.check(call.name, call.arguments), Problem):
             raise RequestError(f"{example.place}: {' '.join(problem.message.split())}")
+
+
+def _word_starts(text: str) -> frozenset[str]:
+    return frozenset(word[:_WORD_START] for word in PLAIN_WORD.findall(text[:_LONGEST_REQUEST].casefold()))
 
 
 def _letter_runs(text: str) -> frozenset[str]:

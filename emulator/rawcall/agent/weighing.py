@@ -20,6 +20,7 @@ _MARKS = {
     "cannot_tell": "unknown",
 }
 _AT_FAULT = 0.6  # a judge that knows nothing of the matter stays near a half
+_IN_DOUBT = 0.1  # a judge is lenient with marks, so from here it also compares the reply with one of its own
 _CALL_AT_FAULT = 0.8  # a rejected call is lost, where a rejected answer still gets a comparison
 _PREFERRED = 0.6
 _say = partial(say, file="weighing.jinja")
@@ -38,10 +39,10 @@ class Weigher:
         try:
             chances = await self._chances(prompt, _MARKS)
             at_fault = chances["wrong_content"] + chances["wrong_form"]
-            if at_fault > (_CALL_AT_FAULT if is_call else _AT_FAULT):
+            if at_fault > (_CALL_AT_FAULT if is_call else _IN_DOUBT):
                 kind = max("wrong_content", "wrong_form", key=chances.__getitem__)
                 better = await self._line(f"{prompt} {_MARKS[kind]}\nBetter reply:", max_tokens)
-                if better and better != reply.strip():  # or else it has nothing to correct
+                if better and better != reply.strip() and (at_fault > _AT_FAULT or await self.prefers(better, reply)):
                     return (WrongForm if kind == "wrong_form" else WrongContent)(_say("reason", kind, at_fault), better)
         except ContextOverflowError:
             return CannotTell(_say("too_long"))

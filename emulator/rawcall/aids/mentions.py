@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from rawcall.aids.lists import Lists
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features
-from rawcall.aids.words import clipped, leaves, stems_of, words_of
+from rawcall.aids.words import PLAIN_WORD, clipped, leaves, stems_of, words_of
 from rawcall_parsers.toolset import Toolset
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message
@@ -17,15 +18,14 @@ _NUMBER = re.compile(r"(?<![A-Za-z0-9.^])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15
 _MEASURE = re.compile(r"(?<![\d.])(\d{1,15}(?:\.\d{1,15})?)[ -]?([^\W\d_]{0,32})")
 _QUOTED = re.compile(r"""(?<!\w)['"‘“«]([^'"’”»\n]{1,60})['"’”»](?!\w)""")
 _NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÝА-Я][\w&-]+(?: [A-ZÀ-ÝА-Я][\w&-]+)*")
-_LIST_ITEM = re.compile(r"[^\W_][^\n,:;()，、：]{0,40}")
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # in a script without spaces, each character
 _UNBROKEN = r"""[^\s"'`<>()\[\]{},;\u3000-\u9fff\uff00-\uffef]"""
 _ADDRESS = re.compile(rf"(?<!{_UNBROKEN}){_UNBROKEN}{{0,40}}[/\\@]{_UNBROKEN}{{1,200}}(?<=[\w/\\])")  # or a path
 _IDENTIFIER = re.compile(r"\b[A-Za-z]{1,8}[-_]?\d[\w-]{1,30}", re.ASCII)
-_SPAN_WORD = re.compile(f"{_ADDRESS.pattern}|{_WORD.pattern}")  # a part of a path is another path
+_SPAN_WORD = re.compile(f"{_ADDRESS.pattern}|{PLAIN_WORD.pattern}")  # a part of a path is another path
 _CLAUSE_END = re.compile(r"(?<=[.?!])\s|[\n，。]|\", \"|\": ")
 _LONGEST_SPAN, _NEARBY = 7, 3  # words
-_SCALES = (0.01, 1e3, 1e6, 1e9)
+_SCALES = (-1, 0.01, 1e3, 1e6, 1e9)
+_BRIEF = 48  # bytes, which say about as much in any script
 _START = 5  # letters of a word that are compared
 _MOST_MENTIONS, _MOST_CHOICES = 3, 6
 
@@ -42,16 +42,16 @@ class Mentions:
         self._said = text_of(messages[-24:], "user", "assistant", "tool")
         self._stems, self._user_stems = stems_of(self._request), stems_of(text_of(messages[-24:], "user"))
         self._user_words = {word[:_START] for word in words_of(text_of(messages[-24:], "user"))}
-        self._words = set(_WORD.findall(f"{self._system} {self._said}".casefold()))
+        self._words = set(PLAIN_WORD.findall(f"{self._system} {self._said}".casefold()))
         self._earlier = {key: it for past in messages for call in past.tool_calls for key, it in call.arguments.items()}
-        listed = dict(_listed(self._system, self._request))
-        self._headings = {item.casefold(): heading for item, heading in listed.items()}
-        found = dict.fromkeys([*listed, *_QUOTED.findall(self._request), *_NAME.findall(self._request)][:32])
+        self.lists = Lists("\n".join(it.text for it in messages[:4] if it.role == "system"), self._request)
+        found = dict.fromkeys([*self.lists.named, *_QUOTED.findall(self._request), *_NAME.findall(self._request)][:32])
         texts = {text.casefold(): text for text in reversed(found)}
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
         self._identifiers = [*_ADDRESS.findall(self._request)[:2], *_IDENTIFIER.findall(self._system)[:2]]
         self._numbers = list(dict.fromkeys(_numbers_in(self._request)))
         before = text_of(messages[:start][-24:], "user", "assistant", "tool")
+        self.is_brief = len(self._request.encode(errors="replace")) < _BRIEF
         self.was_asked = self._proposal.rstrip().endswith(("?", "？"))
         self.has_new_value = any(not _stands_in(before, it) for it in (*self._numbers[:16], *self._texts))
 
@@ -94,10 +94,7 @@ class Mentions:
         return kept | moved
 
     def is_said(self, value: Any) -> bool:
-        return _stands_in(self._said, value)
-
-    def is_listed(self, text: str) -> bool:
-        return text.casefold() in self._headings
+        return _stands_in(self._said, value) or self.lists.is_named(value)
 
     def share_of(self, name: str) -> float:
         """How much of a tool's name the request has."""
@@ -112,32 +109,31 @@ class Mentions:
 
     def signs(self, slot: Slot, value: Any) -> Features:
         """Where a value stands in the conversation."""
-        about = stems_of(f"{slot.key} {slot.description}")
         stems = stems_of(slot.key if isinstance(value, bool) else str(value) if slot.choices else "")
-        heading, words = self._headings.get(str(value).casefold()), _WORD.findall(str(value).casefold())[:16]
+        words = PLAIN_WORD.findall(str(value).casefold())[:16]
         return {
             "said": self.is_said(value) or self._is_scaled(value),
-            "fresh": _stands_in(self._request, value) or bool(stems & self._stems),
+            "fresh": _stands_in(self._request, value) or self.lists.is_named(value) or bool(stems & self._stems),
             "proposed": _stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
             "in_system": _stands_in(self._system, value),
             "grounded": sum(word in self._words for word in words) / max(len(words), 1),
             "named": len(stems & self._user_stems) / max(len(stems), 1),
             "earlier": value == self._earlier.get(slot.key),
-            "listed_for_it": heading is not None and bool(stems_of(heading) & about),
-            "listed_otherwise": heading is not None and not stems_of(heading) & about,
+            "listed_unsaid": self.lists.has(value) and not slot.choices and not self.is_said(value),
+            **self.lists.signs(slot, value),
             "flag_said": isinstance(value, bool)
             and any(it[:_START] in self._user_words for it in words_of(slot.key) if len(it) > 3),
             "beside_key": bool(self._stems_beside(words) & stems_of(slot.key)),
         }
 
     def _is_scaled(self, value: Any) -> bool:
-        """As 0.08 is from "8%", or 2000000 from "$2M"."""
+        """As 0.08 is from "8%", 2000000 from "$2M", or -5 from "a loss of 5"."""
         scaled = (number * scale for number in self._numbers[:16] if number for scale in _SCALES)
         return type(value) in (int, float) and abs(value) < 1e30 and any(math.isclose(it, value) for it in scaled)
 
     def _stems_beside(self, words: list[str]) -> set[str]:
         """Of what the request says just before and after these words, as in "directed by Agnès Varda"."""
-        said, size = _WORD.findall(self._request.casefold()), len(words)
+        said, size = PLAIN_WORD.findall(self._request.casefold()), len(words)
         places = [at for at in range(len(said)) if words and said[at : at + size] == words][:_MOST_MENTIONS]
         beside = (said[max(at - _NEARBY, 0) : at] + said[at + size : at + size + _NEARBY] for at in places)
         return stems_of(" ".join(word for run in beside for word in run))
@@ -153,17 +149,16 @@ def spans_of(text: str) -> list[str]:
     return list(found)
 
 
+def repeats(value: Any, others: Iterable[Any]) -> bool:
+    """Whether a value is one of the others over again, or shares their words."""
+    text, texts = str(value).casefold(), [str(it).casefold() for it in others if it not in (None, "")]
+    if isinstance(value, str):
+        return any(text in other or other in text for other in texts if len(other) > 1)
+    return not isinstance(value, bool) and text in texts
+
+
 def _starts_of(text: str) -> frozenset[str]:
     return frozenset(stem[:_START] for stem in stems_of(text))
-
-
-def _listed(system: str, request: str) -> Iterator[tuple[str, str]]:
-    """The items of the system text's lists that the request names, each with its list's heading."""
-    heading, request = "", request.casefold()
-    for line in system.splitlines():
-        heading = line.partition(":")[0] if ":" in line else heading
-        items = (item.strip() for item in _LIST_ITEM.findall(line))
-        yield from ((item, heading) for item in items if len(item) > 1 and item.casefold() in request)
 
 
 def _stands_in(text: str, value: Any) -> bool:

@@ -30,7 +30,17 @@ class Retrieval:
         """`text` is the user's latest request, and `start` its place among the messages."""
         self._request, self._text, self._examples, self._weights = request, text, examples, weights
         self._earlier = request.messages[:start]
+        self._spoken = [it.text for it in self._earlier if it.role in ("user", "assistant") and it.text]
         self._embeds = embeds
+
+    def meanings(self, texts: Mapping[str, str]) -> dict[str, float]:
+        """How near each text is to the request. It is empty where the embedder is not needed to find the tool."""
+        if not (texts and self._embeds and len(self._request.allowed) - len(self.finishers) > _FEW_TOOLS):
+            return {}
+        return likeness(clipped(" ".join([*self._spoken[-1:], self._text]), 600), texts)
+
+    def example_meaning(self, tool: str | None) -> float:
+        return max(self.meanings({it: it for it in self._examples.nearest_requests(tool)}).values(), default=0.0)
 
     @cached_property
     def finishers(self) -> list[ToolSpec]:
@@ -45,19 +55,18 @@ class Retrieval:
     def features(self) -> dict[str, Features]:
         """By the name of each tool that is not a finisher."""
         tools = [tool for tool in self._request.allowed if tool not in self.finishers]
-        spoken = [message.text for message in self._earlier if message.role in ("user", "assistant") and message.text]
         called = [call.name for message in self._earlier for call in message.tool_calls]
-        now, before = self._matches(stems_of(self._text)), self._matches(stems_of(" ".join(spoken[-3:])))
-        meanings: dict[str, float] = {}
-        if self._embeds and len(tools) > _FEW_TOOLS:
-            described = {tool.name: f"{' '.join(words_of(tool.name))}: {tool.description[:300]}" for tool in tools}
-            meanings = likeness(clipped(" ".join([*spoken[-1:], self._text]), 600), described)
+        now, before = self._matches(stems_of(self._text)), self._matches(stems_of(" ".join(self._spoken[-3:])))
+        described = {tool.name: f"{' '.join(words_of(tool.name))}: {tool.description[:300]}" for tool in tools}
+        meanings = self.meanings(described)
         return {
             tool.name: {
                 "shared_words": math.log1p(now[tool.name]),
                 "earlier_words": math.log1p(before[tool.name]),
                 "meaning": 5 * meanings.get(tool.name, 0.0),
                 "example": 5 * self._examples.nearness(tool.name),
+                "example_meaning": 5 * self.example_meaning(tool.name),
+                "example_cue": 3 * self._examples.cue(tool.name),
                 "called_last": float(tool.name in called[-1:]),
             }
             for tool in tools

@@ -25,6 +25,10 @@ class Weights:
         return [share / sum(shares) for share in shares]
 
 
+def bounded(value: float, lowest: float, highest: float) -> float:
+    return max(lowest, min(value, highest))
+
+
 @cache
 def default_weights() -> Weights:
     return Weights(json.loads(files("rawcall.aids").joinpath("weights.json").read_text("utf-8"))["weights"])

@@ -9,6 +9,7 @@ from typing import Any
 import snowballstemmer  # type: ignore[import-untyped]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]++(?![^\x00-\x7f])|[^\W\d_]+")
+PLAIN_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # in a script without spaces, each character
 _STEM_LENGTH = 6  # so that "temperature" meets "temperatura", and "calculate" meets "calculation"
 _LONGEST_WORD = 32
 _STEMMERS = {"LATIN": "english", "CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
@@ -42,15 +43,31 @@ def stems_of(text: str) -> set[str]:
     return {stem for word in words_of(clipped(text)) if word not in _COMMON for stem in _stems(word[:_LONGEST_WORD])}
 
 
-@lru_cache(maxsize=8192)
+def uninflected(text: str) -> str:
+    """Every word without its ending, and between spaces, so that one such text can be looked for in another."""
+    return "".join(f" {_stem(word[:_LONGEST_WORD])} " for word in PLAIN_WORD.findall(text.casefold()))
+
+
+def is_within(words: str, text: str) -> bool:
+    return (uninflected(words) or "?") in uninflected(text)
+
+
 def _stems(word: str) -> tuple[str, ...]:
-    """A word's script chooses its stemmer. A script without spaces is taken two characters at a time."""
-    script = unicodedata.name(word[-1], "").partition(" ")[0]
-    if script in _UNSPACED:
+    """A script without spaces is taken two characters at a time."""
+    if _script(word) in _UNSPACED:
         return tuple(word[at : at + 2] for at in range(max(len(word) - 1, 1)))
-    # A stemmer keeps state, so threads cannot share one.
-    stem = snowballstemmer.stemmer(_STEMMERS[script]).stemWord(word) if script in _STEMMERS else word
-    return (stem[:_STEM_LENGTH],)
+    return (_stem(word)[:_STEM_LENGTH],)
+
+
+@lru_cache(maxsize=8192)
+def _stem(word: str) -> str:
+    """A word's script chooses its stemmer. A stemmer keeps state, so threads cannot share one."""
+    language = _STEMMERS.get(_script(word))
+    return str(snowballstemmer.stemmer(language).stemWord(word)) if language else word
+
+
+def _script(word: str) -> str:
+    return unicodedata.name(word[-1], "").partition(" ")[0]
 
 
 def leaves(value: Any) -> Iterator[Any]:

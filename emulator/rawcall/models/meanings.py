@@ -15,10 +15,9 @@ _LOADING = threading.Lock()
 def likeness(text: str, others: Mapping[str, str]) -> dict[str, float]:
     """The cosine between a text and each of the others, by their keys. It is empty if there is no embedder."""
     with _LOADING:
-        embedder = _embedder()
-    if embedder is None:
-        return {}
-    (vector,) = embedder.embed([text])
+        if _embedder() is None:
+            return {}
+    vector = _vector(text)
     return {key: sum(a * b for a, b in zip(vector, _vector(other), strict=True)) for key, other in others.items()}
 
 

@@ -9,8 +9,10 @@ from rawcall.evaluation.answers import Answer, AnsweredCall
 from rawcall.evaluation.cases import Case
 from rawcall.evaluation.verdicts import is_right_value, judge
 from rawcall.reply import Weighing
+from rawcall.turn.evidence import NO_ORDERS
 
 _LACKS_A_VALUE = "missing"  # a reason against a call, and how the category of a case begins where it is the right one
+_ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,7 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
             case "first_call" if name in names:
                 right = [place == 0 for place in range(len(weighing.options))]
             case "first_call" if not case.expected:  # the options after the call are the reasons against it
-                reasons = [reason for reason, _ in weighing.options[1:]]
-                lacks = case.category.startswith(_LACKS_A_VALUE) and _LACKS_A_VALUE in reasons
-                right = [False, *((reason == _LACKS_A_VALUE) == lacks for reason in reasons)]
+                right = [False, *_right_reasons(case, [reason for reason, _ in weighing.options[1:]])]
             case "next_call":
                 right = _yes_or_no(name in names)
             case "confidence":
@@ -48,6 +48,15 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 continue
         if any(right) and not all(right):
             yield Row(question, weighing.features, right)
+
+
+def _right_reasons(case: Case, reasons: Sequence[str]) -> list[bool]:
+    """The category may say why no call is due. Otherwise one reason would get the credit that is due to another."""
+    if case.category.startswith(_LACKS_A_VALUE) and _LACKS_A_VALUE in reasons:
+        return [reason == _LACKS_A_VALUE for reason in reasons]
+    if case.category.endswith(_ONLY_MENTIONS) and set(reasons) & set(NO_ORDERS):
+        return [reason in NO_ORDERS for reason in reasons]
+    return [reason != _LACKS_A_VALUE for reason in reasons]
 
 
 def _right_values(case: Case, expected: Sequence[Any], name: str, options: Sequence[Mapping[str, Any]]) -> list[bool]:

@@ -74,12 +74,16 @@ class ArgumentForm:
         without = {
             self._question(slot) + text: self._question(slot) + _spelled(None)
             for slot in slots
-            if slot.choices or slot.key in draft.arguments
-            for text in self._by_spelling(self._proposed(draft, slot)[: None if slot.choices else 2])
+            for text in self._by_spelling(self._tested(draft, slot))
         }
         blank = self._form(self._plan.request.allowed[draft.name], "", constant("form", "small_talk"))
         scores = dict(zip(without, self._runner.score(blank, [*without]) if without else (), strict=True))
         return {line: scores[line] - scores[absent] for line, absent in without.items()}
+
+    def _tested(self, draft: Call, slot: Slot) -> list[Any]:
+        drafted, _, *others = self._proposed(draft, slot)
+        listed = [it for it in others if slot.choices or self._mentions.lists.is_named_for(slot, it)]
+        return [drafted, None, *listed] if listed or drafted is not None else []
 
     def _proposed(self, draft: Call, slot: Slot) -> list[Any]:
         short = (value for value in self._mentions.candidates(slot) if len(_spelled(value)) <= _LONGEST_VALUE)
@@ -89,7 +93,7 @@ class ArgumentForm:
         """A form favours short values, but a part of a command or a path does something else."""
         if slot.choices or not isinstance(value, str) or not isinstance(drafted, str):
             return False
-        return value.casefold() in drafted.casefold() != value.casefold() and not self._mentions.is_listed(value)
+        return value.casefold() in drafted.casefold() != value.casefold() and not self._mentions.lists.is_named(value)
 
     def _read(self, slot: Slot, prompt: str) -> Iterator[Any]:
         """What the model itself writes on a line: any number, or words from the conversation."""

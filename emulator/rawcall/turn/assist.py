@@ -72,7 +72,9 @@ class AssistPolicy:
         yield self._wanted[:1]
         if self._wanted and self._choices.withheld:
             yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
-        if self._wanted and self._choices.objection == "question" and self._model.of_acting(self._wanted[0]) > 0:
+        objection = self._choices.objection
+        asks = objection == "question" or (objection == "missing" and self._model.of_intents["question"] > 0)
+        if self._wanted and asks and self._model.of_acting(self._wanted[0]) > 0:
             lookups = (tool for tool in retrieval.ranked[:_MOST_CANDIDATES] if self._model.of_acting(tool) < 0)
             yield from ([tool] for tool in islice(lookups, 1))
 

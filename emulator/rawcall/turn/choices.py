@@ -8,19 +8,19 @@ from functools import cache, partial
 from rawcall.aids.mentions import Mentions
 from rawcall.aids.weights import Features
 from rawcall.reply import Decision, Trace, Weighing
-from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
+from rawcall.turn.argument_form import ArgumentForm, FormLine
 from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
+from rawcall.turn.value_evidence import CLEARLY, ValueEvidence
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
-# What errors cost: to spoil a right draft is worse than to leave a wrong one, and a needless lookup does little harm.
-_CLEARLY, _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 1.5, 0.5, 0.4
+_ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.5, 0.4  # a needless lookup does little harm
 _REASONS = {
     "unrelated": "the tool does not serve the request",
     "missing": "a required value was not given",
@@ -97,25 +97,30 @@ class Choices:
         if not self._aids.arguments or moved == written or not self._is_valid(moved):
             return written
         as_written, as_moved = self._model.of_request_given_calls([written, moved])
-        return self._amend(written, moved) if as_moved > as_written + math.log(_CLEARLY) else written
+        return self._amend(written, moved) if as_moved > as_written + math.log(CLEARLY) else written
 
     def _with_arguments_checked(self, draft: Draft, lines: Callable[[], list[FormLine]]) -> Call:
         """A later call of one tool follows the form of the first, which has been looked at already."""
         written = draft.calls[0]
         if not self._aids.arguments or self.finishes(written) or any(it.name == written.name for it in self.sent):
             return written
-        call, chance, settled = written, 1.0, dict[str, object]()
+        call, chance, settled, values = written, 1.0, dict[str, object](), self._values_of(draft)
         for line in lines():
             options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
             options[1:] = [(entry, other) for entry, other in options[1:] if self._is_valid(other)]
-            if len(options) > 1 and not self._evidence.is_worked_out(line, draft):
-                features = [self._evidence.for_value(line, entry, draft, settled) for entry, _ in options]
+            if values.must_keep_a_value(line.slot, call):
+                options = [(entry, other) for entry, other in options if entry.value is not None]
+            if len(options) > 1 and not values.is_worked_out(line):
+                features = [values.features(line, entry, settled) for entry, _ in options]
                 chances = self._weigh("arguments", [other for _, other in options], features)
-                best = _preferred([entry for entry, _ in options], chances)
+                best = values.preferred([entry for entry, _ in options], chances, call)
                 call, chance = options[best][1], chance * chances[best]
             settled[line.slot.key] = call.arguments.get(line.slot.key)
         self._chances["arguments"] = chance
         return self._amend(written, call, chance) if call != written else written
+
+    def _values_of(self, draft: Draft) -> ValueEvidence:
+        return ValueEvidence(self._plan, self._model, self._mentions, draft)
 
     def _amend(self, written: Call, call: Call, chance: float | None = None) -> Call:
         reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
@@ -152,7 +157,7 @@ class Choices:
         return not limit or (bool(acted) and not self._exchange.is_repeat(attempt.call, 1))
 
     def _is_due_first(self, call: Call, draft: Draft, lines: Sequence[FormLine]) -> bool:
-        reason = self._objection_to(call, self._evidence.against_first_call(call, draft, lines))
+        reason = self._objection_to(call, self._evidence.against_first_call(call, lines, self._values_of(draft)))
         if reason and reason.name == "missing" and not self.missing:
             slot = next(line.slot for line in lines if line.slot.key == reason.arguments["key"])
             self.missing = slot.description or slot.label
@@ -183,15 +188,3 @@ class Choices:
         sure = due if accepted or due is None else 1 - due
         self._trace.decisions.append(Decision("call" if accepted else "withhold", reason, call.name, sure))
         return accepted
-
-
-def _preferred(entries: Sequence[FormEntry], chances: Sequence[float]) -> int:
-    """The draft's entry, which is the first, unless another is clearly better and the model itself prefers it."""
-    drafted, *others = entries
-    better = [
-        at
-        for at, entry in enumerate(others, 1)
-        if chances[at] > _CLEARLY * chances[0]
-        and (entry.value is None or entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0))
-    ]
-    return max(better, key=chances.__getitem__, default=0)

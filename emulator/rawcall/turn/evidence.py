@@ -1,24 +1,22 @@
-"""The features that each of a led model's questions is decided by. docs/accuracy.md explains them."""
+"""The features by which a led model's tool is chosen, and whether a call is due. docs/accuracy.md explains them."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from rawcall.aids.mentions import Mentions
-from rawcall.aids.weights import Features
+from rawcall.aids.mentions import Mentions, repeats
+from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of
-from rawcall.turn.argument_form import FormEntry, FormLine
+from rawcall.turn.argument_form import FormLine
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.steps import Draft
+from rawcall.turn.value_evidence import ValueEvidence
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
-_NO_ORDERS, _NO_LOOKUPS = ("prohibition", "question", "report", "thanks"), ("prohibition", "thanks")
+NO_ORDERS, _NO_LOOKUPS = ("prohibition", "question", "report", "thanks"), ("prohibition", "thanks")
 _MAY_BE_FORBIDDEN = -1.0  # a tool that leans only this little towards being a lookup is guarded like an action
-_MEANT_FLAG = 0.25  # the probability of writing it, key and value
-_NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
 
 
 class Evidence:
@@ -31,90 +29,68 @@ class Evidence:
 
     def for_tools(self, tools: Sequence[ToolSpec]) -> list[Features]:
         explained = self._model.of_request_given_tools(tools)
+        acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
+        mixed = min(acting.values()) < 0 < max(acting.values()) and not self._replying
+        asks = bounded(self._model.of_intents["question"], -4, 2) / 2 if mixed else 0.0
         return [
             {
                 **self._plan.retrieval.features[tool.name],
-                "explains_request": _bounded(score - max(explained), -20, 0) / 5,
-                "acts_in_reply": (acts := self._replying and _bounded(self._model.of_acting(tool), -2, 2) / 2),
+                "explains_request": bounded(score - max(explained), -20, 0) / 5,
+                "acts_in_reply": (acts := self._replying * acting[tool.name]),
+                "acts_if_asked": acting[tool.name] * max(asks, 0),
+                "acts_if_ordered": acting[tool.name] * max(-asks, 0),
                 "acts_after_yes": acts * self._agrees(),
                 "acts_after_results": acts * bool(self._past),
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
 
-    def for_value(self, line: FormLine, entry: FormEntry, draft: Draft, settled: Mapping[str, Any]) -> Features:
-        """`settled` are the arguments of the lines above this one."""
-        slot, value, written = line.slot, entry.value, draft.calls[0]
-        shown, held = self._plan.examples.holding(written.name, slot.key, value)
-        odds = entry.likelihood - max(other.likelihood for other in line.entries)
-        features = {"form": _bounded(odds, -10, 0) / 2, "shown": shown}
-        if value is None:
-            return features | {"none": 1.0}
-        signs = self._mentions.signs(slot, value)
-        others = [it for key, it in {**written.arguments, **settled}.items() if key != slot.key]
-        features |= {
-            **signs,
-            f"support_{slot.kind}": _support(entry) * (1 - signs["said"]),
-            "drafted_elsewhere": _repeats(value, others),
-            "taken": _repeats(value, settled.values()),
-            "copied_from_example": held * (1 - signs["said"]) * (slot.kind != "choice"),
-        }
-        if entry is line.entries[0]:
-            features |= {"drafted": 1.0, "drafted_first": 1 - self._replying, "sure": _sureness(draft, slot.key)}
-            features["habit"] = _bounded(entry.odds - entry.support, -10, 0) / 4
-        return features
-
-    def is_worked_out(self, line: FormLine, draft: Draft) -> bool:
-        """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
-        entry, chance = line.entries[0], math.exp(draft.key_logprobs.get(line.slot.key, 0.0))
-        if entry.value is None or self._mentions.is_said(entry.value):
-            return False
-        # With two values only, a flag always looks like a habit. To lose a `dry_run` costs too much.
-        if isinstance(entry.value, bool) and chance > _MEANT_FLAG and entry.odds > 0 and entry.support > 0:
-            return True
-        least = _WELL_SUPPORTED / 2 if chance > 0.5 else math.inf if line.slot.is_required else _WELL_SUPPORTED
-        return entry.odds - entry.support < _NO_HABIT and entry.support > least
-
     def against_an_order(self, tool: ToolSpec) -> list[tuple[Call, Features]]:
         """The reasons against a call that need no draft. A question or a report may well ask for a lookup."""
         acting, reasons = self._model.of_acting(tool), []
-        for intent in _NO_ORDERS:
+        for intent in NO_ORDERS:
             acts = acting > (_MAY_BE_FORBIDDEN if intent == "prohibition" else 0)
             if not acts and not (self._replying and intent in _NO_LOOKUPS):
                 continue
-            odds, features = self._model.of_intents[intent], {"bias": 1.0, intent: 1.0, **self._nearest_examples(tool)}
+            # An example of the tool is no evidence here: "Don't cancel it" is very near to "Cancel it".
+            odds, features = self._model.of_intents[intent], {"bias": 1.0, intent: 1.0}
             if intent == "prohibition":  # a yes counts against it only as a reading of the whole message
                 odds -= self._replying * max(self._model.of_intents["agreement"], 0)
             else:
-                features["agrees"] = self._agrees()
+                features |= {"agrees": self._agrees(), f"spoken_{intent}": self._model.is_unpunctuated}
             if not acts:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
-            features["odds"] = _bounded(odds, -6, 6)
+            features["odds"] = bounded(odds, -6, 6)
             reasons.append((Call(intent, {}), _named("no_order" if acts else "no_lookup", features)))
         return reasons
 
-    def against_first_call(self, call: Call, draft: Draft, lines: Sequence[FormLine]) -> list[tuple[Call, Features]]:
+    def against_first_call(
+        self, call: Call, lines: Sequence[FormLine], values: ValueEvidence
+    ) -> list[tuple[Call, Features]]:
         """Each reason not to make a call is an option of its own, so that no other evidence can outweigh it."""
         model, tool = self._model, self._plan.request.allowed[call.name]
+        retrieval, examples = self._plan.retrieval, self._plan.examples
         by_tool, by_nothing = model.of_request_given_tools([tool, None])
         filled = [line for line in lines if call.arguments.get(line.slot.key) is not None]
         given = {line.slot.key: self._given(line, call) for line in filled}
         needed = {
             line.slot.key: given[line.slot.key]
             for line in filled
-            if line.slot.is_required and not self.is_worked_out(line, draft)
+            if line.slot.is_required and not values.is_worked_out(line)
         }
         common = {
             "bias": 1.0,
             "replying": self._replying,
             "agrees": self._agrees(),
             "was_asked": self._mentions.was_asked,
-            "values_explain": _bounded(model.of_opening_words_given(call) - by_tool, -10, 20) / 8,
+            "values_explain": bounded(model.of_opening_words_given(call) - by_tool, -10, 20) / 8,
         }
         unrelated = {
-            **self._nearest_examples(tool),
+            "shared_words": retrieval.features.get(tool.name, {}).get("shared_words", 0.0) * (1 - self._replying),
+            "example_cue": 3 * (examples.cue(tool.name) - examples.cue(None)),
+            "example_meaning": 5 * (retrieval.example_meaning(tool.name) - retrieval.example_meaning(None)),
             "name_said": 2 * self._mentions.share_of(tool.name) * (1 - self._replying),
-            "tool_explains": _bounded(by_tool - by_nothing, -10, 25) / 8,
+            "tool_explains": bounded(by_tool - by_nothing, -10, 25) / 8,
             "tool_explains_share": 8 * (by_tool - by_nothing) / max(-by_nothing, 1),
             "requires_nothing": not any(line.slot.is_required for line in filled),
             "least_given": min((it["given"] for it in needed.values()), default=0.0),
@@ -140,7 +116,7 @@ class Evidence:
                 "fresh_value": any(it["fresh"] and not it["earlier"] for it in given.values()),
                 "new_value": self._mentions.has_new_value,
                 "in_result": min(len(in_result - in_call), 2),
-                "question": _bounded(model.of_intents["question"], -6, 6) / 2,
+                "question": bounded(model.of_intents["question"], -6, 6) / 2,
                 "opens_call": self._opens_call(),
             }
             reasons.append((Call("answered", {}), _named("answered", common | answered)))
@@ -154,6 +130,7 @@ class Evidence:
             model.of_request_given_calls([call], done),
         )
         new_tool = float(all(other.name != call.name for other in done))
+        starts_to_act = new_tool and model.of_acting(self._plan.request.allowed[call.name]) > 0
         used = [value for other in done for value in other.arguments.values()]
         new_values = [value for value in call.arguments.values() if value not in used and not isinstance(value, bool)]
         # One tool's result may feed another. A weak model also feeds a tool its own, by mistake.
@@ -169,10 +146,14 @@ class Evidence:
             "new_tool_likely": new_tool * _likely(draft),
             "said_two": sum(news) > 1,
             "after_results": float(not drafted),
-            "explains_more": _bounded(now - before, -8, 16) / 4,
-            "new_tool_explains_more": new_tool * _bounded(now - before, -8, 24) / 4,
-            "goes_on": _bounded(model.of_going_on(drafted) if drafted else model.of_opening(), -6, 6) / 2,
+            "explains_more": bounded(now - before, -8, 16) / 4,
+            "new_tool_explains_more": new_tool * bounded(now - before, -8, 24) / 4,
+            "goes_on": bounded(model.of_going_on(drafted) if drafted else model.of_opening(), -6, 6) / 2,
             "likely": _likely(draft),
+            "example_ends": 3 * self._plan.examples.is_served_by([it.name for it in done]),
+            "overlaps": any(isinstance(it, str) and repeats(it, used) for it in new_values),
+            "acts_if_asked": bounded(model.of_intents["question"] + 1, 0, 3) if starts_to_act else 0.0,
+            "brief": self._mentions.is_brief,
         }
 
     def for_confidence(self, call: Call, draft: Draft, chances: dict[str, float]) -> Features:
@@ -192,10 +173,10 @@ class Evidence:
         signs = self._mentions.signs(line.slot, value)
         return {
             **{name: signs[name] for name in ("said", "fresh", "earlier", "named")},
-            "given": _bounded(entry.odds, -6, 6) / 2,
-            "unsupported": (1 - signs["said"]) * _bounded(3 - entry.support, 0, 3) / 1.5,
+            "given": bounded(entry.odds, -6, 6) / 2,
+            "unsupported": (1 - signs["said"]) * bounded(3 - entry.support, 0, 3) / 1.5,
             "replaced": entry is not line.entries[0],
-            "taken": _repeats(value, [it for key, it in call.arguments.items() if key != line.slot.key]),
+            "taken": repeats(value, [it for key, it in call.arguments.items() if key != line.slot.key]),
             "names_itself": bool(stems_of(str(value)) & stems_of(f"{call.name} {line.slot.key}")),
             "choice": bool(line.slot.choices),
         }
@@ -203,35 +184,19 @@ class Evidence:
     def _explained_by(self, call: Call, key: str) -> float:
         """What one value adds to the likelihood of the request. An invented one gets no credit for the others."""
         rest = Call(call.name, {other: value for other, value in call.arguments.items() if other != key})
-        return _bounded(self._model.of_opening_words_given(call) - self._model.of_opening_words_given(rest), -4, 8) / 3
-
-    def _nearest_examples(self, tool: ToolSpec) -> dict[str, float]:
-        examples = self._plan.examples
-        return {"example_for": 3 * examples.nearness(tool.name), "example_against": 3 * examples.nearness(None)}
+        return bounded(self._model.of_opening_words_given(call) - self._model.of_opening_words_given(rest), -4, 8) / 3
 
     def _opens_call(self) -> float:
         """For replies only. After a first request, it says more about the model's habits than about the request."""
-        return _bounded(self._model.of_opening(), -6, 6) / 2
+        return bounded(self._model.of_opening(), -6, 6) / 2
 
     def _agrees(self) -> float:
         """The probability that the message says yes to what the assistant proposed, times three."""
         return 3 * self._model.of_agreeing if self._replying else 0.0
 
 
-def _support(entry: FormEntry) -> float:
-    return _bounded(entry.support, -4, 8) / 3
-
-
 def _named(reason: str, features: Features) -> Features:
     return {f"{reason}.{name}": float(value) for name, value in features.items()}
-
-
-def _repeats(value: Any, others: Iterable[Any]) -> bool:
-    """Whether a value is one of the others over again, or shares their words."""
-    text, texts = str(value).casefold(), [str(it).casefold() for it in others if it not in (None, "")]
-    if isinstance(value, str):
-        return any(text in other or other in text for other in texts if len(other) > 1)
-    return not isinstance(value, bool) and text in texts
 
 
 def _is_part_of(call: Call, other: CallLike) -> bool:
@@ -239,14 +204,5 @@ def _is_part_of(call: Call, other: CallLike) -> bool:
     return call.name == other.name and all(held.get(key) == str(it).casefold() for key, it in call.arguments.items())
 
 
-def _sureness(draft: Draft, key: str) -> float:
-    """From -2, where the model wrote an argument against heavy odds, to 1 where it saw no other way."""
-    return 1 + _bounded(draft.key_logprobs.get(key, 0.0), -4.5, 0) / 1.5
-
-
 def _likely(draft: Draft) -> float:
     return math.log(max(1.0 if draft.probability is None else draft.probability, 1e-4)) / 2
-
-
-def _bounded(value: float, lowest: float, highest: float) -> float:
-    return max(lowest, min(value, highest))

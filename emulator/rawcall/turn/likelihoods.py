@@ -67,7 +67,12 @@ class Likelihoods:
     @cached_property
     def of_intents(self) -> dict[str, float]:
         """The log-odds of the message being a prohibition, a question, a report, thanks or a yes, against an order."""
-        return self._intents(*self._said(_BRIEF))
+        before, message = self._said(_BRIEF)
+        return self._intents(before, message + "?" * (self.is_unpunctuated and self._sounds_like_a_question(message)))
+
+    @property
+    def is_unpunctuated(self) -> bool:
+        return self._runner.plan.exchanges[-1].request.rstrip()[-1:].isalnum()
 
     @cached_property
     def of_agreeing(self) -> float:
@@ -81,6 +86,11 @@ class Likelihoods:
         prefix = self._bos + phrase("tool_kind", description=self._description(tool))
         action, lookup = self._scores(prefix, [" makes", " returns"])
         return action - lookup - _MAY_ACT
+
+    def _sounds_like_a_question(self, message: str) -> bool:
+        """Speech has no question mark, and without one a weak model retells a question as an order."""
+        question, statement = self._scores(self._bos + phrase("end_marks", message=message), [" ?\n", " .\n"])
+        return question > statement
 
     def _intents(self, before: str, message: str) -> dict[str, float]:
         tellings, totals = constant("intents", "openings"), defaultdict[str, float](float)

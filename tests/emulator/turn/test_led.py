@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from typing import Literal
 
 import pytest
 
@@ -125,8 +126,7 @@ def test_a_value_that_the_model_worked_out_stands_and_one_that_it_writes_by_habi
 
 
 def test_that_a_value_was_said_is_not_enough_to_put_it_in_the_drafts_place(led, monkeypatch):
-    trusting = Weights({**WEIGHTS.by_question, "arguments": {"said": 50}})
-    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: trusting)
+    use_weights(monkeypatch, arguments={"said": 50})
     assert arguments(led("pay(amount=25)").complete(ASKED, tools=[pay])) == [{"amount": 25}]
 
 
@@ -176,10 +176,56 @@ def test_a_number_moves_to_the_key_of_its_unit_only_where_that_explains_the_requ
 def test_a_flag_that_the_model_drafted_and_confirms_on_the_form_stays_whatever_the_weights(
     led, monkeypatch, gain, force
 ):
-    doubting = Weights({**WEIGHTS.by_question, "arguments": {"none": 50}})
-    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: doubting)
+    use_weights(monkeypatch, arguments={"none": 50})
     emulator = led('push(branch="main", force=true)', beliefs={r"(?s)come what may.*force: true\n$": gain})
     assert arguments(emulator.complete("Push main, come what may", tools=[push])) == [{"branch": "main", **force}]
+
+
+def use_weights(monkeypatch, **by_question):
+    weights = Weights({**WEIGHTS.by_question, **by_question})
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: weights)
+
+
+def reset(host: str = "", role: Literal["cache", "web"] = "web"):
+    """Set hosts back to their defaults."""
+
+
+def on_call(said):
+    return [{"role": "system", "content": "Hosts: atlas, pollux"}, {"role": "user", "content": said}]
+
+
+def test_an_action_never_loses_the_only_argument_that_holds_the_users_words(led, monkeypatch):
+    use_weights(monkeypatch, arguments={"none": 50})
+    reply = led('reset(host="castor", role="web")', beliefs=ACTS).complete(on_call("reset castor"), tools=[reset])
+    assert arguments(reply) == [{"host": "castor"}]
+
+
+@pytest.mark.parametrize(("draft", "sent"), [('reset(host="caches")', {"role": "cache"}), ("reset()", {})])
+def test_a_choice_moves_to_its_key_only_if_the_model_drafted_it_under_another(led, monkeypatch, draft, sent):
+    use_weights(monkeypatch, arguments={"holds_listed": -50, "named": 50})
+    assert arguments(led(draft, beliefs=ACTS).complete(on_call("reset the caches"), tools=[reset])) == [sent]
+
+
+@pytest.mark.parametrize(("said", "host"), [("reset pollux", "pollux"), ("reset the big one", "atlas")])
+def test_a_listed_name_counts_as_worked_out_only_where_the_request_names_no_other(led, said, host):
+    beliefs = {r'host: "pollux"\n$': 3, r'(?s)User: Hello\.\nForm: .*host: "atlas"\n$': -12}
+    assert arguments(led('reset(host="atlas")', beliefs=beliefs).complete(on_call(said), tools=[reset])) == [
+        {"host": host}
+    ]
+
+
+def test_a_value_that_an_example_holds_does_not_count_as_worked_out(led, tmp_path):
+    example = {"messages": [{"role": "user", "content": "Pay 25"}], "expected": [{"pay": {"amount": [25]}}]}
+    (tmp_path / "examples.jsonl").write_text(json.dumps(example))
+    beliefs = {r"amount: 40\n$": 3, BLANK + r"25\n$": -12}
+    emulator = led("pay(amount=25)", beliefs=beliefs, examples=tmp_path / "examples.jsonl")
+    assert arguments(emulator.complete("Pay 40", tools=[pay])) == [{"amount": 40}]
+
+
+@pytest.mark.parametrize(("mark", "made"), [(r"\?", []), (r"\.", [{"host": "atlas"}])])
+def test_the_model_says_whether_a_spoken_message_lacks_a_question_mark(led, mark, made):
+    beliefs = {**ACTS, rf"atlas reset {mark}\n$": 5, r"reset\?\nAnn wonders$": 20}
+    assert arguments(led('reset(host="atlas")', beliefs=beliefs).complete("atlas reset", tools=[reset])) == made
 
 
 def test_a_flag_is_never_turned_round(led):

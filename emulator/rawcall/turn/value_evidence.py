@@ -1,0 +1,109 @@
+"""The features by which one argument's value is chosen, and the bounds that hold whatever the weights are."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rawcall.aids.mentions import Mentions, repeats
+from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.weights import Features, bounded
+from rawcall.aids.words import is_within
+from rawcall.turn.argument_form import FormEntry, FormLine
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.plan import Plan
+from rawcall.turn.steps import Draft
+from rawcall_parsers import Call
+
+CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave a wrong one
+_MOST_COMPARED = 32  # choices, by their meaning
+_MEANT_FLAG = 0.25  # the probability of writing it, key and value
+_NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
+
+
+class ValueEvidence:
+    """About one draft."""
+
+    def __init__(self, plan: Plan, likelihoods: Likelihoods, mentions: Mentions, draft: Draft) -> None:
+        self._plan, self._model, self._mentions, self._lists = plan, likelihoods, mentions, mentions.lists
+        self._written, self._key_logprobs = draft.calls[0], draft.key_logprobs
+        self._tool = plan.request.allowed[self._written.name]
+        slots = slots_of(self._tool)
+        self._known = [*self._lists.named, *(str(choice) for slot in slots for choice in slot.choices)]
+        unlisted = {it.key for it in slots if self._lists.lacks(it, self._written.arguments.get(it.key))}
+        self._sound = {key: value for key, value in self._written.arguments.items() if key not in unlisted}
+
+    def features(self, line: FormLine, entry: FormEntry, settled: Mapping[str, Any]) -> Features:
+        """`settled` are the arguments of the lines above this one."""
+        slot, value = line.slot, entry.value
+        odds = entry.likelihood - max(other.likelihood for other in line.entries)
+        features = {"form": bounded(odds, -10, 0) / 2}
+        if value is None:
+            return features | {"none": 1.0}
+        signs = self._mentions.signs(slot, value)
+        unsaid, others = 1 - signs["said"], [it for key, it in {**self._sound, **settled}.items() if key != slot.key]
+        features |= {
+            **signs,
+            f"support_{slot.kind}": unsaid * bounded(entry.support, -4, 8) / 3,
+            "drafted_elsewhere": repeats(value, others),
+            "taken": repeats(value, settled.values()),
+            "copied_from_example": unsaid * self._is_in_example(slot, value) * (slot.kind != "choice"),
+            "meaning": self._meaning(slot, value),
+        }
+        if self._lists.lacks(slot, value):
+            features |= {"holds_listed": self._holds_known(value), "unlisted_unsaid": unsaid}
+        if entry is line.entries[0]:
+            # From -2, where the model wrote it against heavy odds, to 1 where it saw no other way.
+            sure = 1 + bounded(self._key_logprobs.get(slot.key, 0.0), -4.5, 0) / 1.5
+            features |= {"drafted": 1.0, "drafted_first": len(self._plan.exchanges) == 1, "sure": sure}
+            features["habit"] = bounded(entry.odds - entry.support, -10, 0) / 4
+        return features
+
+    def is_worked_out(self, line: FormLine) -> bool:
+        """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
+        slot, entry = line.slot, line.entries[0]
+        if entry.value is None or self._mentions.is_said(entry.value):
+            return False
+        misread = self._lists.named and (self._lists.has(entry.value) or self._lists.lacks(slot, entry.value))
+        if slot.kind in ("text", "number") and (misread or self._is_in_example(slot, entry.value)):
+            return False
+        chance = math.exp(self._key_logprobs.get(slot.key, 0.0))
+        # With two values only, a flag always looks like a habit. To lose a `dry_run` costs too much.
+        if isinstance(entry.value, bool) and chance > _MEANT_FLAG and entry.odds > 0 and entry.support > 0:
+            return True
+        least = _WELL_SUPPORTED / 2 if chance > 0.5 else math.inf if slot.is_required else _WELL_SUPPORTED
+        return entry.odds - entry.support < _NO_HABIT and entry.support > least
+
+    def must_keep_a_value(self, slot: Slot, call: Call) -> bool:
+        """Whether the user's own words stand in this argument alone. Without them, an action may reach further."""
+        value, others = call.arguments.get(slot.key), [it for key, it in call.arguments.items() if key != slot.key]
+        if not isinstance(value, str) or slot.choices or not self._mentions.signs(slot, value)["fresh"]:
+            return False
+        fits_elsewhere = self._lists.has(value) or self._holds_known(value) or repeats(value, others)
+        return not fits_elsewhere and self._model.of_acting(self._tool) > 0
+
+    def preferred(self, entries: Sequence[FormEntry], chances: Sequence[float], call: Call) -> int:
+        """The draft's entry, which is the first, unless another is clearly better and the model itself prefers it."""
+        drafted = entries[0]
+        dropped = " ".join(str(value) for key, value in self._written.arguments.items() if key not in call.arguments)
+
+        def is_models_own(entry: FormEntry) -> bool:
+            under_another_key = isinstance(entry.value, str) and is_within(entry.value, dropped)
+            return under_another_key or entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0)
+
+        clear = (at for at, chance in enumerate(chances) if chance > CLEARLY * chances[0])
+        better = [at for at in clear if entries[at].value is None or is_models_own(entries[at])]
+        return max(better, key=chances.__getitem__, default=0)
+
+    def _holds_known(self, value: str) -> bool:
+        """As "kitchen fans" holds the listed "Kitchen" and the choice "fan"."""
+        return any(is_within(known, value) for known in self._known)
+
+    def _is_in_example(self, slot: Slot, value: Any) -> bool:
+        return self._plan.examples.holds(self._tool.name, slot.key, value)
+
+    def _meaning(self, slot: Slot, value: Any) -> float:
+        """How much nearer to the request this choice is than the average one, in whatever language."""
+        choices = {str(it): str(it) for it in slot.choices} if len(slot.choices) <= _MOST_COMPARED else {}
+        meanings = self._plan.retrieval.meanings(choices)
+        return 5 * (meanings[str(value)] - statistics.mean(meanings.values())) if str(value) in meanings else 0.0
