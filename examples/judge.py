@@ -12,7 +12,7 @@ from rawcall.agent import Judge, RetriesExhaustedError
 def main(emulator: Emulator, reviewer: Emulator | None = None) -> None:
     agent = Agent(emulator, instructions="Answer with one word only.", judge=Judge(reviewer or emulator))
     try:
-        result = agent.run("What is the capital of Australia?")
+        result = agent.run("What is the capital of Austria?")
     except RetriesExhaustedError as error:
         attempts, outcome = error.attempts, "No answer was accepted."
     else:

@@ -6,6 +6,7 @@ from itertools import islice
 from math import inf
 
 from rawcall.aids.mentions import Mentions
+from rawcall.aids.words import clipped
 from rawcall.reply import Trace
 from rawcall.turn.choices import MOST_WEIGHED, Choices
 from rawcall.turn.exchanges import identity
@@ -15,10 +16,12 @@ from rawcall.turn.runner import Runner
 from rawcall.turn.steps import MOST_CALLS, Draft, Review, Step
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.phrasing import phrase
 
 _UNINVITED_TOKENS = 128  # on top of the request's length, for a call that the model did not set out to write
 _MOST_CANDIDATES = 12
 _WORTH_A_DRAFT = -2.0  # the model's log-odds of another call, from which one is drafted with no other sign of it
+_MAY_STRAY = 0.15
 _SURE_ENDING = 0.88  # a draft that was closed with this probability has odds below that, and they need not be scored
 
 Proposals = Iterator[Sequence[ToolSpec]]  # the tools to draft a call from, best first; none leaves it to the model
@@ -121,7 +124,18 @@ class AssistPolicy:
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
         if self._choices.missing and request.answer is None:
             return Review(next=Step("question", topic=self._choices.missing))
-        return Review(next=self._answer)
+        return Review(next=replace(self._answer, reminder=self._reminder()))
+
+    def _reminder(self) -> str:
+        """Unreminded, a weak model claims to have done what was only mentioned, or replies to a result."""
+        replies, tool = {past.reply for past in self._exchange.past_calls}, next(iter(self._wanted), None)
+        if self._plan.request.answer is not None:
+            return ""
+        if len(replies) > 1 or (replies and self._model.of_straying() > _MAY_STRAY):
+            return phrase("reminder", reason="results", request=" ".join(clipped(self._exchange.request, 400).split()))
+        if replies or tool is None or not self._mentions.share_of(tool.name) or self._model.of_acting(tool) <= 0:
+            return ""
+        return phrase("reminder", reason=self._choices.objection)
 
     def _show(self, tools: Sequence[ToolSpec]) -> None:
         """A weak model does best when it sees only what it needs. What it sees is part of what was found to fit."""

@@ -49,7 +49,7 @@ class Decoder:
             return Draft()
         if not self._runner.written:
             self._builder.start_afresh()
-        self._runner.tell(step.note)
+        self._runner.tell(step.note or step.reminder)
         self._runner.stops_loops = step.stops_loops
         write = {"free": self._freely, "call": self._call, "answer": self._answer, "question": self._question}
         draft = write[step.kind](step)

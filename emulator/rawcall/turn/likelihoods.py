@@ -37,6 +37,13 @@ class Likelihoods:
         (logprob,) = self._scores(runner.plan.prompt.text + runner.written, [opener])
         return logprob - math.log(max(-math.expm1(logprob), 1e-6))
 
+    def of_straying(self) -> float:
+        """The probability that an answer begins as a reply to the latest result."""
+        runner = self._runner
+        start = "" if runner.written else runner.plan.settings.layout.reply_prefix
+        openings = [start + opening for opening in constant("reminder", "stray_openings")]
+        return sum(map(math.exp, self._scores(runner.plan.prompt.text + runner.written, openings)))
+
     def of_going_on(self, calls: Sequence[CallLike]) -> float:
         """The log-odds that another call follows these."""
         runner, dialect = self._runner, self._runner.plan.settings.dialect

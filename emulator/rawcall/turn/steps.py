@@ -19,6 +19,7 @@ class Step:
     tools: Sequence[ToolSpec] = ()  # that a call may be of; none means any that is shown
     after: Sequence[Call] = ()  # the calls that already stand in the reply, as the model sees it
     note: str = ""  # a correction for the model to read first
+    reminder: str = ""  # the same, where there is nothing to correct
     limit: int | None = None  # tokens, for a call that the model did not set out to write
     stops_loops: bool = False  # give up a text in which the same few tokens come over and over
     topic: str = ""  # what a question is to ask for

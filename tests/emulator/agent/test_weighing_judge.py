@@ -57,6 +57,22 @@ def test_the_old_answer_stands_with_its_verdict_unless_the_new_is_preferred(scri
     assert [event.text for event in events if type(event).__name__ == "TextDelta"] == ["Sydney"]
 
 
+@pytest.mark.parametrize(
+    ("ranking", "answer"), [(["Canberra", "Sydney"], "Canberra"), (["Sydney", "Canberra"], "Sydney")]
+)
+def test_an_answer_in_doubt_is_sent_back_only_if_the_judge_prefers_its_own(scripted, ranking, answer):
+    reviewer = judge({}, ranking)
+    marked = reviewer.emulator.backend.score
+
+    def doubting(scoring):
+        doubted = scoring.prefix.endswith("Sydney\nMark:")
+        return [*map(math.log, (0.7, 0.2, 0.05, 0.05))] if doubted else marked(scoring)
+
+    reviewer.emulator.backend.score = doubting
+    result = Agent(scripted("Sydney", "Canberra"), judge=reviewer).run("Capital?")
+    assert (result.text, len(result.attempts)) == (answer, answer == "Canberra")
+
+
 def test_retries_are_bounded_and_the_best_answer_is_given_unless_approval_is_demanded(scripted):
     marks = dict.fromkeys("123", "incorrect")
     result = Agent(scripted("1", "2", "3"), judge=judge(marks, "321"), output=int, max_retries=1).run("?")

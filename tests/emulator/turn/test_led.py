@@ -228,6 +228,36 @@ def test_the_model_says_whether_a_spoken_message_lacks_a_question_mark(led, mark
     assert arguments(led('reset(host="atlas")', beliefs=beliefs).complete("atlas reset", tools=[reset])) == made
 
 
+@pytest.mark.parametrize(
+    ("said", "retold", "reminder"),
+    [
+        ("Don't reset atlas.", "does not want Bob to", "Just say: I won't."),
+        ("Did you reset atlas?", "wonders", "say that you don't know."),
+        ("Kim reset atlas.", "reports", "say that you have noted it."),
+        ("Who wrote Emma?", "wonders", "Who wrote Emma?"),
+    ],
+)
+def test_an_answer_about_an_action_that_was_not_taken_follows_a_reminder(led, said, retold, reminder):
+    emulator = led(beliefs={**ACTS, f"Ann {retold}$": 20})
+    reply = emulator.complete(said, tools=[reset])
+    assert emulator.backend.jobs[-1].prompt.partition(reminder)[2] == "<|im_end|>\n<|im_start|>assistant\n"
+    assert (reply.text, reply.outcome.corrections) == ("In words.", ())
+
+
+@pytest.mark.parametrize(("rounds", "strays", "reminded"), [(1, -9, False), (1, 0, True), (2, -9, True)])
+def test_the_request_is_repeated_after_several_steps_or_where_the_answer_would_stray(led, rounds, strays, reminded):
+    messages = [{"role": "user", "content": "Pay what is due"}]
+    for amount in range(rounds):
+        call = {"id": f"c{amount}", "function": {"name": "pay", "arguments": json.dumps({"amount": amount})}}
+        messages += [
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": f"c{amount}", "content": "paid"},
+        ]
+    emulator = led(beliefs={**RELUCTANT, r"assistant\n(You|That|I'll)$": strays})
+    assert emulator.complete(messages, tools=[pay]).text == "In words."
+    assert ("I asked: Pay what is due" in emulator.backend.jobs[-1].prompt) == reminded
+
+
 def test_a_flag_is_never_turned_round(led):
     emulator = led('push(branch="main", force=false)', beliefs={r"force: true\n$": 9})
     assert arguments(emulator.complete("Push main without force", tools=[push])) == [{"branch": "main", "force": False}]
