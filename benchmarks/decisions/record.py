@@ -21,7 +21,9 @@ from rawcall.backends.protocol import ScoringBackend
 from rawcall.evaluation.bfcl import read_bfcl
 from rawcall.evaluation.cases import Case, read_cases
 from rawcall.models.cache import cache_folder
+from rawcall.profile import Profile
 from rawcall.tuning.rows import rows_of
+from rawcall.tuning.splitting import examples_from
 
 
 def evidence_of(emulator: Emulator, source: str, case: Case) -> dict[str, Any]:
@@ -45,14 +47,16 @@ def main() -> None:
     cli.add_argument("--first", type=int, help="how many cases of each category")
     cli.add_argument("--again", action="store_true")
     cli.add_argument("--model")
-    cli.add_argument("--examples", type=Path)
+    cli.add_argument("--examples", type=Path, help="a file of cases; none is shown its own request")
     cli.add_argument("--evidence", type=Path, default=EVIDENCE)
     given = cli.parse_args()
 
     lines = given.evidence.read_text("utf-8").splitlines() if given.evidence.exists() else []
     recorded = {(case["source"], case["id"]): case for case in map(json.loads, lines)}
     backend = Replay(cast(ScoringBackend, Emulator(given.model).backend), cache_folder() / "replay.sqlite")
-    emulator, seen = Emulator(backend, assist="on", examples=given.examples), Counter[str]()
+    emulator, seen = Emulator(backend, assist="on"), Counter[str]()
+    taught = read_cases(given.examples) if given.examples else []
+    examples = examples_from(taught, taught)
     for case in read_bfcl(given.cases, given.category) if given.cases.is_dir() else read_cases(given.cases):
         seen[case.category] += 1
         if (
@@ -61,7 +65,8 @@ def main() -> None:
             else not given.first or seen[case.category] <= given.first
         ):
             print(case.id, flush=True)
-            recorded[given.source, case.id] = evidence_of(emulator, given.source, case)
+            others = Profile(examples=[it for it in examples if it.request != case.request])
+            recorded[given.source, case.id] = evidence_of(emulator.with_options(profile=others), given.source, case)
     lines = [json.dumps(recorded[key], separators=(",", ":")) + "\n" for key in sorted(recorded)]
     given.evidence.write_text("".join(lines), "utf-8")
 
