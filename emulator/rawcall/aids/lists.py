@@ -18,7 +18,7 @@ _LONGEST_HEADING = 4  # words; a longer one is a sentence
 
 class Lists:
     def __init__(self, system: str, request: str) -> None:
-        items = dict(_items(clipped(system, _LONGEST_SYSTEM)))
+        items = dict(_items(system := clipped(system, _LONGEST_SYSTEM)))
         self._headings = {item.casefold(): heading for item, heading in items.items()}
         sizes = Counter(items.values())
         self._whole = [it for it, size in sizes.items() if size > 1 and len(it.split()) <= _LONGEST_HEADING]
@@ -30,6 +30,8 @@ class Lists:
             if item.casefold() in as_written or uninflected(item) in plain:
                 self.named.append(item)
                 as_written, plain = as_written.replace(item.casefold(), " "), plain.replace(uninflected(item), " | ")
+        remarks = (it for item in self.named for it in re.findall(rf"{re.escape(item)} ?({_REMARK.pattern})", system))
+        self._kinds = {remark[1:-1].casefold() for remark in remarks}  # as in "Ceiling Fan (fan)"
 
     def has(self, value: Any) -> bool:
         return isinstance(value, str) and value.casefold() in self._headings
@@ -45,14 +47,21 @@ class Lists:
         is_text = isinstance(value, str) and not slot.choices
         return is_text and not self.has(value) and any(_is_about(heading, slot) for heading in self._whole)
 
+    def contradicts(self, slot: Slot, value: Any) -> bool:
+        """Whether a named item is listed with one of the parameter's choices, and not with this one."""
+        listed = self._kinds & {str(choice).casefold() for choice in slot.choices}
+        return bool(listed) and str(value).casefold() not in listed
+
     def signs(self, slot: Slot, value: Any) -> Features:
         if slot.choices or not self.has(value):
-            return {}
+            return {"contradicted": self.contradicts(slot, value)}
         named, fits = self.is_named(value), self.is_named_for(slot, value)
+        is_part = not named and value.casefold() in self._found
         return {
             "listed_for_it": fits,
             "listed_otherwise": named and not fits,
-            "part_of_listed": not named and value.casefold() in self._found,
+            "part_of_listed": is_part,
+            **({"said": False, "fresh": False} if is_part else {}),
         }
 
 

@@ -151,7 +151,7 @@ class Evidence:
             "goes_on": bounded(model.of_going_on(drafted) if drafted else model.of_opening(), -6, 6) / 2,
             "likely": _likely(draft),
             "example_ends": 3 * self._plan.examples.is_served_by([it.name for it in done]),
-            "overlaps": any(isinstance(it, str) and repeats(it, used) for it in new_values),
+            "overlaps": new_tool * any(isinstance(it, str) and repeats(it, used) for it in new_values),
             "acts_if_asked": bounded(model.of_intents["question"] + 1, 0, 3) if starts_to_act else 0.0,
             "brief": self._mentions.is_brief,
         }

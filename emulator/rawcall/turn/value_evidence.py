@@ -67,6 +67,8 @@ class ValueEvidence:
         misread = self._lists.named and (self._lists.has(entry.value) or self._lists.lacks(slot, entry.value))
         if slot.kind in ("text", "number") and (misread or self._is_in_example(slot, entry.value)):
             return False
+        if self._lists.contradicts(slot, entry.value):
+            return False
         chance = math.exp(self._key_logprobs.get(slot.key, 0.0))
         # With two values only, a flag always looks like a habit. To lose a `dry_run` costs too much.
         if isinstance(entry.value, bool) and chance > _MEANT_FLAG and entry.odds > 0 and entry.support > 0:

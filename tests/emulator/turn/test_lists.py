@@ -34,3 +34,10 @@ def test_a_value_can_be_lacking_only_from_a_list_that_is_about_its_parameter():
     assert not lists.lacks(FIELD, "orchard")
     assert not lists.lacks(NOTE, "Moor")
     assert not Lists("Never speak of these things about the field: weeds, stones", "").lacks(FIELD, "Moor")
+
+
+def test_a_choice_is_contradicted_only_by_another_that_a_named_item_is_listed_with():
+    material = Slot("material", "", {"string"}, ["iron", "wood"], False, False)
+    lists = Lists(SYSTEM, "paint the lane gate")
+    assert [lists.contradicts(material, it) for it in material.choices] == [True, False]
+    assert not Lists(SYSTEM, "paint the orchard").contradicts(material, "iron")
