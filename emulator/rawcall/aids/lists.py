@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features
-from rawcall.aids.words import clipped, stems_of, uninflected
+from rawcall.aids.words import clipped, spaced, stems_of, uninflected
 
 _ITEM = re.compile(r"[^\W_][^\n,:：;，、]{0,40}")
 _REMARK = re.compile(r"[(（][^()（）\n]{0,80}[)）]")
@@ -25,11 +25,7 @@ class Lists:
         as_written, plain = request.casefold(), uninflected(request)
         found = [item for item in items if item.casefold() in as_written or uninflected(item) in plain][:32]
         self._found = {item.casefold() for item in found}
-        self.named: list[str] = []  # not the "Bedroom" that is only a part of "Bedroom Lamp"
-        for item in sorted(found, key=len, reverse=True):
-            if item.casefold() in as_written or uninflected(item) in plain:
-                self.named.append(item)
-                as_written, plain = as_written.replace(item.casefold(), " "), plain.replace(uninflected(item), " | ")
+        self.named = list(_named(found, request))
         remarks = (it for item in self.named for it in re.findall(rf"{re.escape(item)} ?({_REMARK.pattern})", system))
         self._kinds = {remark[1:-1].casefold() for remark in remarks}  # as in "Ceiling Fan (fan)"
 
@@ -63,6 +59,21 @@ class Lists:
             "part_of_listed": is_part,
             **({"said": False, "fresh": False} if is_part else {}),
         }
+
+
+def _named(found: Sequence[str], request: str) -> Iterator[str]:
+    """A word belongs to one item only: to the longest that is said as listed, or else to one in another form.
+
+    So "bedroom lamp" names no "Bedroom", and "kitchen lights" names the "Kitchen" and not the "Kitchen Light".
+    """
+    rest, left = spaced(request), sorted(found, key=len, reverse=True)
+    for spelling in (spaced, str.casefold, uninflected):
+        rest = " ".join(rest.split()) if spelling is str.casefold else spelling(rest)
+        for item in [*left]:
+            if spelling(item) in rest:
+                rest = rest.replace(spelling(item), " 0 ")
+                left.remove(item)
+                yield item
 
 
 def _items(system: str) -> Iterator[tuple[str, str]]:

@@ -43,9 +43,14 @@ def stems_of(text: str) -> set[str]:
     return {stem for word in words_of(clipped(text)) if word not in _COMMON for stem in _stems(word[:_LONGEST_WORD])}
 
 
+def spaced(text: str) -> str:
+    """Every word between spaces, so that one such text can be looked for in another."""
+    return "".join(f" {word} " for word in PLAIN_WORD.findall(text.casefold().replace("_", " ")))
+
+
 def uninflected(text: str) -> str:
-    """Every word without its ending, and between spaces, so that one such text can be looked for in another."""
-    return "".join(f" {_stem(word[:_LONGEST_WORD])} " for word in PLAIN_WORD.findall(text.casefold()))
+    """The same, without the words' endings."""
+    return "".join(f" {_stem(word[:_LONGEST_WORD])} " for word in spaced(text).split())
 
 
 def is_within(words: str, text: str) -> bool:
