@@ -25,7 +25,7 @@ class Repair(BaseModel):
 
 class Reader(ScriptedBackend):
     """Drafts `draft`, and on a form's line writes what `readings` has for its label. Whatever is in `told` is likely
-    after the text and unlikely after a blank. "Plumbing" is the likelier trade either way."""
+    after the text and unlikely after a blank. "plumbing" is the likelier trade either way."""
 
     abilities = Abilities(prefill=True, grammar=True, scoring=True)
     traits = replace(ScriptedBackend.traits, parameters=10**8)
@@ -40,7 +40,7 @@ class Reader(ScriptedBackend):
 
     def score(self, scoring):
         self.prompts.append(scoring.prefix)
-        known = {"not given": -2, "Plumbing": -0.1} | (self._told if "Lovelace" in scoring.prefix else {})
+        known = {"not given": -2, "plumbing": -0.1} | (self._told if "Lovelace" in scoring.prefix else {})
         return [known.get(text.strip(), -15) for text in scoring.continuations]
 
 
@@ -55,7 +55,7 @@ def nearness(monkeypatch):
 def reader(draft=(), readings=(), told=(), **options):
     right = {"name": "Ada Lovelace", "trade": "roof_work", "phone": None}
     return Emulator(
-        Reader(right | dict(draft), dict(readings), {"Ada Lovelace": -1, "Roof work": -3} | dict(told)), **options
+        Reader(right | dict(draft), dict(readings), {"Ada Lovelace": -1, "roof work": -3} | dict(told)), **options
     )
 
 
@@ -69,7 +69,7 @@ def test_made_up_values_go_and_the_text_chooses_among_the_choices():
 
 
 def test_meaning_decides_between_choices_that_the_model_cannot_tell_apart(nearness):
-    emulator = reader(told={"Roof work": -15})
+    emulator = reader(told={"roof work": -15})
     assert emulator.complete(TEXT, response_format=Repair).parsed.trade == "roof_work"
     nearness["plumbing"] = 0.2
     assert emulator.complete(TEXT, response_format=Repair).parsed.trade == "plumbing"
@@ -89,6 +89,12 @@ def test_the_drafts_part_that_was_said_and_a_date_in_another_order_are_proposed(
 
 def test_a_value_of_the_text_that_does_not_suit_the_field_goes():
     assert reader({"phone": "12"}, told={"12": -9}).complete(TEXT, response_format=Repair).parsed.phone is None
+
+
+@pytest.mark.parametrize(("likelihood", "phone"), [(-4, "555"), (-10, None)])
+def test_a_text_value_that_is_not_in_the_text_needs_more_support(likelihood, phone):
+    emulator = reader({"phone": "555"}, told={"555": likelihood, "not given": -14})
+    assert emulator.complete(TEXT, response_format=Repair).parsed.phone == phone
 
 
 def test_a_reading_that_is_not_valid_never_replaces_the_draft():

@@ -62,8 +62,8 @@ class Form:
 
     def choices(self, field: FormField) -> list[Scored]:
         """Any one blank leans to some choice, so here the blanks are texts that name each of the choices in turn."""
-        labels = [str(choice).replace("_", " ").capitalize() for choice in field.choices]
-        texts = [self.text, *labels[:: math.ceil(len(labels) / _MOST_BLANKS)]]
+        labels = [str(choice).replace("_", " ").lower() for choice in field.choices]
+        texts = [self.text, *map(str.capitalize, labels[:: math.ceil(len(labels) / _MOST_BLANKS)])]
         asked, *blanks = (self._prompt(_WORDING.labelling(self.subject, text, field)) for text in texts)
         return self._scored(field.choices, [f" {label}" for label in labels], asked, blanks)
 

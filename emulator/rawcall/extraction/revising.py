@@ -96,6 +96,12 @@ def _rank_choices(form: Form, field: FormField, drafted: Any) -> Sequence[Any]:
     return ranked
 
 
+def _least_support(form: Form, field: FormField, value: Any) -> float:
+    """Any text about an order makes an invented order number likelier than a blank does."""
+    is_copied = field.is_number or field.format or str(value).casefold() in form.text.casefold()
+    return _SUPPORTED if is_copied else 2 * _SUPPORTED
+
+
 def _rank_values(form: Form, field: FormField, drafted: Any) -> Sequence[Any]:
     is_composed = isinstance(drafted, str) and len(drafted.split()) > _COMPOSED
     if is_composed and (not field.may_be_absent or form.values(field, [drafted])[0].support >= _SUPPORTED):
@@ -107,7 +113,7 @@ def _rank_values(form: Form, field: FormField, drafted: Any) -> Sequence[Any]:
     for it in form.values(field, [*values, *[None] * field.may_be_absent]):
         if it.value is None:
             merits[None] = it.likelihood - _SUPPORTED
-        elif it.support >= _SUPPORTED or (it.value == drafted and not field.may_be_absent):
+        elif it.support >= _least_support(form, field, it.value) or (it.value == drafted and not field.may_be_absent):
             merits[it.value] = it.likelihood
     if drafted is not None and drafted in merits:
         # The draft is a second opinion. Only for copied words is the form clearly the better reader.

@@ -21,6 +21,7 @@ from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.5, 0.4  # a needless lookup does little harm
+_HARDLY = 0.2  # the probability of a draft
 _REASONS = {
     "unrelated": "the tool does not serve the request",
     "missing": "a required value was not given",
@@ -145,9 +146,17 @@ class Choices:
             return self._decide(call, True)
         due = self._chance("next_call", call, self._evidence.for_next_call(call, draft, done, self.sent))
         self._chances["due"] = due
-        if due > 0.5 and self.is_only_mentioned(self._plan.request.tools[call.name]):
+        tool = self._plan.request.tools[call.name]
+        if due > 0.5 and self.is_only_mentioned(tool):
             return False
+        if due > 0.5 and self._is_reluctant(call, draft) and self._model.of_acting(tool) > 0:
+            return self._decide(call, False, "the model would hardly have repeated this action")
         return self._decide(call, due > 0.5, "how much more of the request it explains", due)
+
+    def _is_reluctant(self, call: Call, draft: Draft) -> bool:
+        """Made to write one more call, a model finds a use for any value that is left over."""
+        again = any(sent.name == call.name for sent in self.sent)
+        return again and (draft.probability or 1.0) < _HARDLY and self._model.of_going_on(self.sent) < 0
 
     def _may_have_changed(self, attempt: PastCall) -> bool:
         """Other lookups change no result, though an action may."""

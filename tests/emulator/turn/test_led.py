@@ -9,7 +9,7 @@ import pytest
 
 from rawcall import Aids, Emulator, ScriptedBackend
 from rawcall.aids.weights import Weights
-from rawcall.backends.protocol import Abilities
+from rawcall.backends.protocol import Abilities, Piece
 from rawcall.errors import ModelError, RequestError
 from rawcall.grammar.nodes import Prose
 from rawcall.models import meanings
@@ -256,6 +256,21 @@ def test_the_request_is_repeated_after_several_steps_or_where_the_answer_would_s
     emulator = led(beliefs={**RELUCTANT, r"assistant\n(You|That|I'll)$": strays})
     assert emulator.complete(messages, tools=[pay]).text == "In words."
     assert ("I asked: Pay what is due" in emulator.backend.jobs[-1].prompt) == reminded
+
+
+@pytest.mark.parametrize(("logprob", "hosts"), [(-0.1, ["atlas", "4471"]), (-3.0, ["atlas"])])
+def test_an_action_is_not_repeated_with_a_draft_that_the_model_was_reluctant_to_write(led, monkeypatch, logprob, hosts):
+    use_weights(monkeypatch, next_call={"bias": 50})
+    emulator = led('reset(host="atlas")', 'reset(host="4471")', beliefs={**ACTS, r'"\)\]$': 0.9})
+    write = emulator.backend.generate
+
+    def generate(job):
+        for place, item in enumerate(write(job)):
+            yield replace(item, logprob=0.0 if place else logprob) if isinstance(item, Piece) else item
+
+    monkeypatch.setattr(emulator.backend, "generate", generate)
+    reply = emulator.complete("Reset atlas, as ticket 4471 says", tools=[reset])
+    assert [call["host"] for call in arguments(reply)] == hosts
 
 
 def test_a_flag_is_never_turned_round(led):
