@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from rawcall.aids.words import PLAIN_WORD
+from rawcall.aids.words import PLAIN_WORD, WORD_START
 from rawcall.errors import RequestError
 from rawcall_parsers import Problem, Toolset
 from rawcall_parsers.toolset import ToolSpec
@@ -19,7 +19,6 @@ from rawcall_templates.phrasing import phrase
 
 _MOST_SHOWN = 4
 _LONGEST_REQUEST = 600  # characters that are compared
-_WORD_START = 5  # letters
 
 
 @dataclass(frozen=True)
@@ -161,7 +160,7 @@ def _check(example: Example, tools: Toolset) -> None:
 
 
 def _word_starts(text: str) -> frozenset[str]:
-    return frozenset(word[:_WORD_START] for word in PLAIN_WORD.findall(text[:_LONGEST_REQUEST].casefold()))
+    return frozenset(word[:WORD_START] for word in PLAIN_WORD.findall(text[:_LONGEST_REQUEST].casefold()))
 
 
 def _letter_runs(text: str) -> frozenset[str]:

@@ -66,14 +66,19 @@ def _named(found: Sequence[str], request: str) -> Iterator[str]:
 
     So "bedroom lamp" names no "Bedroom", and "kitchen lights" names the "Kitchen" and not the "Kitchen Light".
     """
-    rest, left = spaced(request), sorted(found, key=len, reverse=True)
-    for spelling in (spaced, str.casefold, uninflected):
-        rest = " ".join(rest.split()) if spelling is str.casefold else spelling(rest)
+    rest, left = request, sorted(found, key=len, reverse=True)
+    for spelling in (spaced, _within_words, uninflected):
+        rest = spelling(rest)
         for item in [*left]:
             if spelling(item) in rest:
-                rest = rest.replace(spelling(item), " 0 ")
+                rest = rest.replace(spelling(item), " 0 ")  # so that the words on both sides do not meet
                 left.remove(item)
                 yield item
+
+
+def _within_words(text: str) -> str:
+    """With no spaces at the ends, a name is also found as a part of a compound word."""
+    return " ".join(spaced(text).split())
 
 
 def _items(system: str) -> Iterator[tuple[str, str]]:

@@ -9,8 +9,8 @@ from typing import Any
 from rawcall.aids.lists import Lists
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features
-from rawcall.aids.words import PLAIN_WORD, clipped, leaves, stems_of, words_of
-from rawcall_parsers.toolset import Toolset
+from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, leaves, stems_of, words_of
+from rawcall_parsers.toolset import Toolset, ToolSpec
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message
 
@@ -26,7 +26,6 @@ _CLAUSE_END = re.compile(r"(?<=[.?!])\s|[\n，。]|\", \"|\": ")
 _LONGEST_SPAN, _NEARBY = 7, 3  # words
 _SCALES = (-1, 0.01, 1e3, 1e6, 1e9)
 _BRIEF = 48  # bytes, which say about as much in any script
-_START = 5  # letters of a word that are compared
 _MOST_MENTIONS, _MOST_CHOICES = 3, 6
 
 
@@ -41,7 +40,7 @@ class Mentions:
         self._system = text_of(messages[:4], "system")
         self._said = text_of(messages[-24:], "user", "assistant", "tool")
         self._stems, self._user_stems = stems_of(self._request), stems_of(text_of(messages[-24:], "user"))
-        self._user_words = {word[:_START] for word in words_of(text_of(messages[-24:], "user"))}
+        self._user_words = {word[:WORD_START] for word in words_of(text_of(messages[-24:], "user"))}
         self._words = set(PLAIN_WORD.findall(f"{self._system} {self._said}".casefold()))
         self._earlier = {key: it for past in messages for call in past.tool_calls for key, it in call.arguments.items()}
         self.lists = Lists("\n".join(it.text for it in messages[:4] if it.role == "system"), self._request)
@@ -68,6 +67,16 @@ class Mentions:
             or any(text.casefold() not in used.casefold() for text in self._texts)
             or any(stems_of(str(choice)) & spare for slot in slots for choice in slot.choices)
         )
+
+    def are_copied(self, arguments: Mapping[str, Any], tool: ToolSpec) -> bool:
+        """Whether every parameter has a value of its own from the request, which is no word of the tool's name."""
+        values = [arguments.get(key) for key in tool.parameters["properties"]]
+        own = [it for at, it in enumerate(values) if _stands_in(self._request, it) and not repeats(it, values[:at])]
+        return bool(own) and own == values and not stems_of(str(own)) & stems_of(tool.name) and not self.lists.named
+
+    def stands_out(self, value: Any) -> bool:
+        """As a number, a name or a quotation does, and "the old one" does not."""
+        return value in self._texts or any(map(str.isdigit, str(value)))
 
     def candidates(self, slot: Slot) -> list[Any]:
         """They are not yet validated. A flag's opposite is not among them: a weak model overlooks a "not"."""
@@ -122,7 +131,7 @@ class Mentions:
             "listed_unsaid": self.lists.has(value) and not slot.choices and not self.is_said(value),
             **self.lists.signs(slot, value),
             "flag_said": isinstance(value, bool)
-            and any(it[:_START] in self._user_words for it in words_of(slot.key) if len(it) > 3),
+            and any(it[:WORD_START] in self._user_words for it in words_of(slot.key) if len(it) > 3),
             "beside_key": bool(self._stems_beside(words) & stems_of(slot.key)),
         }
 
@@ -158,7 +167,7 @@ def repeats(value: Any, others: Iterable[Any]) -> bool:
 
 
 def _starts_of(text: str) -> frozenset[str]:
-    return frozenset(stem[:_START] for stem in stems_of(text))
+    return frozenset(stem[:WORD_START] for stem in stems_of(text))
 
 
 def _stands_in(text: str, value: Any) -> bool:

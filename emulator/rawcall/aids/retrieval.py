@@ -35,9 +35,13 @@ class Retrieval:
 
     def meanings(self, texts: Mapping[str, str]) -> dict[str, float]:
         """How near each text is to the request. It is empty where the embedder is not needed to find the tool."""
-        if not (texts and self._embeds and len(self._request.allowed) - len(self.finishers) > _FEW_TOOLS):
+        if not (texts and self._needs_embedder):
             return {}
         return likeness(clipped(" ".join([*self._spoken[-1:], self._text]), 600), texts)
+
+    @cached_property
+    def _needs_embedder(self) -> bool:
+        return self._embeds and len(self._request.allowed) - len(self.finishers) > _FEW_TOOLS
 
     def example_meaning(self, tool: str | None) -> float:
         return max(self.meanings({it: it for it in self._examples.nearest_requests(tool)}).values(), default=0.0)
@@ -57,8 +61,8 @@ class Retrieval:
         tools = [tool for tool in self._request.allowed if tool not in self.finishers]
         called = [call.name for message in self._earlier for call in message.tool_calls]
         now, before = self._matches(stems_of(self._text)), self._matches(stems_of(" ".join(self._spoken[-3:])))
-        described = {tool.name: f"{' '.join(words_of(tool.name))}: {tool.description[:300]}" for tool in tools}
-        meanings = self.meanings(described)
+        described = ((tool.name, f"{' '.join(words_of(tool.name))}: {tool.description[:300]}") for tool in tools)
+        meanings = self.meanings(dict(described)) if self._needs_embedder else {}
         return {
             tool.name: {
                 "shared_words": math.log1p(now[tool.name]),

@@ -11,6 +11,7 @@ import snowballstemmer  # type: ignore[import-untyped]
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]++(?![^\x00-\x7f])|[^\W\d_]+")
 PLAIN_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")  # in a script without spaces, each character
 _STEM_LENGTH = 6  # so that "temperature" meets "temperatura", and "calculate" meets "calculation"
+WORD_START = 5  # letters, by which words are compared where no stemmer is known
 _LONGEST_WORD = 32
 _STEMMERS = {"LATIN": "english", "CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
 _UNSPACED = {"CJK", "HIRAGANA", "KATAKANA", "THAI"}

@@ -21,12 +21,15 @@ from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.5, 0.4  # a needless lookup does little harm
+_NAMED = 0.5  # of the words of a tool's name
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
     "unrelated": "the tool does not serve the request",
     "missing": "a required value was not given",
     "answered": "an earlier result holds the answer",
 }
+
+Lines = Callable[[], list[FormLine]]  # the form is filled in only if it is needed
 
 
 class Choices:
@@ -81,15 +84,25 @@ class Choices:
         """The draft's first call with its confidence, or nothing where it is withheld."""
         written = draft.calls[0]
         draft = replace(draft, calls=[self._with_units_checked(written)])
-        lines = cache(partial(self._form.lines, draft.calls[0]))
-        call = self._with_arguments_checked(draft, lines)
+        values = ValueEvidence(self._plan, self._model, self._mentions, draft)
+        lines = list if self._is_plain(draft.calls[0]) else cache(partial(self._form.lines, draft.calls[0]))
+        call = self._with_arguments_checked(draft, lines, values)
         required = insisting or self.finishes(call)
-        if not (self._decide(call, True, "a call is required") if required else self._is_due(call, draft, lines)):
+        due = self._decide(call, True, "a call is required") if required else self._is_due(call, draft, lines, values)
+        if not due:
             self.withheld.append(call)
             return []
         self.sent.append(call)
         self._amended += [written] * (call != written)
         return [(call, self._chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances)))]
+
+    def _is_plain(self, call: Call) -> bool:
+        """A first request that names the tool and holds each of its values needs no form, which saves half the time."""
+        tool, mentions = self._plan.request.allowed[call.name], self._mentions
+        first = len(self._plan.exchanges) == 1
+        if not (first and mentions.share_of(tool.name) >= _NAMED and mentions.are_copied(call.arguments, tool)):
+            return False
+        return all(map(mentions.stands_out, call.arguments.values())) or self._model.of_acting(tool) <= 0
 
     def _with_units_checked(self, written: Call) -> Call:
         """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
@@ -100,12 +113,12 @@ class Choices:
         as_written, as_moved = self._model.of_request_given_calls([written, moved])
         return self._amend(written, moved) if as_moved > as_written + math.log(CLEARLY) else written
 
-    def _with_arguments_checked(self, draft: Draft, lines: Callable[[], list[FormLine]]) -> Call:
+    def _with_arguments_checked(self, draft: Draft, lines: Lines, values: ValueEvidence) -> Call:
         """A later call of one tool follows the form of the first, which has been looked at already."""
         written = draft.calls[0]
         if not self._aids.arguments or self.finishes(written) or any(it.name == written.name for it in self.sent):
             return written
-        call, chance, settled, values = written, 1.0, dict[str, object](), self._values_of(draft)
+        call, chance, settled = written, 1.0, dict[str, object]()
         for line in lines():
             options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
             options[1:] = [(entry, other) for entry, other in options[1:] if self._is_valid(other)]
@@ -120,9 +133,6 @@ class Choices:
         self._chances["arguments"] = chance
         return self._amend(written, call, chance) if call != written else written
 
-    def _values_of(self, draft: Draft) -> ValueEvidence:
-        return ValueEvidence(self._plan, self._model, self._mentions, draft)
-
     def _amend(self, written: Call, call: Call, chance: float | None = None) -> Call:
         reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
         self._trace.decisions.append(Decision("amend", reason, call.name, chance))
@@ -132,14 +142,14 @@ class Choices:
         checked = self._plan.request.allowed.check(call.name, call.arguments)
         return isinstance(checked, Call) and checked.arguments == call.arguments
 
-    def _is_due(self, call: Call, draft: Draft, lines: Callable[[], list[FormLine]]) -> bool:
+    def _is_due(self, call: Call, draft: Draft, lines: Lines, values: ValueEvidence) -> bool:
         done = self.done
         if attempts := [past for past in self._exchange.past_calls if identity(past.call) == identity(call)]:
             # A weak model echoes its calls by habit, so it has to open this one itself, and have cause to.
             again = not self.sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
-            return self._is_due_first(call, draft, lines()) if self._asks_whether else self._decide(call, True)
+            return self._is_due_first(call, lines(), values) if self._asks_whether else self._decide(call, True)
         if self._aids.how_many and identity(call) in map(identity, [*done, *self._amended]):
             return self._decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
@@ -165,8 +175,11 @@ class Choices:
         acted = not later or attempt.tries_allowed or any(self._model.of_acting(tools[name]) > 0 for name in later)
         return not limit or (bool(acted) and not self._exchange.is_repeat(attempt.call, 1))
 
-    def _is_due_first(self, call: Call, draft: Draft, lines: Sequence[FormLine]) -> bool:
-        reason = self._objection_to(call, self._evidence.against_first_call(call, lines, self._values_of(draft)))
+    def _is_due_first(self, call: Call, lines: Sequence[FormLine], values: ValueEvidence) -> bool:
+        reasons = [] if self._is_plain(call) else self._evidence.against_first_call(call, lines, values)
+        reason = self._objection_to(
+            call, reasons + self._evidence.against_an_order(self._plan.request.tools[call.name])
+        )
         if reason and reason.name == "missing" and not self.missing:
             slot = next(line.slot for line in lines if line.slot.key == reason.arguments["key"])
             self.missing = slot.description or slot.label

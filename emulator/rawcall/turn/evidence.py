@@ -120,7 +120,7 @@ class Evidence:
                 "opens_call": self._opens_call(),
             }
             reasons.append((Call("answered", {}), _named("answered", common | answered)))
-        return reasons + self.against_an_order(tool)
+        return reasons
 
     def for_next_call(self, call: Call, draft: Draft, done: Sequence[CallLike], drafted: Sequence[Call]) -> Features:
         """`done` are all the calls that serve the request so far, and `drafted` those of them in this reply."""

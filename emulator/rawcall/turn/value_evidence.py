@@ -32,6 +32,7 @@ class ValueEvidence:
         self._known = [*self._lists.named, *(str(choice) for slot in slots for choice in slot.choices)]
         unlisted = {it.key for it in slots if self._lists.lacks(it, self._written.arguments.get(it.key))}
         self._sound = {key: value for key, value in self._written.arguments.items() if key not in unlisted}
+        self._meanings: dict[str, dict[str, float]] = {}  # of each parameter's choices
 
     def features(self, line: FormLine, entry: FormEntry, settled: Mapping[str, Any]) -> Features:
         """`settled` are the arguments of the lines above this one."""
@@ -106,6 +107,8 @@ class ValueEvidence:
 
     def _meaning(self, slot: Slot, value: Any) -> float:
         """How much nearer to the request this choice is than the average one, in whatever language."""
-        choices = {str(it): str(it) for it in slot.choices} if len(slot.choices) <= _MOST_COMPARED else {}
-        meanings = self._plan.retrieval.meanings(choices)
+        if slot.key not in self._meanings:
+            choices = {str(it): str(it) for it in slot.choices} if len(slot.choices) <= _MOST_COMPARED else {}
+            self._meanings[slot.key] = self._plan.retrieval.meanings(choices)
+        meanings = self._meanings[slot.key]
         return 5 * (meanings[str(value)] - statistics.mean(meanings.values())) if str(value) in meanings else 0.0

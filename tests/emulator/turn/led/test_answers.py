@@ -1,0 +1,53 @@
+"""What a led model says in words."""
+
+import json
+
+import pytest
+
+from .weak_model import ACTS, RELUCTANT, WeakModel, pay, reset
+
+
+@pytest.mark.parametrize(
+    ("said", "retold", "reminder"),
+    [
+        ("Don't reset atlas.", "does not want Bob to", "Just say: I won't."),
+        ("Did you reset atlas?", "wonders", "say that you don't know."),
+        ("Kim reset atlas.", "reports", "say that you have noted it."),
+        ("Who wrote Emma?", "wonders", "Who wrote Emma?"),
+    ],
+)
+def test_an_answer_about_an_action_that_was_not_taken_follows_a_reminder(led, said, retold, reminder):
+    emulator = led(beliefs={**ACTS, f"Ann {retold}$": 20})
+    reply = emulator.complete(said, tools=[reset])
+    assert emulator.backend.jobs[-1].prompt.partition(reminder)[2] == "<|im_end|>\n<|im_start|>assistant\n"
+    assert (reply.text, reply.outcome.corrections) == ("In words.", ())
+
+
+@pytest.mark.parametrize(("rounds", "strays", "reminded"), [(1, -9, False), (1, 0, True), (2, -9, True)])
+def test_the_request_is_repeated_after_several_steps_or_where_the_answer_would_stray(led, rounds, strays, reminded):
+    messages = [{"role": "user", "content": "Pay what is due"}]
+    for amount in range(rounds):
+        call = {"id": f"c{amount}", "function": {"name": "pay", "arguments": json.dumps({"amount": amount})}}
+        messages += [
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": f"c{amount}", "content": "paid"},
+        ]
+    emulator = led(beliefs={**RELUCTANT, r"assistant\n(You|That|I'll)$": strays})
+    assert emulator.complete(messages, tools=[pay]).text == "In words."
+    assert ("I asked: Pay what is due" in emulator.backend.jobs[-1].prompt) == reminded
+
+
+@pytest.mark.parametrize(("max_tokens", "written"), [(None, 96), (200, 200)])
+def test_an_answer_that_goes_in_circles_does_not_fill_the_context(led, monkeypatch, max_tokens, written):
+    monkeypatch.setattr(WeakModel, "_write", lambda *_: "and so on " * 5000)
+    reply = led().complete("Hello", max_tokens=max_tokens)
+    assert (reply.finish_reason, reply.usage.completion_tokens) == ("length", written)
+
+
+def test_a_value_that_nothing_supports_is_asked_for_by_its_description(led):
+    city = {"type": "string", "description": "The town to look at"}
+    tool = {"name": "get_weather", "parameters": {"properties": {"loc": city}, "required": ["loc"]}}
+    emulator = led('get_weather(loc="London")', beliefs={r"look at\): not given\n$": 3})
+    reply = emulator.complete("How is the weather?", tools=[tool])
+    assert (reply.tool_calls, reply.text) == ((), "Which city?")
+    assert emulator.backend.jobs[-1].prompt.endswith("Missing: The town to look at\nQuestion:")

@@ -1,0 +1,141 @@
+"""How many calls a led model makes, and in which order."""
+
+from dataclasses import replace
+
+import pytest
+
+from rawcall import Aids
+from rawcall.aids.weights import Weights
+from rawcall.backends.protocol import Piece
+
+from .weak_model import ACTS, EAGER, WEIGHTS, arguments, push, reset, use_weights
+
+
+def test_a_draft_that_went_out_amended_is_not_sent_again_as_it_was(led):
+    beliefs = {r"force: not given\n$": 3, r"force=true\)\nUser: .*\n$": 9}
+    reply = led(*['push(branch="main", force=true),'] * 2, beliefs=beliefs).complete("Push main, 2", tools=[push])
+    assert arguments(reply) == [{"branch": "main"}]
+    assert reply.trace.decisions[-1].reason == "the reply holds it already"
+
+
+@pytest.mark.parametrize(("logprob", "hosts"), [(-0.1, ["atlas", "4471"]), (-3.0, ["atlas"])])
+def test_an_action_is_not_repeated_with_a_draft_that_the_model_was_reluctant_to_write(led, monkeypatch, logprob, hosts):
+    use_weights(monkeypatch, next_call={"bias": 50})
+    emulator = led('reset(host="atlas")', 'reset(host="4471")', beliefs={**ACTS, r'"\)\]$': 0.9})
+    write = emulator.backend.generate
+
+    def generate(job):
+        for place, item in enumerate(write(job)):
+            yield replace(item, logprob=0.0 if place else logprob) if isinstance(item, Piece) else item
+
+    monkeypatch.setattr(emulator.backend, "generate", generate)
+    reply = emulator.complete("Reset atlas, as ticket 4471 says", tools=[reset])
+    assert [call["host"] for call in arguments(reply)] == hosts
+
+
+@pytest.mark.parametrize(("gain", "aids", "count"), [(9, True, 2), (0, True, 1), (9, Aids(how_many=False), 1)])
+def test_another_call_is_sent_where_it_explains_more_of_the_request(led, tools, calls, gain, aids, count):
+    drafts = 'get_weather(city="Paris")', 'get_weather(city="Berlin")'
+    emulator = led(*drafts, beliefs={r'"Berlin"\)\nUser: .*\n$': gain}, aids=aids)
+    reply = emulator.complete("What is the weather in Paris and Berlin?", tools=tools[:1])
+    assert calls(reply) == [("get_weather", "Paris"), ("get_weather", "Berlin")][:count]
+    assert all(call.confidence for call in reply.tool_calls)
+
+
+def test_after_an_echo_the_model_goes_on_to_what_is_left(led, tools, calls, weather_round):
+    emulator = led('get_weather(city="Paris")', 'get_weather(city="Berlin")', beliefs={r'"Berlin"\)\nUser: .*\n$': 9})
+    reply = emulator.complete(weather_round(("Paris", "sunny")), tools=tools[:1])
+    assert calls(reply) == [("get_weather", "Berlin")]
+    assert any(job.prompt.endswith('[get_weather(city="Paris"),') for job in emulator.backend.jobs)
+
+
+def test_a_value_from_a_tools_own_result_is_no_reason_to_call_it_again(led, monkeypatch, tools, weather_round):
+    weights = Weights({**WEIGHTS.by_question, "next_call": {"bias": -1, "said_value": 2}})
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: weights)
+    messages = weather_round(("Paris", "sunny"))
+    for city, count in (("Berlin", 1), ("sunny", 0)):
+        assert len(led(f'get_weather(city="{city}")').complete(messages, tools=tools[:1]).tool_calls) == count
+
+
+def run_tests():
+    """Run the tests."""
+
+
+def edit():
+    """Edit the file."""
+
+
+def get_log():
+    """Get the log."""
+
+
+@pytest.mark.parametrize(
+    ("steps", "again"),
+    [
+        ([("run_tests", "1 of 2"), ("edit", "saved")], True),
+        ([("run_tests", "queued")], True),
+        ([("run_tests", "1 of 2")], False),
+        ([("run_tests", "1 of 2"), ("get_log", "empty")], False),
+    ],
+)
+def test_a_call_is_made_again_only_where_its_result_may_have_changed(led, calls, steps, again):
+    messages = [{"role": "user", "content": "Run the tests until they pass."}]
+    for number, (name, result) in enumerate(steps):
+        call = {"id": f"c{number}", "function": {"name": name, "arguments": "{}"}}
+        messages += [{"role": "assistant", "tool_calls": [call]}]
+        messages += [{"role": "tool", "tool_call_id": call["id"], "content": result}]
+    reply = led(*["run_tests()"] * 9, beliefs=EAGER | ACTS).complete(messages, tools=[run_tests, edit, get_log])
+    assert calls(reply) == [("run_tests",)] * again
+    assert reply.text == ("" if again else "In words.")
+
+
+def test_a_run_that_must_end_in_a_call_ends_in_its_final_tool(led, tools, calls, weather_round):
+    def final_answer(answer: str):
+        """Give the answer."""
+
+    messages = weather_round(("Paris", "sunny"), request="Weather in Paris?")
+    emulator = led(*['get_weather(city="Paris")'] * 2, 'final_answer(answer="sunny")')
+    reply = emulator.complete(messages, tools=[tools[0], final_answer], tool_choice="required")
+    assert calls(reply) == [("final_answer", "sunny")]
+
+
+def test_a_lookup_comes_first_where_the_wanted_call_lacks_its_identifier(led, calls):
+    def list_orders(customer_id: int):
+        """List the orders."""
+
+    def find_customer(name: str):
+        """Find a customer."""
+
+    beliefs = {r"customer id: not given\n$": 3}
+    emulator = led("list_orders(customer_id=1)", 'find_customer(name="Ada")', beliefs=beliefs)
+    reply = emulator.complete("List Ada's orders", tools=[list_orders, find_customer])
+    assert calls(reply) == [("find_customer", "Ada")]
+
+
+def test_a_call_that_failed_for_its_identifier_is_tried_again_after_the_lookup(led, calls):
+    def find_parcel(owner: str):
+        """Find a parcel."""
+
+    def track_parcel(parcel_id: str):
+        """Track a parcel."""
+
+    drafts = 'track_parcel(parcel_id="Ada")', 'find_parcel(owner="Ada")', 'track_parcel(parcel_id="P7")'
+    emulator = led(*drafts, beliefs={r"track_parcel\((\.\.\.|.*P7.)\)\nUser: .*\n$": 20})
+    messages, made = [{"role": "user", "content": "Track Ada's parcel"}], []
+    for result in ("Error: no such parcel", "P7", "on its way"):
+        reply = emulator.complete(messages, tools=[find_parcel, track_parcel], parallel_tool_calls=False)
+        made += calls(reply)
+        messages += [reply.message, {"role": "tool", "tool_call_id": reply.tool_calls[0].id, "content": result}]
+    assert made == [("track_parcel", "Ada"), ("find_parcel", "Ada"), ("track_parcel", "P7")]
+
+
+def test_the_work_grows_in_step_with_the_number_of_calls(led, tools):
+    def scored(count):
+        drafts = [f"set_timer(minutes={minutes})" + "," * (minutes < count) for minutes in range(1, count + 1)]
+        beliefs = {rf"minutes={minutes}\)\nUser: .*\n$": 9 * minutes for minutes in range(1, 9)}
+        emulator = led(*drafts, beliefs=beliefs | {rf"minutes=(?!{count}\))\d+\),$": 1})
+        reply = emulator.complete(f"Set a timer for each minute up to {count}", tools=tools[1:])
+        assert len(reply.tool_calls) == count
+        return emulator.backend.scored
+
+    assert scored(60) < 6 * scored(10)

@@ -1,0 +1,165 @@
+"""Which values a led model's calls get."""
+
+import json
+
+import pytest
+
+from rawcall import Aids
+
+from .weak_model import ACTS, arguments, pay, push, reset, use_weights
+
+
+@pytest.mark.parametrize(
+    ("said", "tool", "draft", "written"),
+    [
+        ("Push main, and avoid force", push, 'push(branch="main", force=false)', {"branch": "main", "force": False}),
+        ("Push air-force-one.", push, 'push(branch="air-force-one")', {"branch": "air-force-one"}),
+        ("The amount is 300. Pay half of it.", pay, "pay(amount=150)", {"amount": 150}),
+        ("Pay twenty-five dollars, the amount of invoice 4471", pay, "pay(amount=25)", {"amount": 25}),
+    ],
+)
+def test_a_candidate_that_the_model_does_not_prefer_changes_nothing(led, said, tool, draft, written):
+    reply = led(draft, readings={"branch": '"Push"'}).complete(said, tools=[tool])
+    assert any(len(it.options) > 1 for it in reply.trace.weighings if it.question == "arguments")
+    assert arguments(reply) == [written]
+
+
+@pytest.mark.parametrize(("aids", "force"), [(True, {}), (Aids(arguments=False), {"force": True})])
+def test_one_that_it_prefers_replaces_the_draft(led, aids, force):
+    emulator = led('push(branch="main", force=true)', beliefs={r"force: not given\n$": 3}, aids=aids)
+    reply = emulator.complete("Push main", tools=[push])
+    assert arguments(reply) == [{"branch": "main", **force}]
+    assert ("amend" in [decision.action for decision in reply.trace.decisions]) == (aids is True)
+    assert reply.tool_calls[0].confidence == pytest.approx(0.881 if force else 0.731, abs=0.001)
+
+
+ASKED = "Pay twenty-five dollars, the amount of invoice 4471"
+
+BLANK = r"User: Hello\.\nForm: Pay an amount\.\namount: "
+
+
+@pytest.mark.parametrize(("habit", "amount"), [(-12, 25), (0, 4471)])
+def test_a_value_that_the_model_worked_out_stands_and_one_that_it_writes_by_habit_does_not(led, habit, amount):
+    beliefs = {r"amount: 4471\n$": 3, BLANK + r"25\n$": habit}
+    reply = led("pay(amount=25)", beliefs=beliefs).complete(ASKED, tools=[pay])
+    assert arguments(reply) == [{"amount": amount}]
+
+
+def test_that_a_value_was_said_is_not_enough_to_put_it_in_the_drafts_place(led, monkeypatch):
+    use_weights(monkeypatch, arguments={"said": 50})
+    assert arguments(led("pay(amount=25)").complete(ASKED, tools=[pay])) == [{"amount": 25}]
+
+
+def run(command: str):
+    """Run a command."""
+
+
+def test_a_part_of_a_value_never_takes_its_place(led):
+    emulator = led('run(command="git status")', readings={"command": '"git"'}, beliefs={r'command: "git"\n$': 9})
+    assert arguments(emulator.complete("Show the status with git", tools=[run])) == [{"command": "git status"}]
+
+
+@pytest.mark.parametrize(
+    ("system", "said", "value"),
+    [("", "Run ./café/start.sh, please", "./café/start.sh"), ("Job: ZX-204", "Run it", "ZX-204")],
+)
+def test_a_whole_path_and_an_identifier_in_the_system_text_are_candidates(led, system, said, value):
+    emulator = led('run(command="invented")', beliefs={f'command: "{value}"\n$': 3})
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": said}]
+    assert arguments(emulator.complete(messages, tools=[run])) == [{"command": value}]
+
+
+@pytest.mark.parametrize(("gain", "key"), [(3, "minutes"), (0, "hours")])
+def test_a_number_moves_to_the_key_of_its_unit_only_where_that_explains_the_request_better(led, gain, key):
+    def snooze(hours: int = 0, minutes: int = 0):
+        """Snooze the alarm."""
+
+    emulator = led("snooze(hours=9)", beliefs={r"snooze\(minutes=9\)\nUser: .*\n$": gain})
+    assert arguments(emulator.complete("9 minutes more", tools=[snooze])) == [{key: 9}]
+
+
+@pytest.mark.parametrize(("gain", "force"), [(1, {"force": True}), (-1, {})])
+def test_a_flag_that_the_model_drafted_and_confirms_on_the_form_stays_whatever_the_weights(
+    led, monkeypatch, gain, force
+):
+    use_weights(monkeypatch, arguments={"none": 50})
+    emulator = led('push(branch="main", force=true)', beliefs={r"(?s)come what may.*force: true\n$": gain})
+    assert arguments(emulator.complete("Push main, come what may", tools=[push])) == [{"branch": "main", **force}]
+
+
+def on_call(said):
+    return [{"role": "system", "content": "Hosts: atlas, pollux"}, {"role": "user", "content": said}]
+
+
+def test_an_action_never_loses_the_only_argument_that_holds_the_users_words(led, monkeypatch):
+    use_weights(monkeypatch, arguments={"none": 50})
+    reply = led('reset(host="castor", role="web")', beliefs=ACTS).complete(on_call("reset castor"), tools=[reset])
+    assert arguments(reply) == [{"host": "castor"}]
+
+
+@pytest.mark.parametrize(("draft", "sent"), [('reset(host="caches")', {"role": "cache"}), ("reset()", {})])
+def test_a_choice_moves_to_its_key_only_if_the_model_drafted_it_under_another(led, monkeypatch, draft, sent):
+    use_weights(monkeypatch, arguments={"holds_listed": -50, "named": 50})
+    assert arguments(led(draft, beliefs=ACTS).complete(on_call("reset the caches"), tools=[reset])) == [sent]
+
+
+@pytest.mark.parametrize(("said", "host"), [("reset pollux", "pollux"), ("reset the big one", "atlas")])
+def test_a_listed_name_counts_as_worked_out_only_where_the_request_names_no_other(led, said, host):
+    beliefs = {r'host: "pollux"\n$': 3, r'(?s)User: Hello\.\nForm: .*host: "atlas"\n$': -12}
+    assert arguments(led('reset(host="atlas")', beliefs=beliefs).complete(on_call(said), tools=[reset])) == [
+        {"host": host}
+    ]
+
+
+def test_a_value_that_an_example_holds_does_not_count_as_worked_out(led, tmp_path):
+    example = {"messages": [{"role": "user", "content": "Pay 25"}], "expected": [{"pay": {"amount": [25]}}]}
+    (tmp_path / "examples.jsonl").write_text(json.dumps(example))
+    beliefs = {r"amount: 40\n$": 3, BLANK + r"25\n$": -12}
+    emulator = led("pay(amount=25)", beliefs=beliefs, examples=tmp_path / "examples.jsonl")
+    assert arguments(emulator.complete("Pay 40", tools=[pay])) == [{"amount": 40}]
+
+
+def test_a_flag_is_never_turned_round(led):
+    emulator = led('push(branch="main", force=false)', beliefs={r"force: true\n$": 9})
+    assert arguments(emulator.complete("Push main without force", tools=[push])) == [{"branch": "main", "force": False}]
+
+
+def test_a_value_from_an_earlier_turn_is_read_off_the_conversation(led):
+    messages = [
+        {"role": "user", "content": "I want to push the hotfix."},
+        {"role": "assistant", "content": "Shall I do that now?"},
+        {"role": "user", "content": "Yes."},
+    ]
+    emulator = led('push(branch="main")', readings={"branch": '"hotfix"'}, beliefs={r'branch: "hotfix"\n$': 3})
+    assert arguments(emulator.complete(messages, tools=[push])) == [{"branch": "hotfix"}]
+
+
+def test_a_request_that_is_too_long_for_the_form_keeps_its_draft(led):
+    emulator = led("pay(amount=1250)", beliefs={r"amount: 90\n$": 9})
+    reply = emulator.complete("Last time it was 90. " * 100 + "Pay 1250. " + "Thank you. " * 100, tools=[pay])
+    assert arguments(reply) == [{"amount": 1250}]
+
+
+def find_dish(name: str):
+    """Get a recipe."""
+
+
+def drop_table(name: str):
+    """Edit the database by dropping a table."""
+
+
+@pytest.mark.parametrize(
+    ("said", "tool", "value", "is_plain"),
+    [
+        ("Find the dish risotto", find_dish, "risotto", True),
+        ("Drop the table 'logs'", drop_table, "logs", True),
+        ("How do I cook risotto?", find_dish, "risotto", False),
+        ("Find a dish with rice", find_dish, "risotto", False),
+        ("Find a dish", find_dish, "dish", False),
+        ("Drop the table from before", drop_table, "from before", False),
+    ],
+)
+def test_the_form_is_skipped_where_the_request_names_the_tool_and_each_value(led, said, tool, value, is_plain):
+    emulator = led(f'{tool.__name__}(name="{value}")', beliefs=ACTS)
+    assert arguments(emulator.complete(said, tools=[tool])) == [{"name": value}]
+    assert any("Form:" in job.prompt for job in emulator.backend.jobs) != is_plain

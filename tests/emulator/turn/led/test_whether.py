@@ -1,0 +1,64 @@
+"""Whether a led model calls at all."""
+
+import pytest
+
+from rawcall import Aids
+
+from .weak_model import ACTS, EAGER, RELUCTANT, arguments, pay, reset
+
+
+@pytest.mark.parametrize(("mark", "made"), [(r"\?", []), (r"\.", [{"host": "atlas"}])])
+def test_the_model_says_whether_a_spoken_message_lacks_a_question_mark(led, mark, made):
+    beliefs = {**ACTS, rf"atlas reset {mark}\n$": 5, r"reset\?\nAnn wonders$": 20}
+    assert arguments(led('reset(host="atlas")', beliefs=beliefs).complete("atlas reset", tools=[reset])) == made
+
+
+@pytest.mark.parametrize(("city", "made"), [("Paris", 0), ("Madrid", 1)])
+def test_a_follow_up_is_looked_up_unless_an_earlier_result_answers_it(led, tools, calls, weather_round, city, made):
+    messages = weather_round(("Paris", "sunny"), request="Weather in Paris?")
+    messages += [{"role": "assistant", "content": "Sunny."}, {"role": "user", "content": f"And in {city}?"}]
+    emulator = led(f'get_weather(city="{city}")', beliefs=ACTS | {r"(wonders|wondered)$": 3})
+    assert calls(emulator.complete(messages, tools=tools[:1])) == [("get_weather", city)] * made
+
+
+def test_a_yes_that_goes_on_to_a_question_is_still_a_yes(led):
+    def reply_to(said):
+        messages = [{"role": "user", "content": "I owe 5."}, {"role": "assistant", "content": "Shall I pay 5?"}]
+        beliefs = {r"(wonders|wondered)$": 2.5, r'Yes\.(\nAnn confirms|" She agreed)$': 9}
+        return led("pay(amount=5)", beliefs=beliefs).complete(
+            [*messages, {"role": "user", "content": said}], tools=[pay]
+        )
+
+    assert arguments(reply_to("Yes. Is there a fee?")) == [{"amount": 5}]
+    assert not reply_to("Wait. Is there a fee?").tool_calls
+
+
+def test_shared_words_are_no_order_however_well_the_tool_fits(led):
+    fits = EAGER | {r"pay\(\.\.\.\)\nUser: .*\n$": 25}
+    assert led("pay(amount=120)", beliefs=fits).complete("Pay the amount of 120.", tools=[pay]).tool_calls
+    emulator = led(beliefs=fits | {r"(does not want Bob to|told him not)$": 3})
+    reply = emulator.complete("Don't pay the amount of 120.", tools=[pay])
+    assert (reply.tool_calls, reply.text) == ((), "In words.")
+    (answer,) = emulator.backend.jobs  # no call was even drafted
+    assert "def pay(" in answer.prompt  # or it would say that it cannot pay
+
+
+def test_a_question_about_an_action_turns_to_a_lookup_and_never_to_the_action(led, calls):
+    def get_payments():
+        """Get past transfers."""
+
+    beliefs = {r"(wonders|wondered)$": 3, r"Get past.*\nIt returns$": 5, r"Pay an.*\nIt makes$": 5}
+    beliefs |= {r"pay\(amount=5\)\nUser: .*\n$": 20}  # so that it would pass as a second call
+    emulator = led("get_payments()", "pay(amount=5)", beliefs=beliefs)
+    reply = emulator.complete("Did I pay 5?", tools=[pay, get_payments])
+    assert calls(reply) == [("get_payments",)]
+
+
+def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):
+    emulator = led(*['get_weather(city="Oslo")'] * 2, beliefs=RELUCTANT)
+    reply = emulator.complete("Weather in Oslo", tools=tools, tool_choice="required")
+    assert calls(reply) == [("get_weather", "Oslo")]
+
+
+def test_without_whether_the_model_itself_opens_a_call_or_not(led, tools):
+    assert led(beliefs=EAGER, aids=Aids(whether=False)).complete("Weather in Oslo", tools=tools).text == "In words."

@@ -1,0 +1,86 @@
+"""A stand-in for a weak model, whose drafts and likelihoods each test states."""
+
+import re
+from dataclasses import replace
+from typing import Literal
+
+from rawcall import ScriptedBackend
+from rawcall.aids.weights import Weights
+from rawcall.backends.protocol import Abilities
+from rawcall.grammar.nodes import Prose
+
+# Plain ones, so that these tests show what the policy does with its evidence, and outlive a refit.
+WEIGHTS = Weights(
+    {
+        "retrieval": {"shared_words": 1, "meaning": 2, "example": 2},
+        "tool": {"shared_words": 1, "example": 1, "explains_request": 5},
+        "arguments": {"form": 3},
+        "first_call": {
+            "unrelated.bias": -3,
+            "unrelated.tool_explains": -4,
+            "missing.bias": -3,
+            "missing.given": -8,
+            "no_order.bias": -4,
+            "no_order.odds": 2,
+            "no_order.agrees": -2,
+            "no_lookup.bias": -4,
+            "answered.bias": -3,
+            "answered.same_call": 6,
+        },
+        "next_call": {"bias": -1, "explains_more": 2},
+        "confidence": {"bias": 2, "amended": -1},
+    }
+)
+
+RELUCTANT, EAGER = {r"no_call\nUser: .*\n$": 9, r"assistant\n\[$": -9}, {r"assistant\n\[$": 0.99}
+
+ACTS = {r"Function: (Set|Edit).*\nIt makes$": 5, r"Function: (Get|Run).*\nIt returns$": 5}
+
+
+class WeakModel(ScriptedBackend):
+    """Drafts each call in turn. A text's log-probability is -1, plus the number of each pattern that ends with it."""
+
+    abilities = Abilities(prefill=True, grammar=True, probabilities=True, scoring=True)
+    traits = replace(ScriptedBackend.traits, parameters=360_000_000)
+
+    def __init__(self, drafts, beliefs, readings=()):
+        super().__init__(self._write, context_size=100_000)
+        self._readings = dict(readings)  # what it writes on a form, by the start of the line
+        self.drafts, self._beliefs, self.scored = list(drafts), beliefs, 0
+
+    def _write(self, job):
+        if job.prompt.endswith("Question:"):
+            return " Which city?\n"
+        if job.prompt.endswith(":"):
+            line = job.prompt.rpartition("\n")[2]
+            return next((f" {it}\n" for label, it in self._readings.items() if line.startswith(label)), "")
+        if isinstance(job.grammar, Prose) or not self.drafts:
+            return "In words."
+        draft = self.drafts.pop(0)
+        return (" " if job.prompt.endswith(",") else "[") + draft + ("" if draft.endswith(",") else "]")
+
+    def score(self, scoring):
+        self.scored += len(scoring.continuations)
+        texts = [(scoring.prefix + text)[-400:] for text in scoring.continuations]
+        return [-1 + sum(gain for pattern, gain in self._beliefs.items() if re.search(pattern, it)) for it in texts]
+
+
+def use_weights(monkeypatch, **by_question):
+    weights = Weights({**WEIGHTS.by_question, **by_question})
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: weights)
+
+
+def arguments(reply):
+    return [call.arguments for call in reply.tool_calls]
+
+
+def push(branch: str, force: bool = False):
+    """Push a branch."""
+
+
+def pay(amount: int):
+    """Pay an amount."""
+
+
+def reset(host: str = "", role: Literal["cache", "web"] = "web"):
+    """Set hosts back to their defaults."""
