@@ -3,10 +3,12 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from rawcall.aids.dates import Dates
 from rawcall.aids.lists import Lists
+from rawcall.aids.literals import ADDRESS, IDENTIFIER, MEASURE, NAME, QUOTED, numbers_in, repeats, stands_in
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features
 from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, leaves, stems_of, words_of
@@ -14,16 +16,11 @@ from rawcall_parsers.toolset import Toolset, ToolSpec
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message
 
-_NUMBER = re.compile(r"(?<![A-Za-z0-9.^])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15})(?:\.\d{1,15})?")
-_MEASURE = re.compile(r"(?<![\d.])(\d{1,15}(?:\.\d{1,15})?)[ -]?([^\W\d_]{0,32})")
-_QUOTED = re.compile(r"""(?<!\w)['"‘“«]([^'"’”»\n]{1,60})['"’”»](?!\w)""")
-_NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÝА-Я][\w&-]+(?: [A-ZÀ-ÝА-Я][\w&-]+)*")
-_UNBROKEN = r"""[^\s"'`<>()\[\]{},;\u3000-\u9fff\uff00-\uffef]"""
-_ADDRESS = re.compile(rf"(?<!{_UNBROKEN}){_UNBROKEN}{{0,40}}[/\\@]{_UNBROKEN}{{1,200}}(?<=[\w/\\])")  # or a path
-_IDENTIFIER = re.compile(r"\b[A-Za-z]{1,8}[-_]?\d[\w-]{1,30}", re.ASCII)
-_SPAN_WORD = re.compile(f"{_ADDRESS.pattern}|{PLAIN_WORD.pattern}")  # a part of a path is another path
-_CLAUSE_END = re.compile(r"(?<=[.?!])\s|[\n，。]|\", \"|\": ")
-_LONGEST_SPAN, _NEARBY = 7, 3  # words
+_CAPITALISED = re.compile(r"[A-ZÀ-ÝА-Я][\w&-]*(?: [A-ZÀ-ÝА-Я][\w&-]+)*")
+_WHOLE_NAME = re.compile(f"{_CAPITALISED.pattern}(?:, {_CAPITALISED.pattern})?")
+_ASKS_FOR_REGION = re.compile(r"[A-Z]\w{1,30}, [A-Z]|\b(?:[Ss]tate|[Cc]ountry)\b")
+_DENIALS = frozenset("no not t never without avoid except exclude excluding skip off".split())  # noqa: SIM905
+_NEARBY = 3  # words
 _SCALES = (-1, 0.01, 1e3, 1e6, 1e9)
 _BRIEF = 48  # bytes, which say about as much in any script
 _MOST_MENTIONS, _MOST_CHOICES = 3, 6
@@ -44,20 +41,21 @@ class Mentions:
         self._words = set(PLAIN_WORD.findall(f"{self._system} {self._said}".casefold()))
         self._earlier = {key: it for past in messages for call in past.tool_calls for key, it in call.arguments.items()}
         self.lists = Lists("\n".join(it.text for it in messages[:4] if it.role == "system"), self._request)
-        found = dict.fromkeys([*self.lists.named, *_QUOTED.findall(self._request), *_NAME.findall(self._request)][:32])
+        self.dates = Dates(self._system, text_of(messages[-24:], "user", "assistant"))
+        found = dict.fromkeys([*self.lists.named, *QUOTED.findall(self._request), *NAME.findall(self._request)][:32])
         texts = {text.casefold(): text for text in reversed(found)}
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
-        self._identifiers = [*_ADDRESS.findall(self._request)[:2], *_IDENTIFIER.findall(self._system)[:2]]
-        self._numbers = list(dict.fromkeys(_numbers_in(self._request)))
+        self._identifiers = [*ADDRESS.findall(self._request)[:2], *IDENTIFIER.findall(self._system)[:2]]
+        self._numbers = list(dict.fromkeys(numbers_in(self._request)))
         before = text_of(messages[:start][-24:], "user", "assistant", "tool")
         self.is_brief = len(self._request.encode(errors="replace")) < _BRIEF
         self.was_asked = self._proposal.rstrip().endswith(("?", "？"))
-        self.has_new_value = any(not _stands_in(before, it) for it in (*self._numbers[:16], *self._texts))
+        self.has_new_value = any(not stands_in(before, it) for it in (*self._numbers[:16], *self._texts))
 
     def left_by(self, calls: Sequence[CallLike], tools: Toolset) -> bool:
         """Whether the request has a value that these calls leave unused, or another choice for one of their keys."""
         used = " ".join(str(leaf) for call in calls for leaf in leaves(dict(call.arguments)))
-        numbers = {number * scale for number in _numbers_in(used) for scale in (1, 100)}
+        numbers = {number * scale for number in numbers_in(used) for scale in (1, 100)}
         slots = (
             it for call in calls if call.name in tools for it in slots_of(tools[call.name]) if it.key in call.arguments
         )
@@ -71,27 +69,44 @@ class Mentions:
     def are_copied(self, arguments: Mapping[str, Any], tool: ToolSpec) -> bool:
         """Whether every parameter has a value of its own from the request, which is no word of the tool's name."""
         values = [arguments.get(key) for key in tool.parameters["properties"]]
-        own = [it for at, it in enumerate(values) if _stands_in(self._request, it) and not repeats(it, values[:at])]
+        own = [it for at, it in enumerate(values) if stands_in(self._request, it) and not repeats(it, values[:at])]
         return bool(own) and own == values and not stems_of(str(own)) & stems_of(tool.name) and not self.lists.named
 
     def stands_out(self, value: Any) -> bool:
         """As a number, a name or a quotation does, and "the old one" does not."""
         return value in self._texts or any(map(str.isdigit, str(value)))
 
-    def candidates(self, slot: Slot) -> list[Any]:
-        """They are not yet validated. A flag's opposite is not among them: a weak model overlooks a "not"."""
+    def candidates(self, slot: Slot, drafted: Any) -> list[Any]:
+        """They are not yet validated."""
+        texts = [*self._texts[:_MOST_MENTIONS], *self._identifiers]
         by_kind: dict[str, Sequence[Any]] = {
             "choice": sorted(slot.choices, key=lambda it: not stems_of(str(it)) & self._user_stems)[:_MOST_CHOICES],
             "number": self._numbers[:_MOST_MENTIONS],
-            "text": [] if slot.has_format else [*self._texts[:_MOST_MENTIONS], *self._identifiers],
+            "text": [] if slot.has_format or self.dates.candidates(slot) else texts,
         }
-        return [self._earlier.get(slot.key), *by_kind.get(slot.kind, ())]
+        return [self._earlier.get(slot.key), *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
+
+    def completes(self, value: Any, drafted: Any) -> bool:
+        """Whether a name in the request begins with the drafted one, as "Lyon, France" does with "Lyon"."""
+        is_longer = (
+            isinstance(value, str) and isinstance(drafted, str) and value.startswith((f"{drafted} ", f"{drafted},"))
+        )
+        return is_longer and value in self._request and bool(_WHOLE_NAME.fullmatch(value))
+
+    def speaks_of(self, slot: Slot) -> bool:
+        return any(word[:WORD_START] in self._user_words for word in words_of(slot.key) if len(word) > 3)
+
+    def _completions(self, slot: Slot, drafted: Any) -> list[str]:
+        start = self._request.find(drafted) if slot.kind == "text" and isinstance(drafted, str) else -1
+        pattern = _WHOLE_NAME if _ASKS_FOR_REGION.search(slot.description) else _CAPITALISED
+        found = pattern.match(self._request, start) if start >= 0 else None
+        return [found[0]] if found and self.completes(found[0], drafted) else []
 
     def by_units(self, arguments: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
         """The arguments with each number under the key that its unit names, as "5 minutes" does `minutes`."""
         named = {_starts_of(key): key for key in keys if stems_of(key)}
         places = defaultdict[str, set[str | None]](set)
-        for digits, word in _MEASURE.findall(self._request):
+        for digits, word in MEASURE.findall(self._request):
             places[digits].add(named.get(_starts_of(word)))
         kept, moved = {}, {}
         for key, value in arguments.items():
@@ -103,7 +118,7 @@ class Mentions:
         return kept | moved
 
     def is_said(self, value: Any) -> bool:
-        return _stands_in(self._said, value) or self.lists.is_named(value)
+        return stands_in(self._said, value) or self.lists.is_named(value)
 
     def share_of(self, name: str) -> float:
         """How much of a tool's name the request has."""
@@ -113,7 +128,7 @@ class Mentions:
     def is_asked_for(self, value: Any, results: Sequence[str]) -> bool:
         """Whether the request has the value, if not in this spelling, or one of these results does."""
         stems = stems_of(value) if isinstance(value, str) else set()
-        as_it_is = _stands_in(" \n".join([self._request, *map(clipped, results[-8:])]), value)
+        as_it_is = stands_in(" \n".join([self._request, *map(clipped, results[-8:])]), value)
         return as_it_is or self._is_scaled(value) or (bool(stems) and stems <= self._stems)
 
     def signs(self, slot: Slot, value: Any) -> Features:
@@ -121,19 +136,28 @@ class Mentions:
         stems = stems_of(slot.key if isinstance(value, bool) else str(value) if slot.choices else "")
         words = PLAIN_WORD.findall(str(value).casefold())[:16]
         return {
-            "said": self.is_said(value) or self._is_scaled(value),
-            "fresh": _stands_in(self._request, value) or self.lists.is_named(value) or bool(stems & self._stems),
-            "proposed": _stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
-            "in_system": _stands_in(self._system, value),
+            "said": self.is_said(value) or self._is_scaled(value) or self.dates.is_said(slot, value),
+            "fresh": stands_in(self._request, value) or self.lists.is_named(value) or bool(stems & self._stems),
+            "proposed": stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
+            "in_system": stands_in(self._system, value),
             "grounded": sum(word in self._words for word in words) / max(len(words), 1),
             "named": len(stems & self._user_stems) / max(len(stems), 1),
             "earlier": value == self._earlier.get(slot.key),
+            "renews": slot.key in self._earlier
+            and value != self._earlier[slot.key]
+            and stands_in(self._request, value),
             "listed_unsaid": self.lists.has(value) and not slot.choices and not self.is_said(value),
             **self.lists.signs(slot, value),
-            "flag_said": isinstance(value, bool)
-            and any(it[:WORD_START] in self._user_words for it in words_of(slot.key) if len(it) > 3),
+            "flag_said": (flag_said := isinstance(value, bool) and self.speaks_of(slot)),
+            "flag_agrees": flag_said and (-1 if value == self._is_denied(slot) else 1),
             "beside_key": bool(self._stems_beside(words) & stems_of(slot.key)),
         }
+
+    def _is_denied(self, slot: Slot) -> bool:
+        """Whether a "not" stands shortly before a word of the key."""
+        said, key = words_of(self._request), {word[:WORD_START] for word in words_of(slot.key) if len(word) > 3}
+        places = (at for at, word in enumerate(said) if word[:WORD_START] in key)
+        return any(_DENIALS.intersection(said[max(at - _NEARBY - 1, 0) : at]) for at in places)
 
     def _is_scaled(self, value: Any) -> bool:
         """As 0.08 is from "8%", 2000000 from "$2M", or -5 from "a loss of 5"."""
@@ -148,38 +172,5 @@ class Mentions:
         return stems_of(" ".join(word for run in beside for word in run))
 
 
-def spans_of(text: str) -> list[str]:
-    """Every short run of words within a sentence."""
-    found: dict[str, None] = {}
-    for clause in _CLAUSE_END.split(text):
-        words = list(_SPAN_WORD.finditer(clause))
-        runs = ((first, last) for at, first in enumerate(words) for last in words[at : at + _LONGEST_SPAN])
-        found |= dict.fromkeys(clause[first.start() : last.end()] for first, last in runs)
-    return list(found)
-
-
-def repeats(value: Any, others: Iterable[Any]) -> bool:
-    """Whether a value is one of the others over again, or shares their words."""
-    text, texts = str(value).casefold(), [str(it).casefold() for it in others if it not in (None, "")]
-    if isinstance(value, str):
-        return any(text in other or other in text for other in texts if len(other) > 1)
-    return not isinstance(value, bool) and text in texts
-
-
 def _starts_of(text: str) -> frozenset[str]:
     return frozenset(stem[:WORD_START] for stem in stems_of(text))
-
-
-def _stands_in(text: str, value: Any) -> bool:
-    """As it is. True, false and null never do."""
-    return all(
-        bool(leaf.strip()) and leaf.casefold() in text.casefold()
-        if isinstance(leaf, str)
-        else type(leaf) in (int, float) and leaf in _numbers_in(text)
-        for leaf in [*leaves(value)][:16] or [None]
-    )
-
-
-def _numbers_in(text: str) -> Iterator[float]:
-    for digits in _NUMBER.findall(text):
-        yield (float if "." in digits else int)(digits.replace(",", ""))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
+from rawcall.aids.parts import Part, parts_of
 from rawcall.aids.weights import Features, Weights
 from rawcall.aids.words import clipped, leaves, stems_of, words_of
 from rawcall.examples import Examples
@@ -97,8 +98,13 @@ class Retrieval:
     def shortlist(self) -> list[ToolSpec]:
         """Every tool that a led model may come to be shown, in the client's order."""
         beside = [other for tool in self.contenders for other in (*self.companions(tool), *self.providers(tool))]
-        names = {tool.name for tool in (*self.contenders, *beside, *self.finishers)}
+        names = {tool.name for tool in (*self.contenders, *beside, *(it.tool for it in self.parts), *self.finishers)}
         return [tool for tool in self._request.allowed if tool.name in names]
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        tools = [self._request.allowed[name] for name in self.features]
+        return parts_of(self._text, tools, lambda clause: self._matches(stems_of(clause)))
 
     def companions(self, main: ToolSpec) -> list[ToolSpec]:
         """Other tools that the words which this one leaves over may ask for."""

@@ -9,6 +9,7 @@ from rawcall.grammar.subschemas import choices_of, resolved, types_of, variants
 from rawcall_parsers.toolset import ToolSpec
 
 _NAMES_A_FORMAT = re.compile(r"YYYY|HH:MM|\bISO\b|\bformat", re.IGNORECASE)
+_DATE_FORMAT = re.compile(r"\b(?:YYYY([-/.])MM\1DD|MM([-/.])DD\2YYYY|DD([-/.])MM\3YYYY)\b(?! to | ?HH)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Slot:
     choices: list[Any]
     is_required: bool
     has_format: bool  # so the user's own words are no candidate for it
+    date_format: str  # for strftime, where the parameter asks for a day in some format
 
     @property
     def label(self) -> str:
@@ -28,6 +30,10 @@ class Slot:
     def kind(self) -> str:
         named = {"boolean": "flag", "string": "text", "integer": "number", "number": "number"}
         return "choice" if self.choices else next((named[it] for it in named if it in self.types), "other")
+
+    @property
+    def is_date(self) -> bool:
+        return self.kind == "text" and (bool(self.date_format) or words_of(self.key)[-1:] in (["date"], ["day"]))
 
     def put(self, value: Any, arguments: dict[str, Any]) -> dict[str, Any]:
         """None stands for no value, which is null where the key cannot be left out."""
@@ -43,5 +49,13 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         description, choices = str(schema.get("description", "")), choices_of(part, root)
         formatted = any(it.keys() & {"format", "pattern"} for it in variants(part, root))
         formatted |= bool(_NAMES_A_FORMAT.search(description))
-        slots.append(Slot(key, description, types_of(part, root), choices, required, formatted))
+        is_iso = any(it.get("format") == "date" for it in variants(part, root))
+        date_format = _date_format(description, is_iso or ("ISO" in description and words_of(key)[-1:] == ["date"]))
+        slots.append(Slot(key, description, types_of(part, root), choices, required, formatted, date_format))
     return slots
+
+
+def _date_format(description: str, is_iso: bool) -> str:
+    named = _DATE_FORMAT.search(description)
+    spelling = named[0].upper() if named else "YYYY-MM-DD" if is_iso and "HH" not in description.upper() else ""
+    return spelling.replace("YYYY", "%Y").replace("MM", "%m").replace("DD", "%d")

@@ -34,7 +34,7 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
             case "arguments":
                 right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
             case "first_call" if name in names:
-                right = [place == 0 for place in range(len(weighing.options))]
+                right = [True, *(_may_ask(case, name, arguments, *reason) for reason in weighing.options[1:])]
             case "first_call" if not case.expected:  # the options after the call are the reasons against it
                 right = [False, *_right_reasons(case, [reason for reason, _ in weighing.options[1:]])]
             case "next_call":
@@ -57,6 +57,14 @@ def _right_reasons(case: Case, reasons: Sequence[str]) -> list[bool]:
     if case.category.endswith(_ONLY_MENTIONS) and set(reasons) & set(NO_ORDERS):
         return [reason in NO_ORDERS for reason in reasons]
     return [reason != _LACKS_A_VALUE for reason in reasons]
+
+
+def _may_ask(case: Case, name: str, arguments: Mapping[str, Any], reason: str, details: Mapping[str, Any]) -> bool:
+    """To ask for a value is no worse than to send a wrong one."""
+    wanted = (call[name] for call in case.expected if name in call)
+    return reason == _LACKS_A_VALUE and not any(
+        is_right_value(arguments, details["key"], it, case.any_text) for it in wanted
+    )
 
 
 def _right_values(case: Case, expected: Sequence[Any], name: str, options: Sequence[Mapping[str, Any]]) -> list[bool]:

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rawcall.aids.mentions import Mentions, spans_of
+from rawcall.aids.literals import spans_of
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.words import clipped, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.grammar.nodes import Json, series
+from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import escaped, one_line
 from rawcall_parsers import Call
@@ -43,8 +44,8 @@ class FormLine:
 
 
 class ArgumentForm:
-    def __init__(self, runner: Runner, mentions: Mentions) -> None:
-        self._runner, self._plan, self._mentions = runner, runner.plan, mentions
+    def __init__(self, runner: Runner, plan: Plan, turns_flags: bool) -> None:
+        self._runner, self._plan, self._mentions, self._turns_flags = runner, plan, plan.mentions, turns_flags
 
     def lines(self, draft: Call) -> list[FormLine]:
         """There are none where the model cannot be shown the whole request, since it would judge blindly."""
@@ -59,15 +60,25 @@ class ArgumentForm:
             for slot in slots:
                 prompt += (question := self._question(slot))
                 drafted, *others = *self._proposed(draft, slot), *self._read(slot, prompt)
-                values = self._by_spelling([drafted, *(it for it in others if not self._cuts_short(slot, it, drafted))])
-                scores = dict(zip(values, self._runner.score(prompt, [*values]), strict=True))
-                entries = []
-                for text, value in values.items():
+                others = [it for it in others if not self._cuts_short(slot, it, drafted)]
+                answers = self._answers(slot, [drafted, *others])
+                texts = [*dict.fromkeys(text for text, _ in answers)]
+                scores, entries = dict(zip(texts, self._runner.score(prompt, texts), strict=True)), []
+                for text, value in answers:
                     odds = scores[text] - scores[_spelled(None)]
                     entries.append(FormEntry(value, scores[text], odds, odds - habits.get(question + text, odds)))
                 lines.append(FormLine(slot, entries))
                 prompt += max(scores, key=scores.__getitem__)
         return lines
+
+    def _answers(self, slot: Slot, values: Sequence[Any]) -> list[tuple[str, Any]]:
+        """Each value with its spelling. A date stands in the words in which it was said, whatever its format."""
+        dates = self._mentions.dates.candidates(slot)
+        words = {value: text for text, value in dates.items()}
+        return [
+            (escaped(self._plan, _spelled(words[value])) if value in dates.values() else spelling, value)
+            for spelling, value in self._by_spelling([*values, *words]).items()
+        ]
 
     def _habits(self, draft: Call, slots: Sequence[Slot]) -> dict[str, float]:
         """The odds of whole lines under a conversation that says nothing. Words that were copied need no such test."""
@@ -82,12 +93,15 @@ class ArgumentForm:
 
     def _tested(self, draft: Call, slot: Slot) -> list[Any]:
         drafted, _, *others = self._proposed(draft, slot)
-        listed = [it for it in others if slot.choices or self._mentions.lists.is_named_for(slot, it)]
+        listed = [it for it in others if slot.kind in ("choice", "flag") or self._mentions.lists.is_named_for(slot, it)]
         return [drafted, None, *listed] if listed or drafted is not None else []
 
     def _proposed(self, draft: Call, slot: Slot) -> list[Any]:
-        short = (value for value in self._mentions.candidates(slot) if len(_spelled(value)) <= _LONGEST_VALUE)
-        return [draft.arguments.get(slot.key), None, *short]
+        drafted = draft.arguments.get(slot.key)
+        others = self._mentions.candidates(slot, drafted)
+        if self._turns_flags and slot.kind == "flag" and self._mentions.speaks_of(slot):
+            others += [True, False]
+        return [drafted, None, *(value for value in others if len(_spelled(value)) <= _LONGEST_VALUE)]
 
     def _cuts_short(self, slot: Slot, value: Any, drafted: Any) -> bool:
         """A form favours short values, but a part of a command or a path does something else."""
@@ -98,7 +112,7 @@ class ArgumentForm:
     def _read(self, slot: Slot, prompt: str) -> Iterator[Any]:
         """What the model itself writes on a line: any number, or words from the conversation."""
         schemas: Sequence[Any] = [{"type": "number" if "number" in slot.types else "integer"}] * (slot.kind == "number")
-        if slot.kind == "text" and not slot.has_format:
+        if slot.kind == "text" and not slot.has_format and not self._mentions.dates.candidates(slot):
             schemas = [{"enum": spans} for spans in self._spans if spans]
         room = self._plan.context is None or self._plan.measure(prompt) + _LONGEST_READING < self._plan.context
         for schema in schemas if room else ():

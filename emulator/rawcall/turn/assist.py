@@ -5,9 +5,11 @@ from dataclasses import replace
 from itertools import islice
 from math import inf
 
-from rawcall.aids.mentions import Mentions
+from rawcall.aids.languages import question_in_language_of
+from rawcall.aids.parts import Part
 from rawcall.aids.words import clipped
 from rawcall.reply import Trace
+from rawcall.turn.agenda import Agenda
 from rawcall.turn.choices import MOST_WEIGHED, Choices
 from rawcall.turn.exchanges import identity
 from rawcall.turn.likelihoods import Likelihoods
@@ -32,11 +34,13 @@ class AssistPolicy:
         self._plan, self._runner = plan, runner
         self._aids, self._exchange = plan.settings.aids, plan.exchanges[-1]
         self._model = Likelihoods(runner)
-        self._mentions = Mentions(self._exchange.request, plan.request.messages, self._exchange.start)
-        self._choices = Choices(runner, self._model, self._mentions, trace)
+        self._mentions = plan.mentions
+        self._choices = Choices(runner, self._model, trace)
         self._sent = self._choices.sent
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
+        self._limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
         self._wanted: list[ToolSpec] = []  # the likeliest tool, and those that other parts of the request may ask for
+        self._agenda = Agenda(plan, ())
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
 
@@ -45,14 +49,17 @@ class AssistPolicy:
             return self._answer
         if self._aids.which:
             main = self._choices.tool()
-            self._wanted = [main, *self._plan.retrieval.companions(main)]
+            parts = self._parts_around(main)
+            self._agenda = Agenda(self._plan, parts)
+            wanted = (main, *(part.tool for part in parts), *self._plan.retrieval.companions(main))
+            self._wanted = [*{tool.name: tool for tool in wanted}.values()]
             self._show(self._wanted)
         return Step("think")
 
     def review(self, step: Step, draft: Draft) -> Review:
         if step.kind in ("answer", "question") or (step.kind == "free" and not draft.calls):
             return Review()
-        commit = self._choices.calls_from(draft, self._insisting) if draft.calls else []
+        commit = self._choices.calls_from(draft, self._insisting, self._agenda) if draft.calls else []
         if commit:  # a tool that was drafted with another's values may do better now that those are used
             self._given_up &= {(sent.name,) for sent in self._sent}
         # An echo stays in the reply as the model sees it, once, so that its next call is the next thing to do.
@@ -61,6 +68,8 @@ class AssistPolicy:
         full = len(self._sent) == (MOST_CALLS if self._plan.request.parallel else 1)
         if full or self._insisting or draft.cut:
             return Review(commit, is_whole=full)
+        if self._agenda.plan and (part_step := self._part_step(step, draft, bool(commit))):
+            return Review(commit, part_step)
         for tools in self._later_proposals(draft) if self._choices.made else self._first_proposals():
             if _names(tools) in self._given_up:
                 continue
@@ -68,6 +77,30 @@ class AssistPolicy:
                 return Review(commit, self._call_step(tools))
             self._given_up.add(_names(tools))
         return Review(commit) if self._sent else self._without_a_call()
+
+    def _parts_around(self, main: ToolSpec) -> list[Part]:
+        """Only a request that nothing has followed yet is taken in parts."""
+        parts, since = self._plan.retrieval.parts, self._plan.request.messages[self._exchange.start :]
+        is_new = all(message.role == "user" for message in since)
+        fits = any(part.tool is main for part in parts) and all(part.tool in self._plan.offered for part in parts)
+        return parts if self._aids.how_many and self._aids.whether and is_new and fits else []
+
+    def _part_step(self, step: Step, latest: Draft, was_sent: bool) -> Step | None:
+        """A part gets another call for as long as it has values left over, or the model goes on by itself."""
+        agenda = self._agenda
+        agenda.calls += self._sent[-1:] * was_sent
+        if agenda.plan and step.kind != "think":
+            has_more = latest.goes_on or agenda.plan.mentions.left_by(self._sent, self._plan.request.tools)
+            if not (was_sent and has_more):
+                agenda.go_on()
+        while agenda.plan and self._choices.is_only_mentioned(agenda.plan.offered[0]):
+            self._given_up.add(_names(agenda.plan.offered))
+            agenda.go_on()
+        if not agenda.plan:
+            self._show(self._wanted)
+            return None
+        self._runner.use(agenda.plan)
+        return Step("call", agenda.plan.offered, [*agenda.calls], limit=self._limit, stops_loops=self._aids.arguments)
 
     def _first_proposals(self) -> Proposals:
         """The likeliest tool. Failing that, a lookup for an id that it needs, or for a question about it."""
@@ -106,7 +139,7 @@ class AssistPolicy:
         if not self._sent:
             return self._model.of_opening()
         surely_closed = latest.calls and not latest.goes_on and latest.ending_probability > _SURE_ENDING
-        return -inf if surely_closed else self._model.of_going_on(self._sent)
+        return -inf if surely_closed or self._agenda.has_parts else self._model.of_going_on(self._sent)
 
     def _call_step(self, tools: Sequence[ToolSpec]) -> Step:
         if self._aids.which and any(tool not in self._runner.plan.shown for tool in tools):
@@ -114,7 +147,7 @@ class AssistPolicy:
         if not self._choices.made and not self._aids.whether and self._plan.request.mode == "auto":
             return Step("free", tools, stops_loops=self._aids.arguments)
         invited = self._plan.request.mode == "required" or (not self._sent and self._model.of_opening() > 0)
-        limit = None if invited else _UNINVITED_TOKENS + len(self._exchange.request) // 2
+        limit = None if invited else self._limit
         return Step("call", tools, [*self._echoes()[:1], *self._sent], limit=limit, stops_loops=self._aids.arguments)
 
     def _without_a_call(self) -> Review:
@@ -123,8 +156,12 @@ class AssistPolicy:
             self._insisting = True
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
         if self._choices.missing and request.answer is None:
-            return Review(next=Step("question", topic=self._choices.missing))
+            return Review(next=self._question(self._choices.missing))
         return Review(next=replace(self._answer, reminder=self._reminder()))
+
+    def _question(self, topic: str) -> Step:
+        said = " ".join(clipped(it.request, 400) for it in self._plan.exchanges[-3:])  # a short reply tells little
+        return Step("question", topic=topic, wording=question_in_language_of(said, topic))
 
     def _reminder(self) -> str:
         """Unreminded, a weak model claims to have done what was only mentioned, or replies to a result."""

@@ -1,14 +1,12 @@
 """What a led turn decides by weighing evidence: which tool, which arguments, and whether a call is due."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
 
-from rawcall.aids.mentions import Mentions
 from rawcall.aids.weights import Features
 from rawcall.reply import Decision, Trace, Weighing
-from rawcall.turn.argument_form import ArgumentForm, FormLine
+from rawcall.turn.agenda import Agenda
 from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
@@ -21,7 +19,6 @@ from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.5, 0.4  # a needless lookup does little harm
-_NAMED = 0.5  # of the words of a tool's name
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
     "unrelated": "the tool does not serve the request",
@@ -29,14 +26,12 @@ _REASONS = {
     "answered": "an earlier result holds the answer",
 }
 
-Lines = Callable[[], list[FormLine]]  # the form is filled in only if it is needed
-
 
 class Choices:
-    def __init__(self, runner: Runner, model: Likelihoods, mentions: Mentions, trace: Trace) -> None:
-        self._plan, self._model, self._mentions, self._trace = runner.plan, model, mentions, trace
+    def __init__(self, runner: Runner, model: Likelihoods, trace: Trace) -> None:
+        self._runner, self._plan, self._model, self._trace = runner, runner.plan, model, trace
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
-        self._evidence, self._form = Evidence(self._plan, model, mentions), ArgumentForm(runner, mentions)
+        self._evidence = Evidence(self._plan, model)
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
@@ -80,15 +75,14 @@ class Choices:
             return False
         return self._objection_to(Call(tool.name, {}), reasons) is not None
 
-    def calls_from(self, draft: Draft, insisting: bool) -> list[tuple[Call, float]]:
+    def calls_from(self, draft: Draft, insisting: bool, agenda: Agenda) -> list[tuple[Call, float]]:
         """The draft's first call with its confidence, or nothing where it is withheld."""
-        written = draft.calls[0]
+        written, plan = draft.calls[0], agenda.plan or self._plan
         draft = replace(draft, calls=[self._with_units_checked(written)])
-        values = ValueEvidence(self._plan, self._model, self._mentions, draft)
-        lines = list if self._is_plain(draft.calls[0]) else cache(partial(self._form.lines, draft.calls[0]))
-        call = self._with_arguments_checked(draft, lines, values)
+        values = ValueEvidence(self._runner, plan, self._model, draft)
+        call = self._with_arguments_checked(draft.calls[0], values, agenda.calls if agenda.plan else self.sent)
         required = insisting or self.finishes(call)
-        due = self._decide(call, True, "a call is required") if required else self._is_due(call, draft, lines, values)
+        due = self._decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
         if not due:
             self.withheld.append(call)
             return []
@@ -96,30 +90,21 @@ class Choices:
         self._amended += [written] * (call != written)
         return [(call, self._chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances)))]
 
-    def _is_plain(self, call: Call) -> bool:
-        """A first request that names the tool and holds each of its values needs no form, which saves half the time."""
-        tool, mentions = self._plan.request.allowed[call.name], self._mentions
-        first = len(self._plan.exchanges) == 1
-        if not (first and mentions.share_of(tool.name) >= _NAMED and mentions.are_copied(call.arguments, tool)):
-            return False
-        return all(map(mentions.stands_out, call.arguments.values())) or self._model.of_acting(tool) <= 0
-
     def _with_units_checked(self, written: Call) -> Call:
         """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
         keys = self._plan.request.allowed[written.name].parameters["properties"]
-        moved = replace(written, arguments=self._mentions.by_units(written.arguments, keys))
+        moved = replace(written, arguments=self._plan.mentions.by_units(written.arguments, keys))
         if not self._aids.arguments or moved == written or not self._is_valid(moved):
             return written
         as_written, as_moved = self._model.of_request_given_calls([written, moved])
         return self._amend(written, moved) if as_moved > as_written + math.log(CLEARLY) else written
 
-    def _with_arguments_checked(self, draft: Draft, lines: Lines, values: ValueEvidence) -> Call:
+    def _with_arguments_checked(self, written: Call, values: ValueEvidence, after: Sequence[Call]) -> Call:
         """A later call of one tool follows the form of the first, which has been looked at already."""
-        written = draft.calls[0]
-        if not self._aids.arguments or self.finishes(written) or any(it.name == written.name for it in self.sent):
+        if not self._aids.arguments or self.finishes(written) or any(it.name == written.name for it in after):
             return written
         call, chance, settled = written, 1.0, dict[str, object]()
-        for line in lines():
+        for line in values.lines:
             options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
             options[1:] = [(entry, other) for entry, other in options[1:] if self._is_valid(other)]
             if values.must_keep_a_value(line.slot, call):
@@ -127,7 +112,7 @@ class Choices:
             if len(options) > 1 and not values.is_worked_out(line):
                 features = [values.features(line, entry, settled) for entry, _ in options]
                 chances = self._weigh("arguments", [other for _, other in options], features)
-                best = values.preferred([entry for entry, _ in options], chances, call)
+                best = values.preferred(line.slot, [entry for entry, _ in options], chances, call)
                 call, chance = options[best][1], chance * chances[best]
             settled[line.slot.key] = call.arguments.get(line.slot.key)
         self._chances["arguments"] = chance
@@ -142,31 +127,33 @@ class Choices:
         checked = self._plan.request.allowed.check(call.name, call.arguments)
         return isinstance(checked, Call) and checked.arguments == call.arguments
 
-    def _is_due(self, call: Call, draft: Draft, lines: Lines, values: ValueEvidence) -> bool:
+    def _is_due(self, call: Call, draft: Draft, values: ValueEvidence, agenda: Agenda) -> bool:
         done = self.done
         if attempts := [past for past in self._exchange.past_calls if identity(past.call) == identity(call)]:
             # A weak model echoes its calls by habit, so it has to open this one itself, and have cause to.
             again = not self.sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
-            return self._is_due_first(call, lines(), values) if self._asks_whether else self._decide(call, True)
+            return self._is_due_first(call, values) if self._asks_whether else self._decide(call, True)
         if self._aids.how_many and identity(call) in map(identity, [*done, *self._amended]):
             return self._decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
             return self._decide(call, True)
-        due = self._chance("next_call", call, self._evidence.for_next_call(call, draft, done, self.sent))
+        after = agenda.calls if agenda.plan else self.sent
+        features = self._evidence.for_next_call(call, draft, done, after, agenda.plan)
+        due = self._chance("next_call", call, features)
         self._chances["due"] = due
         tool = self._plan.request.tools[call.name]
         if due > 0.5 and self.is_only_mentioned(tool):
             return False
-        if due > 0.5 and self._is_reluctant(call, draft) and self._model.of_acting(tool) > 0:
+        if due > 0.5 and self._is_reluctant(call, draft, after) and self._model.of_acting(tool) > 0:
             return self._decide(call, False, "the model would hardly have repeated this action")
         return self._decide(call, due > 0.5, "how much more of the request it explains", due)
 
-    def _is_reluctant(self, call: Call, draft: Draft) -> bool:
+    def _is_reluctant(self, call: Call, draft: Draft, after: Sequence[Call]) -> bool:
         """Made to write one more call, a model finds a use for any value that is left over."""
-        again = any(sent.name == call.name for sent in self.sent)
-        return again and (draft.probability or 1.0) < _HARDLY and self._model.of_going_on(self.sent) < 0
+        again = any(sent.name == call.name for sent in after)
+        return again and (draft.probability or 1.0) < _HARDLY and self._model.of_going_on(after) < 0
 
     def _may_have_changed(self, attempt: PastCall) -> bool:
         """Other lookups change no result, though an action may."""
@@ -175,13 +162,13 @@ class Choices:
         acted = not later or attempt.tries_allowed or any(self._model.of_acting(tools[name]) > 0 for name in later)
         return not limit or (bool(acted) and not self._exchange.is_repeat(attempt.call, 1))
 
-    def _is_due_first(self, call: Call, lines: Sequence[FormLine], values: ValueEvidence) -> bool:
-        reasons = [] if self._is_plain(call) else self._evidence.against_first_call(call, lines, values)
+    def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
+        reasons = [] if values.is_plain else self._evidence.against_first_call(call, values)
         reason = self._objection_to(
             call, reasons + self._evidence.against_an_order(self._plan.request.tools[call.name])
         )
         if reason and reason.name == "missing" and not self.missing:
-            slot = next(line.slot for line in lines if line.slot.key == reason.arguments["key"])
+            slot = next(line.slot for line in values.lines if line.slot.key == reason.arguments["key"])
             self.missing = slot.description or slot.label
         return reason is None and self._decide(call, True, "the conversation asks for it", self._chances["due"])
 

@@ -105,19 +105,22 @@ class Decoder:
         return self._prose_answer(step, reading, repeats)
 
     def _question(self, step: Step) -> Draft:
+        question, tokens = (step.wording, self._runner.plan.measure(step.wording)) if step.wording else self._ask(step)
+        if not question.strip() or tokens > self._runner.plan.room:
+            return self._answer(replace(step, kind="answer"))
+        self._builder.write(question)
+        self._builder.flush()
+        self._runner.keep("", tokens)
+        return Draft(text=question)
+
+    def _ask(self, step: Step) -> tuple[str, int]:
         """Told to ask, a weak model apologises or makes up an answer, so it continues a list of questions instead."""
         plan = self._runner.plan
         request, topic = (escaped(plan, " ".join(it.split())[:300]) for it in (plan.exchanges[-1].request, step.topic))
         prompt = self._settings.layout.bos + phrase("question", request=request, topic=topic)
         with self._runner.job(prompt=prompt, limit=_LONGEST_QUESTION) as (output, pieces):
             any("\n" in piece for piece in pieces)
-        question = output.text.partition("\n")[0]
-        if not question.strip() or output.cut:
-            return self._answer(replace(step, kind="answer"))
-        self._builder.write(question)
-        self._builder.flush()
-        self._runner.keep("", output.tokens)
-        return Draft(text=question)
+        return "" if output.cut else output.text.partition("\n")[0], output.tokens
 
     def _calls_in(self, step: Step, reading: Reading, sent: str) -> Draft:
         """`sent` is the part of the text that has gone out, and counts whatever becomes of the calls."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from rawcall.aids.mentions import Mentions, repeats
+from rawcall.aids.literals import repeats
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of
 from rawcall.turn.argument_form import FormLine
@@ -20,10 +20,10 @@ _MAY_BE_FORBIDDEN = -1.0  # a tool that leans only this little towards being a l
 
 
 class Evidence:
-    def __init__(self, plan: Plan, likelihoods: Likelihoods, mentions: Mentions) -> None:
+    def __init__(self, plan: Plan, likelihoods: Likelihoods) -> None:
         self._plan = plan
         self._model = likelihoods
-        self._mentions = mentions
+        self._mentions = plan.mentions
         self._past = [past for exchange in plan.exchanges[:-1] for past in exchange.past_calls]
         self._replying = float(len(plan.exchanges) > 1)
 
@@ -64,14 +64,12 @@ class Evidence:
             reasons.append((Call(intent, {}), _named("no_order" if acts else "no_lookup", features)))
         return reasons
 
-    def against_first_call(
-        self, call: Call, lines: Sequence[FormLine], values: ValueEvidence
-    ) -> list[tuple[Call, Features]]:
+    def against_first_call(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
         """Each reason not to make a call is an option of its own, so that no other evidence can outweigh it."""
         model, tool = self._model, self._plan.request.allowed[call.name]
         retrieval, examples = self._plan.retrieval, self._plan.examples
         by_tool, by_nothing = model.of_request_given_tools([tool, None])
-        filled = [line for line in lines if call.arguments.get(line.slot.key) is not None]
+        filled = [line for line in values.lines if call.arguments.get(line.slot.key) is not None]
         given = {line.slot.key: self._given(line, call) for line in filled}
         needed = {
             line.slot.key: given[line.slot.key]
@@ -113,7 +111,8 @@ class Evidence:
             in_call = stems_of(f"{tool.name} {call.arguments} {self._past[-1].call.arguments}")
             answered = {
                 "same_call": any(_is_part_of(call, past.call) for past in self._past),
-                "fresh_value": any(it["fresh"] and not it["earlier"] for it in given.values()),
+                "fresh_value": (is_fresh := any(it["fresh"] and not it["earlier"] for it in given.values())),
+                "idle_lookup": not (is_fresh or self._mentions.has_new_value or unrelated["acts"]),
                 "new_value": self._mentions.has_new_value,
                 "in_result": min(len(in_result - in_call), 2),
                 "question": bounded(model.of_intents["question"], -6, 6) / 2,
@@ -122,8 +121,10 @@ class Evidence:
             reasons.append((Call("answered", {}), _named("answered", common | answered)))
         return reasons
 
-    def for_next_call(self, call: Call, draft: Draft, done: Sequence[CallLike], drafted: Sequence[Call]) -> Features:
-        """`done` are all the calls that serve the request so far, and `drafted` those of them in this reply."""
+    def for_next_call(
+        self, call: Call, draft: Draft, done: Sequence[CallLike], drafted: Sequence[Call], part: Plan | None
+    ) -> Features:
+        """`done` are the calls that serve the request so far, and `drafted` those in this reply or for this `part`."""
         model = self._model
         (before,), (now,) = (
             model.of_request_given_calls(done[-1:], done[:-1]),
@@ -136,8 +137,13 @@ class Evidence:
         # One tool's result may feed another. A weak model also feeds a tool its own, by mistake.
         results = [past.result for past in self._plan.exchanges[-1].past_calls if past.call.name != call.name]
         news = [self._mentions.is_asked_for(value, results) for value in new_values]
+        own = [part.mentions.is_asked_for(it, ()) for it in call.arguments.values()] if part else []
+        opens_part = bool(part) and not drafted
+        goes_on = model.of_going_on(drafted) if drafted else 0.0 if part else model.of_opening()
         return {
             "bias": 1.0,
+            "opens_part": opens_part,
+            "in_part": opens_part * sum(map(bool, own)) / max(len(own), 1),
             "new_tool": new_tool,
             "said_value": any(news),
             "unsaid_value": not all(news),
@@ -145,10 +151,10 @@ class Evidence:
             "name_said": 2 * self._mentions.share_of(call.name) * new_tool,
             "new_tool_likely": new_tool * _likely(draft),
             "said_two": sum(news) > 1,
-            "after_results": float(not drafted),
+            "after_results": not drafted and not part,
             "explains_more": bounded(now - before, -8, 16) / 4,
             "new_tool_explains_more": new_tool * bounded(now - before, -8, 24) / 4,
-            "goes_on": bounded(model.of_going_on(drafted) if drafted else model.of_opening(), -6, 6) / 2,
+            "goes_on": bounded(goes_on, -6, 6) / 2,
             "likely": _likely(draft),
             "example_ends": 3 * self._plan.examples.is_served_by([it.name for it in done]),
             "overlaps": new_tool * any(isinstance(it, str) and repeats(it, used) for it in new_values),
@@ -165,6 +171,10 @@ class Evidence:
             "amended": float(call not in draft.calls),
             "length": min(len(call.arguments), 6) / 3,
             "replying": self._replying,
+            "unsaid": min(sum(not self._mentions.is_said(it) for it in call.arguments.values()), 2),
+            "nested": any(isinstance(it, list | dict) for it in call.arguments.values()),
+            "shared_words": self._plan.retrieval.features.get(call.name, {}).get("shared_words", 0.0),
+            "request_length": math.log(1 + len(self._plan.exchanges[-1].request) / 100),
         }
 
     def _given(self, line: FormLine, call: Call) -> Features:

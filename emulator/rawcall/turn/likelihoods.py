@@ -25,6 +25,7 @@ _MAY_ACT = math.log(1 / 3)  # the odds from which a tool gets the caution that a
 class Likelihoods:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
+        self._whole = runner.plan  # a part of the request may lack the "don't" that governs it
         self._bos = runner.plan.settings.layout.bos
         self._known: dict[str, float] = {}
 
@@ -79,7 +80,7 @@ class Likelihoods:
 
     @property
     def is_unpunctuated(self) -> bool:
-        return self._runner.plan.exchanges[-1].request.rstrip()[-1:].isalnum()
+        return self._whole.exchanges[-1].request.rstrip()[-1:].isalnum()
 
     @cached_property
     def of_agreeing(self) -> float:
@@ -129,7 +130,7 @@ class Likelihoods:
 
     def _said(self, most: int) -> tuple[str, str]:
         """The words that the request replies to, since "Yes" means nothing without them, and the request."""
-        plan = self._runner.plan
+        plan = self._whole
         exchange = plan.exchanges[-1]
         before = "".join(it.text for it in plan.request.messages[: exchange.start][-1:] if it.role == "assistant")
         return one_line(plan, before[-_LONGEST_NOTE:]), one_line(plan, clipped(exchange.request, most))

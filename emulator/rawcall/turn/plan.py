@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+from rawcall.aids.mentions import Mentions
 from rawcall.aids.retrieval import Retrieval
 from rawcall.errors import ContextOverflowError
 from rawcall.examples import Examples
@@ -45,6 +46,10 @@ class Plan:
     def exchanges(self) -> list[Exchange]:
         *earlier, last = split_exchanges(self.request.messages)
         return [*earlier, replace(last, past_calls=self.past_calls or last.past_calls)]
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        return Mentions(self.exchanges[-1].request, self.request.messages, self.exchanges[-1].start)
 
     @cached_property
     def places(self) -> dict[int, list[ToolSpec]]:

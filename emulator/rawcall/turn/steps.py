@@ -23,6 +23,7 @@ class Step:
     limit: int | None = None  # tokens, for a call that the model did not set out to write
     stops_loops: bool = False  # give up a text in which the same few tokens come over and over
     topic: str = ""  # what a question is to ask for
+    wording: str = ""  # the whole question, where the model is not to write it
 
 
 @dataclass(frozen=True)

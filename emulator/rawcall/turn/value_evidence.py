@@ -3,19 +3,22 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-from rawcall.aids.mentions import Mentions, repeats
+from rawcall.aids.literals import repeats
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import is_within
-from rawcall.turn.argument_form import FormEntry, FormLine
+from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
+from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
 from rawcall_parsers import Call
 
 CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave a wrong one
+_NAMED = 0.5  # of the words of a tool's name
 _MOST_COMPARED = 32  # choices, by their meaning
 _MEANT_FLAG = 0.25  # the probability of writing it, key and value
 _NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
@@ -24,15 +27,34 @@ _NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversat
 class ValueEvidence:
     """About one draft."""
 
-    def __init__(self, plan: Plan, likelihoods: Likelihoods, mentions: Mentions, draft: Draft) -> None:
-        self._plan, self._model, self._mentions, self._lists = plan, likelihoods, mentions, mentions.lists
+    def __init__(self, runner: Runner, plan: Plan, likelihoods: Likelihoods, draft: Draft) -> None:
+        self._runner, self._plan, self._model = runner, plan, likelihoods
+        self._mentions, self._lists = plan.mentions, plan.mentions.lists
         self._written, self._key_logprobs = draft.calls[0], draft.key_logprobs
         self._tool = plan.request.allowed[self._written.name]
         slots = slots_of(self._tool)
+        self._date_slots = [slot for slot in slots if slot.is_date]
         self._known = [*self._lists.named, *(str(choice) for slot in slots for choice in slot.choices)]
         unlisted = {it.key for it in slots if self._lists.lacks(it, self._written.arguments.get(it.key))}
         self._sound = {key: value for key, value in self._written.arguments.items() if key not in unlisted}
         self._meanings: dict[str, dict[str, float]] = {}  # of each parameter's choices
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """A request that names the tool and holds each of its values needs no form, which saves half the time."""
+        mentions, arguments = self._mentions, self._written.arguments
+        if mentions.share_of(self._tool.name) < _NAMED or not mentions.are_copied(arguments, self._tool):
+            return False
+        return all(map(mentions.stands_out, arguments.values())) or not self._acts
+
+    @cached_property
+    def lines(self) -> list[FormLine]:
+        """An action's flag is never turned round, since a weak model overlooks a "not"."""
+        return [] if self.is_plain else ArgumentForm(self._runner, self._plan, not self._acts).lines(self._written)
+
+    @property
+    def _acts(self) -> bool:
+        return self._model.of_acting(self._tool) > 0
 
     def features(self, line: FormLine, entry: FormEntry, settled: Mapping[str, Any]) -> Features:
         """`settled` are the arguments of the lines above this one."""
@@ -49,8 +71,12 @@ class ValueEvidence:
             "drafted_elsewhere": repeats(value, others),
             "taken": repeats(value, settled.values()),
             "copied_from_example": unsaid * self._is_in_example(slot, value) * (slot.kind != "choice"),
+            "completes_draft": self._mentions.completes(value, self._written.arguments.get(slot.key)),
             "meaning": self._meaning(slot, value),
         }
+        if slot.is_date:
+            above = [(it, settled[it.key]) for it in self._date_slots if it.key in settled]
+            features |= self._mentions.dates.signs(slot, value, above, slot == self._date_slots[-1])
         if self._lists.lacks(slot, value):
             features |= {"holds_listed": self._holds_known(value), "unlisted_unsaid": unsaid}
         if entry is line.entries[0]:
@@ -63,7 +89,11 @@ class ValueEvidence:
     def is_worked_out(self, line: FormLine) -> bool:
         """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
         slot, entry = line.slot, line.entries[0]
-        if entry.value is None or self._mentions.is_said(entry.value):
+        if (
+            entry.value is None
+            or self._mentions.is_said(entry.value)
+            or self._mentions.dates.is_said(slot, entry.value)
+        ):
             return False
         misread = self._lists.named and (self._lists.has(entry.value) or self._lists.lacks(slot, entry.value))
         if slot.kind in ("text", "number") and (misread or self._is_in_example(slot, entry.value)):
@@ -72,6 +102,8 @@ class ValueEvidence:
             return False
         chance = math.exp(self._key_logprobs.get(slot.key, 0.0))
         # With two values only, a flag always looks like a habit. To lose a `dry_run` costs too much.
+        if isinstance(entry.value, bool) and not self._acts:
+            return False
         if isinstance(entry.value, bool) and chance > _MEANT_FLAG and entry.odds > 0 and entry.support > 0:
             return True
         least = _WELL_SUPPORTED / 2 if chance > 0.5 else math.inf if slot.is_required else _WELL_SUPPORTED
@@ -83,16 +115,20 @@ class ValueEvidence:
         if not isinstance(value, str) or slot.choices or not self._mentions.signs(slot, value)["fresh"]:
             return False
         fits_elsewhere = self._lists.has(value) or self._holds_known(value) or repeats(value, others)
-        return not fits_elsewhere and self._model.of_acting(self._tool) > 0
+        return not fits_elsewhere and self._acts
 
-    def preferred(self, entries: Sequence[FormEntry], chances: Sequence[float], call: Call) -> int:
+    def preferred(self, slot: Slot, entries: Sequence[FormEntry], chances: Sequence[float], call: Call) -> int:
         """The draft's entry, which is the first, unless another is clearly better and the model itself prefers it."""
         drafted = entries[0]
         dropped = " ".join(str(value) for key, value in self._written.arguments.items() if key not in call.arguments)
 
         def is_models_own(entry: FormEntry) -> bool:
             under_another_key = isinstance(entry.value, str) and is_within(entry.value, dropped)
-            return under_another_key or entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0)
+            is_a_given_date = entry.odds > 0 and self._mentions.dates.is_said(slot, entry.value)
+            completes_it = entry.odds > 0 and self._mentions.completes(entry.value, drafted.value)
+            if under_another_key or is_a_given_date or completes_it:
+                return True
+            return entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0)
 
         clear = (at for at, chance in enumerate(chances) if chance > CLEARLY * chances[0])
         better = [at for at in clear if entries[at].value is None or is_models_own(entries[at])]

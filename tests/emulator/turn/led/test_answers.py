@@ -51,3 +51,20 @@ def test_a_value_that_nothing_supports_is_asked_for_by_its_description(led):
     reply = emulator.complete("How is the weather?", tools=[tool])
     assert (reply.tool_calls, reply.text) == ((), "Which city?")
     assert emulator.backend.jobs[-1].prompt.endswith("Missing: The town to look at\nQuestion:")
+
+
+@pytest.mark.parametrize(
+    ("said", "question"),
+    [
+        ("Wie wird das Wetter?", "Mir fehlt noch eine Angabe: Der {Ort}. Können Sie sie mir nennen?"),
+        ("明天的天气怎么样？", "我还需要一项信息：Der {Ort}。可以告诉我吗？"),
+        ("Jaké bude zítra počasí? Řekni mi to, prosím.", "Which city?"),
+        ("Weather?", "Which city?"),
+    ],
+)
+def test_the_question_is_in_the_users_language_where_there_is_one_for_it(led, said, question):
+    city = {"type": "string", "description": "Der {Ort}."}
+    tool = {"name": "get_weather", "parameters": {"properties": {"loc": city}, "required": ["loc"]}}
+    reply = led('get_weather(loc="London")', beliefs={r"\): not given\n$": 3}).complete(said, tools=[tool])
+    assert (reply.tool_calls, reply.text) == ((), question)
+    assert reply.usage.completion_tokens

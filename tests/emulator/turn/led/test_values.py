@@ -15,7 +15,7 @@ from .weak_model import ACTS, arguments, pay, push, reset, use_weights
         ("Push main, and avoid force", push, 'push(branch="main", force=false)', {"branch": "main", "force": False}),
         ("Push air-force-one.", push, 'push(branch="air-force-one")', {"branch": "air-force-one"}),
         ("The amount is 300. Pay half of it.", pay, "pay(amount=150)", {"amount": 150}),
-        ("Pay twenty-five dollars, the amount of invoice 4471", pay, "pay(amount=25)", {"amount": 25}),
+        ("Pay a quarter of a hundred, the amount of invoice 4471", pay, "pay(amount=25)", {"amount": 25}),
     ],
 )
 def test_a_candidate_that_the_model_does_not_prefer_changes_nothing(led, said, tool, draft, written):
@@ -33,7 +33,7 @@ def test_one_that_it_prefers_replaces_the_draft(led, aids, force):
     assert reply.tool_calls[0].confidence == pytest.approx(0.881 if force else 0.731, abs=0.001)
 
 
-ASKED = "Pay twenty-five dollars, the amount of invoice 4471"
+ASKED = "Pay a quarter of a hundred, the amount of invoice 4471"
 
 BLANK = r"User: Hello\.\nForm: Pay an amount\.\namount: "
 
@@ -119,7 +119,7 @@ def test_a_value_that_an_example_holds_does_not_count_as_worked_out(led, tmp_pat
     assert arguments(emulator.complete("Pay 40", tools=[pay])) == [{"amount": 40}]
 
 
-def test_a_flag_is_never_turned_round(led):
+def test_an_actions_flag_is_never_turned_round(led):
     emulator = led('push(branch="main", force=false)', beliefs={r"force: true\n$": 9})
     assert arguments(emulator.complete("Push main without force", tools=[push])) == [{"branch": "main", "force": False}]
 
@@ -163,3 +163,41 @@ def test_the_form_is_skipped_where_the_request_names_the_tool_and_each_value(led
     emulator = led(f'{tool.__name__}(name="{value}")', beliefs=ACTS)
     assert arguments(emulator.complete(said, tools=[tool])) == [{"name": value}]
     assert any("Form:" in job.prompt for job in emulator.backend.jobs) != is_plain
+
+
+def get_case(number: int, history: bool = False):
+    """Get a case."""
+
+
+@pytest.mark.parametrize(("said", "history"), [("Case 7 with its history", True), ("Case 7", False)])
+def test_a_lookups_flag_may_be_turned_round_where_the_user_speaks_of_it(led, said, history):
+    emulator = led("get_case(number=7, history=false)", beliefs=ACTS | {r"history: true\n$": 3})
+    assert arguments(emulator.complete(said, tools=[get_case])) == [{"number": 7, "history": history}]
+
+
+@pytest.mark.parametrize(("said", "agrees"), [("with its history", 1), ("without its history", -1)])
+def test_a_denial_before_a_flags_name_counts_against_true(led, said, agrees):
+    reply = led("get_case(number=7, history=true)", beliefs=ACTS).complete(f"Case 7 {said}", tools=[get_case])
+    *_, line = (it for it in reply.trace.weighings if it.question == "arguments")
+    assert [features.get("flag_agrees") for features in line.features] == [agrees, None, -agrees]
+
+
+@pytest.mark.parametrize(
+    ("description", "said", "place"),
+    [
+        ("A place", "Go to Bergen Old Harbour today", "Bergen Old Harbour"),
+        ("City and country", "Go to Bergen, Norway", "Bergen, Norway"),
+        ("A place", "Go to Bergen, Oslo and Narvik", "Bergen"),
+    ],
+)
+def test_a_name_that_the_draft_cut_short_is_offered_whole(led, monkeypatch, description, said, place):
+    use_weights(monkeypatch, arguments={"completes_draft": 9})
+    tool = {"name": "sail", "parameters": {"properties": {"port": {"type": "string", "description": description}}}}
+    reply = led('sail(port="Bergen")', beliefs={r"not given\n$": -1}).complete(said, tools=[tool])
+    assert arguments(reply) == [{"port": place}]
+
+
+@pytest.mark.parametrize(("said", "amount"), [("forty-two", 42), ("seven", 7), ("one", 9), ("two hundred", 9)])
+def test_a_small_number_in_words_is_a_candidate(led, said, amount):
+    reply = led("pay(amount=9)", beliefs={r"amount: (42|7|1|2)\n$": 3}).complete(f"Pay {said}", tools=[pay])
+    assert arguments(reply) == [{"amount": amount}]

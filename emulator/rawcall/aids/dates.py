@@ -1,0 +1,118 @@
+"""The dates that a conversation speaks of in English or in ISO form. A weak model can pick one, but not convert it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Any
+
+from rawcall.aids.slots import Slot
+from rawcall.aids.weights import Features
+from rawcall.aids.words import words_of
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+_FROM_TODAY = {"day after tomorrow": 2, "tomorrow": 1, "today": 0, "yesterday": -1}
+_MONTH, _TH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS)]), "(?:st|nd|rd|th)"
+_DATE = re.compile(
+    rf"""\b(?: (?P<iso>\d{{4}}-\d\d-\d\d)
+    | (?P<day>\d\d?){_TH}?\ (?:of\ )?(?P<month>{_MONTH}|this\ month|next\ month)(?:,?\ (?P<year>\d{{4}}))?
+    | (?P<month_first>{_MONTH})\.?\ ?(?:the\ )?(?P<day_last>\d\d?){_TH}?(?:,?\ (?P<year_last>\d{{4}}))?
+    | the\ (?P<day_alone>\d\d?){_TH}(?!\ (?:of\ )?(?:{_MONTH}|this\ month|next\ month)\b)
+    | (?:(?P<which>this|next|last)\ )?(?P<weekday>{"|".join(_WEEKDAYS)})(?:\ (?P<week>this|next)\ week)?
+    | (?P<near>{"|".join(map(re.escape, _FROM_TODAY))}) )\b""",
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
+)
+_SAYS_TODAY = re.compile(r"\b(?:today|current date|date is)\b[^.\n]{0,60}", re.IGNORECASE)
+_MOST_KEPT, _MOST_PROPOSED = 32, 4
+_NEARBY = 60  # characters
+
+
+@dataclass(frozen=True)
+class _Said:
+    text: str
+    day: date | None  # None where that takes a year, or today's date, which nobody gave
+    before: set[str]  # the words that lead up to it
+
+    @property
+    def meaning(self) -> date | str:
+        return self.day or self.text.casefold()
+
+
+class Dates:
+    def __init__(self, system: str, conversation: str) -> None:
+        stated = (_day_of(it, None) for line in _SAYS_TODAY.findall(system) for it in _DATE.finditer(line))
+        self._today = next(filter(None, stated), None)
+        self._said = [  # the latest first
+            _Said(
+                it[0], _day_of(it, self._today), set(words_of(conversation[max(it.start() - _NEARBY, 0) : it.start()]))
+            )
+            for it in [*_DATE.finditer(conversation)][::-1][:_MOST_KEPT]
+        ]
+
+    def candidates(self, slot: Slot) -> dict[str, str]:
+        """From the words of each date to its value: the same words, or the day in the format that is asked for."""
+        distinct = {it.meaning: it for it in reversed(self._said)}
+        latest = [distinct[meaning] for meaning in dict.fromkeys(it.meaning for it in self._said)][:_MOST_PROPOSED]
+        return {it.text: value for it in latest for value in _values(slot, it)} if slot.is_date else {}
+
+    def is_said(self, slot: Slot, value: Any) -> bool:
+        return bool(self._mentions_of(slot, value))
+
+    def signs(self, slot: Slot, value: Any, above: Sequence[tuple[Slot, Any]], is_last: bool) -> Features:
+        """`above` are the values on the lines above, and `is_last` tells that no line for a date follows."""
+        if not self.candidates(slot):
+            return {}
+        if not (mentions := self._mentions_of(slot, value)):
+            return {"date_unsaid": 1.0}
+        it, others = mentions[0], [said for pair in above for said in self._mentions_of(*pair)]
+        days, key = {said.day for said in self._said if said.day}, set(words_of(slot.key)) - {"date"}
+        return {
+            "date_said": 1.0,
+            "date_age": min(len({later.meaning for later in self._said[: self._said.index(it)]}), 3) * (not above),
+            "date_taken": any(other.meaning == it.meaning for other in others),
+            "date_too_early": any(it.day and other.day and it.day < other.day for other in others),
+            "date_too_late": not is_last and len(days) > 1 and it.day == max(days),
+            "date_beside_key": bool(key) and any(key <= said.before for said in mentions),
+        }
+
+    def _mentions_of(self, slot: Slot, value: Any) -> list[_Said]:
+        if not (slot.is_date and isinstance(value, str)):
+            return []
+        whole = None if slot.date_format else _DATE.fullmatch(value)
+        meaning = whole and (_day_of(whole, self._today) or value.casefold())
+        return [it for it in self._said if it.meaning == meaning or any(map(value.startswith, _values(slot, it)))]
+
+
+def _values(slot: Slot, said: _Said) -> Iterator[str]:
+    if slot.date_format and said.day:
+        yield said.day.strftime(slot.date_format)
+    elif not slot.has_format:
+        yield said.text
+
+
+def _day_of(found: re.Match[str], today: date | None) -> date | None:
+    """A date that leaves something out is the first such day from today on."""
+    said = {name.partition("_")[0]: text.lower() for name, text in found.groupdict().items() if text}
+    month = next((at for at, name in enumerate(_MONTHS, 1) if name[:3] == said.get("month", "")[:3]), None)
+    with suppress(ValueError, OverflowError):  # there is no such day
+        if "iso" in said:
+            return date.fromisoformat(said["iso"])
+        if month and "year" in said:
+            return date(int(said["year"]), month, int(said["day"]))
+        if today is None or said.get("which") == "last":
+            return None
+        if "near" in said:
+            return today + timedelta(_FROM_TODAY[said["near"]])
+        if "weekday" in said:
+            ahead = _WEEKDAYS.index(said["weekday"]) - today.weekday()
+            if "week" in said:
+                return today + timedelta(ahead + 7 * (said["week"] == "next"))
+            return today + timedelta(ahead % 7 or 7 * (said.get("which") == "next"))
+        if said.get("month") == "this month":
+            return today.replace(day=int(said["day"]))
+        start = (today.replace(day=1) + timedelta(31)).replace(day=1) if said.get("month") == "next month" else today
+        days = (start + timedelta(count) for count in range(366))
+        return next((it for it in days if it.day == int(said["day"]) and month in (None, it.month)), None)
+    return None

@@ -1,0 +1,60 @@
+"""Numbers, names, paths and other values as they stand in a text."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rawcall.aids.words import PLAIN_WORD, leaves
+
+_NUMBER = re.compile(r"(?<![A-Za-z0-9.^])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15})(?:\.\d{1,15})?")
+_UNITS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_SPELLED = dict(zip([*_UNITS, *_TENS], [*range(1, 13), *range(20, 100, 10)], strict=True))
+_NUMBER_WORDS = re.compile(
+    r"\b(?:{0})(?:[- ](?:{0}))*\b".format("|".join([*_SPELLED, "hundred", "thousand", "million"]))
+)
+MEASURE = re.compile(r"(?<![\d.])(\d{1,15}(?:\.\d{1,15})?)[ -]?([^\W\d_]{0,32})")
+QUOTED = re.compile(r"""(?<!\w)['"‘“«]([^'"’”»\n]{1,60})['"’”»](?!\w)""")
+NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÝА-Я][\w&-]+(?: [A-ZÀ-ÝА-Я][\w&-]+)*")
+_UNBROKEN = r"""[^\s"'`<>()\[\]{},;\u3000-\u9fff\uff00-\uffef]"""
+ADDRESS = re.compile(rf"(?<!{_UNBROKEN}){_UNBROKEN}{{0,40}}[/\\@]{_UNBROKEN}{{1,200}}(?<=[\w/\\])")  # or a path
+IDENTIFIER = re.compile(r"\b[A-Za-z]{1,8}[-_]?\d[\w-]{1,30}", re.ASCII)
+_SPAN_WORD = re.compile(f"{ADDRESS.pattern}|{PLAIN_WORD.pattern}")  # a part of a path is another path
+_CLAUSE_END = re.compile(r"(?<=[.?!])\s|[\n，。]|\", \"|\": ")
+_LONGEST_SPAN = 7  # words
+
+
+def spans_of(text: str) -> list[str]:
+    """Every short run of words within a sentence."""
+    found: dict[str, None] = {}
+    for clause in _CLAUSE_END.split(text):
+        words = list(_SPAN_WORD.finditer(clause))
+        runs = ((first, last) for at, first in enumerate(words) for last in words[at : at + _LONGEST_SPAN])
+        found |= dict.fromkeys(clause[first.start() : last.end()] for first, last in runs)
+    return list(found)
+
+
+def repeats(value: Any, others: Iterable[Any]) -> bool:
+    """Whether a value is one of the others over again, or shares their words."""
+    text, texts = str(value).casefold(), [str(it).casefold() for it in others if it not in (None, "")]
+    if isinstance(value, str):
+        return any(text in other or other in text for other in texts if len(other) > 1)
+    return not isinstance(value, bool) and text in texts
+
+
+def stands_in(text: str, value: Any) -> bool:
+    """As it is. True, false and null never do."""
+    return all(
+        bool(leaf.strip()) and leaf.casefold() in text.casefold()
+        if isinstance(leaf, str)
+        else type(leaf) in (int, float) and leaf in numbers_in(text)
+        for leaf in [*leaves(value)][:16] or [None]
+    )
+
+
+def numbers_in(text: str) -> Iterator[float]:
+    for digits in _NUMBER.findall(text):
+        yield (float if "." in digits else int)(digits.replace(",", ""))
+    for words in _NUMBER_WORDS.findall(text.lower()):
+        if words != "one" and len(values := [_SPELLED.get(it) for it in re.split("[- ]", words)]) <= 2 and all(values):
+            yield sum(filter(None, values))

@@ -1,0 +1,38 @@
+"""Where a request for several tools passes from one to the next."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rawcall_parsers.toolset import ToolSpec
+
+_CLAUSE_END = re.compile(r"(?<=[.?!;,])(?=\s)|(?<=[。？！；，])|(?= (?:and|then) )")
+_CLEAR_LEAD = 0.5  # of one tool's match over every other's, which takes a word of its name or description
+_LONGEST_REQUEST, _MOST_CLAUSES, _MOST_PARTS = 1600, 48, 8  # the first is in characters
+
+
+@dataclass(frozen=True)
+class Part:
+    tool: ToolSpec
+    text: str
+    tail: Sequence[str]  # its last clauses, which speak of no tool, and so may hold the next part's values
+
+
+def parts_of(request: str, tools: Sequence[ToolSpec], match: Callable[[str], Mapping[str, float]]) -> list[Part]:
+    """They hold all of the request, in its order. There are none unless it speaks of several tools."""
+    if len(tools) < 2 or len(request) > _LONGEST_REQUEST:
+        return []
+    parts: list[Part] = []
+    opening = ""
+    for clause in _CLAUSE_END.split(request, _MOST_CLAUSES):
+        matches = match(clause)
+        best, second, *_ = sorted(tools, key=lambda tool: -matches[tool.name])
+        leads = matches[best.name] - matches[second.name] > _CLEAR_LEAD
+        if leads and not (parts and parts[-1].tool is best):
+            parts.append(Part(best, clause if parts else opening + clause, ()))
+        elif parts:
+            last = parts.pop()
+            parts.append(Part(last.tool, last.text + clause, () if leads else (*last.tail, clause)))
+        else:
+            opening += clause
+    return parts if 1 < len(parts) <= _MOST_PARTS else []

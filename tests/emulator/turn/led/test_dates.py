@@ -1,0 +1,76 @@
+"""Dates that were said are candidates for a parameter that takes one."""
+
+import pytest
+
+from .weak_model import arguments, use_weights
+
+TODAY = "Today is Wednesday, 2031-01-29."
+SAID_DATES = {"date_said": 9, "date_taken": -9, "date_too_late": -3}
+
+
+def sail(**descriptions):
+    properties = {key: {"type": "string", "description": text} for key, text in descriptions.items()}
+    return {"name": "sail", "parameters": {"properties": properties, "required": [*properties]}}
+
+
+def chat(said, system=TODAY):
+    return [{"role": "system", "content": system}, {"role": "user", "content": said}]
+
+
+@pytest.fixture
+def sent(led, monkeypatch):
+    """The arguments that go out, where the model finds any words likelier than none."""
+    use_weights(monkeypatch, arguments=SAID_DATES)
+
+    def run(draft, messages, tool, gain=1):
+        emulator = led(draft, beliefs={r': "[^"]+"\n$': gain})
+        return arguments(emulator.complete(messages, tools=[tool], tool_choice="required"))[0]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("said", "day"),
+    [
+        ("on June 9th, 2032", "09.06.2032"),
+        ("on the 9th of June", "09.06.2031"),
+        ("on 3 jan", "03.01.2032"),
+        ("on the 30th", "30.01.2031"),
+        ("on the 2nd", "02.02.2031"),
+        ("on the 4th of this month", "04.01.2031"),
+        ("on the 4th of next month", "04.02.2031"),
+        ("the day after tomorrow", "31.01.2031"),
+        ("this Friday", "31.01.2031"),
+        ("next Wednesday", "05.02.2031"),
+        ("on Friday next week", "07.02.2031"),
+        ("on 2031-05-06", "06.05.2031"),
+    ],
+)
+def test_a_date_goes_out_in_the_format_that_the_description_asks_for(sent, said, day):
+    assert sent('sail(day="soon")', chat(f"Sail {said}"), sail(day="As DD.MM.YYYY")) == {"day": day}
+
+
+@pytest.mark.parametrize(
+    ("said", "system"),
+    [("tomorrow", "Be brief."), ("on June 9th", "Be brief."), ("on February 30, 2031", TODAY), ("last Friday", TODAY)],
+)
+def test_a_day_that_cannot_be_told_is_not_guessed(sent, said, system):
+    assert sent('sail(day="soon")', chat(f"Sail {said}", system), sail(day="As YYYY-MM-DD")) == {"day": "soon"}
+
+
+def test_a_date_that_the_model_does_not_take_for_given_leaves_the_draft_alone(sent):
+    assert sent('sail(day="soon")', chat("Sail, but not tomorrow"), sail(day="When"), gain=-1) == {"day": "soon"}
+
+
+def test_a_parameter_with_a_time_in_its_format_gets_no_bare_day(sent):
+    assert sent('sail(day="soon")', chat("Sail tomorrow"), sail(day="As YYYY-MM-DD HH:MM")) == {"day": "soon"}
+
+
+def test_a_right_draft_keeps_its_own_spelling(sent):
+    assert sent('sail(day="2031-01-30")', chat("Sail tomorrow"), sail(day="When")) == {"day": "2031-01-30"}
+
+
+def test_two_parameters_get_two_dates_in_the_words_that_were_said(sent):
+    tool, draft = sail(out_date="Leaving", back_date="Returning"), 'sail(out_date="2023", back_date="2024")'
+    messages = chat("Back on March 11th, and leaving next Monday")
+    assert sent(draft, messages, tool) == {"out_date": "next Monday", "back_date": "March 11th"}
