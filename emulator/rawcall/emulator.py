@@ -9,14 +9,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Self, Unpack, cast
-from weakref import WeakValueDictionary
 
 from rawcall.aids import Aids
+from rawcall.backends.admission import admission_to
 from rawcall.backends.cancelling import cancelled_by
 from rawcall.backends.opening import open_backend
 from rawcall.backends.protocol import Backend, ScoringBackend
 from rawcall.continuation import continuation_of, scoring_of
-from rawcall.errors import Cancelled, RequestError
+from rawcall.errors import RequestError
 from rawcall.extraction.revising import revised
 from rawcall.output import TypedSchema
 from rawcall.profile import read_profile, warn_of_another_model
@@ -28,10 +28,6 @@ from rawcall.turn.loop import MakePolicy, run_turn
 from rawcall.turn.plan import Plan, fitted, whole_plan
 from rawcall.turn.settings import Assist, Behaviour, settings_for
 from rawcall.turn.verify import VerifyPolicy
-
-_PATIENCE = 0.05  # seconds between two looks at whether a waiting turn has been cancelled
-# By the backend's id: emulators that were given the same backend must take turns at it too.
-_LOCKS: WeakValueDictionary[int, threading.Lock] = WeakValueDictionary()
 
 
 class Emulator:
@@ -81,7 +77,7 @@ class Emulator:
         )
         self._adopt(behaviour)
         warn_of_another_model(tuned, self.name)
-        self._one_at_a_time = _LOCKS.setdefault(id(self.backend), threading.Lock())
+        self._admission = admission_to(self.backend)
 
     @property
     def name(self) -> str:
@@ -163,8 +159,12 @@ class Emulator:
         self._policy: MakePolicy = AssistPolicy if self._settings.led else VerifyPolicy
 
     def _turn(self, plan: Plan) -> Work:
-        turn = revised(partial(run_turn, self.backend, self._policy, plan), self.backend, plan)
-        return lambda emit, cancel: _with_parsed(turn(emit, cancel), plan)
+        def work(emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
+            with self._admission.backend_for_turn(self.backend) as backend:
+                turn = revised(partial(run_turn, backend, self._policy, plan), backend, plan)
+                return _with_parsed(turn(emit, cancel), plan)
+
+        return work
 
     def _plan(self, messages: Messages, options: Options) -> Plan:
         request = read_request(messages, options)
@@ -176,19 +176,8 @@ class Emulator:
 
     @contextlib.contextmanager
     def _turn_at_model(self, cancel: threading.Event) -> Iterator[None]:
-        alone = contextlib.nullcontext() if self.backend.abilities.concurrent else self._alone(cancel)
-        with alone, cancelled_by(cancel):
+        with self._admission.turn(cancel), cancelled_by(cancel):
             yield
-
-    @contextlib.contextmanager
-    def _alone(self, cancel: threading.Event) -> Iterator[None]:
-        while not self._one_at_a_time.acquire(timeout=_PATIENCE):
-            if cancel.is_set():
-                raise Cancelled("the turn was cancelled")
-        try:
-            yield
-        finally:
-            self._one_at_a_time.release()
 
 
 def _with_parsed(reply: Reply, plan: Plan) -> Reply:

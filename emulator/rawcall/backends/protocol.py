@@ -18,6 +18,12 @@ class Abilities:
     probabilities: bool = False  # fills in `Piece.logprob` and `Piece.alternatives`
     concurrent: bool = False  # `generate` may run in several threads at once
     scoring: bool = False  # is a `ScoringBackend`
+    most_turns: int | None = None  # that a concurrent backend can hold at once, if it has a limit
+
+    @property
+    def turns_at_once(self) -> int | None:
+        """None for any number."""
+        return self.most_turns if self.concurrent else 1
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ TrimHistory = Annotated[
     bool, _option("Turn", "Drop the oldest turns of too long a prompt, rather than refuse it.", "--trim-history")
 ]
 EngineTimeout = Annotated[float, _option("Limits", "Seconds to wait for a remote engine.", min=0.001)]
-MaxRunning = Annotated[int, _option("Limits", "Turns at once on a remote engine. A local model runs one.", min=1)]
+MaxRunning = Annotated[int, _option("Limits", "Turns at once. A local model runs four at most.", min=1)]
 MaxWaiting = Annotated[int, _option("Limits", "Requests that may wait in the queue; more get a 429.", min=0)]
 MaxBodyMib = Annotated[int, _option("Limits", "The largest request body, in MiB.", min=1)]
 MaxTools = Annotated[int, _option("Limits", "The most tools that one request may offer.", min=0)]

@@ -13,7 +13,7 @@ class ServerSettings:
     api_key: str | None = field(default=None, repr=False)
     allowed_hosts: tuple[str, ...] = ()
     cors_origins: tuple[str, ...] = ()
-    max_running: int = 256  # for a backend that is concurrent; any other runs one turn
+    max_running: int = 256  # a backend may allow fewer, as a local model does
     max_waiting: int = 64
     max_body_bytes: int = 4 * 1024 * 1024
     max_tools: int = 1024

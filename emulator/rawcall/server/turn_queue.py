@@ -58,7 +58,7 @@ class Ticket:
 
 class TurnQueue:
     def __init__(self, emulator: Emulator, settings: ServerSettings, metrics: Metrics) -> None:
-        slots = settings.max_running if emulator.backend.abilities.concurrent else 1
+        slots = min(settings.max_running, emulator.backend.abilities.turns_at_once or settings.max_running)
         self._slots = asyncio.Semaphore(slots)
         self._capacity = slots + settings.max_waiting
         self._metrics = metrics

@@ -28,9 +28,9 @@ FAULTS = {"⚡": EngineError, "⌛": EngineTimeoutError, "📏": ContextOverflow
 
 
 class FolderBackend(ScriptedBackend):
-    def __init__(self, folder, concurrent):
+    def __init__(self, folder, concurrent, most_turns):
         super().__init__(self.next_output, context_size=8192)
-        self.abilities = replace(self.abilities, concurrent=concurrent)
+        self.abilities = replace(self.abilities, concurrent=concurrent, most_turns=most_turns)
         self.folder = folder
         self.attempts = Counter()
 
@@ -96,6 +96,6 @@ class FolderEmulator(Emulator):
 
 if __name__ == "__main__":
     options = json.loads(sys.argv[2])
-    backend = FolderBackend(Path(sys.argv[1]), options.pop("concurrent", False))
+    backend = FolderBackend(Path(sys.argv[1]), options.pop("concurrent", False), options.pop("most_turns", None))
     with FolderEmulator(backend, aids=False, trim_history=options.pop("trim_history", False)) as emulator:
         serve(emulator, ServerSettings(port=0, **options))

@@ -113,6 +113,17 @@ def test_a_concurrent_backend_holds_two_hundred_open_streams(start_server, scrip
     assert {streamed_text(stream) for stream in streams} == {"It has begun, and ended."}
 
 
+@pytest.mark.parametrize(("max_running", "running"), [(256, 3), (2, 2)])
+def test_turns_at_once_are_the_fewer_of_the_backends_and_the_setting(start_server, script, max_running, running):
+    server = start_server(concurrent=True, most_turns=3, max_running=max_running, max_waiting=0, keep_alive=600)
+    model = script("It has begun, ⏸and ended.")
+    streams = [server.open_stream(model) for _ in range(running)]
+    server.wait_for_load(running=running)
+    assert server.chat(script("Never.")).status_code == 429
+    model.resume()
+    assert {streamed_text(stream) for stream in streams} == {"It has begun, and ended."}
+
+
 def test_sigterm_lets_a_running_turn_finish(start_server, script):
     server = start_server(shutdown_grace=math.inf)
     stream = server.open_stream(model := script("It has begun, ⏸and ended."))

@@ -1,6 +1,7 @@
 """The token loop."""
 
 import codecs
+import threading
 from collections.abc import Generator
 from functools import partial
 from pathlib import Path
@@ -11,11 +12,14 @@ from llguidance import LLMatcher
 from rawcall.backends.local.context import Context
 from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.local.guesses import TokenGuesser
+from rawcall.backends.local.lanes import LANES
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.native import Logits
 from rawcall.backends.local.prefixes import shared_length
 from rawcall.backends.local.sampling import Sampler, likeliest, log_total
+from rawcall.backends.local.scheduler import Scheduler
 from rawcall.backends.local.scoring import KnownScores, log_likelihoods
+from rawcall.backends.local.writers import JobWriter
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.errors import Cancelled, ContextOverflowError
 from rawcall.grammar.guidance import to_guidance
@@ -24,6 +28,12 @@ from rawcall_parsers.caching import bounded_cache
 
 _GRAMMARS_MEGABYTES = 32
 _MATCHER_BYTES, _MATCHER_BYTES_A_CHARACTER = 100_000, 30  # of its Lark text
+
+
+class _JustScored(threading.local):
+    """A turn runs in one thread."""
+
+    reading: tuple[list[int], int] = ([], 0)  # the prefix, and how much of it was known
 
 
 class LocalBackend:
@@ -42,17 +52,21 @@ class LocalBackend:
     ) -> None:
         self._model = Model(Path(path), gpu_layers)
         self.traits = self._model.traits
-        self.abilities = Abilities(prefill=True, grammar=True, probabilities=True, scoring=True)
+        self.abilities = Abilities(
+            prefill=True, grammar=True, probabilities=True, concurrent=True, scoring=True, most_turns=LANES
+        )
         disk_bytes = int(prompt_cache_gb * 10**9)
         self._context = Context(self._model, context_size, threads or usable_cores(), reuse, disk_bytes)
+        self._scheduler = Scheduler(self._model, self._context)
         self._size = self._context.size
         self.context_size: int | None = self._size
         self._known_scores = KnownScores() if reuse else None
-        self._just_scored: tuple[list[int], int] = ([], 0)  # the prefix, and how much of it was known
+        self._just_scored = _JustScored()
         self._forced_tokens = forced_tokens
         self._drafts = drafts and self._model.can_roll_back
         cached = bounded_cache(_GRAMMARS_MEGABYTES, unseen=lambda compiled: compiled[1])
         self._compiled = cached(partial(_compile, self._model))
+        self._compiling = threading.Lock()  # the first grammar builds the trie, which is slow and large
 
     @property
     def native_seconds(self) -> float:
@@ -76,14 +90,39 @@ class LocalBackend:
         if room <= 0:
             yield Finish("length", len(prompt), 0, 0)
             return
-        known = self._context.rewind_for(prompt)
-        evaluated = len(prompt) - self._found_in_cache(prompt, known)
+        # A batch with others rounds differently, which in time would change a seeded draw.
+        writer = JobWriter(prompt, job.cancel, may_share=job.seed is None or job.temperature <= 0)
+        try:
+            finish = yield from self._write(job, writer, room)
+        finally:
+            self._scheduler.finish(writer)
+        yield finish
+
+    def score(self, scoring: Scoring) -> list[float]:
+        texts = [self._tokenize(scoring.prefix + continuation) for continuation in scoring.continuations]
+        longest = max(map(len, texts), default=0)
+        if longest > self._size:
+            raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
+        if scoring.cancel.is_set():
+            raise Cancelled("the turn was cancelled")
+
+        def work_out() -> list[float]:
+            prefix = self._tokenize(scoring.prefix)
+            with self._scheduler.context_for(longest, scoring.cancel) as context:
+                scores, known = log_likelihoods(context, prefix, texts, scoring.cancel)
+            self._just_scored.reading = (prefix, known)
+            return scores
+
+        return self._known_scores.recall(scoring, work_out) if self._known_scores else work_out()
+
+    def _write(self, job: Job, writer: JobWriter, room: int) -> Generator[Piece, None, Finish]:
+        prompt, scored, self._just_scored.reading = writer.prompt, self._just_scored.reading, ([], 0)
         matcher = self._matcher_for(job.grammar)
         sampler = Sampler(job.temperature, job.top_p, job.seed)
         copying = self._drafts and matcher is not None and not isinstance(job.grammar, Prose)
         guesser = TokenGuesser(prompt, room) if copying else None
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        unread, written = prompt[known:], 0
+        unread, written = list(prompt), 0
 
         def guess() -> list[int]:
             if guesser is None or matcher is None:
@@ -98,7 +137,7 @@ class LocalBackend:
             tokens = self._forced(matcher)[: room - written]
             logprob, alternatives = None, {}
             if not tokens:
-                logits = self._context.read(unread, guess, job.cancel)
+                logits = self._scheduler.read(writer, unread, guess)
                 with self._context.lifetime:
                     unread, tokens = [], [sampler.choose(logits, matcher)]
                 if job.logprobs:
@@ -117,27 +156,8 @@ class LocalBackend:
             if ended or (matcher is not None and matcher.is_stopped()):
                 reason = "stop"
                 break
-        yield Finish(reason, len(prompt), written, evaluated, job.grammar is not None and matcher is None)
-
-    def score(self, scoring: Scoring) -> list[float]:
-        texts = [self._tokenize(scoring.prefix + continuation) for continuation in scoring.continuations]
-        if max(map(len, texts), default=0) > self._size:
-            raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
-        if scoring.cancel.is_set():
-            raise Cancelled("the turn was cancelled")
-
-        def work_out() -> list[float]:
-            prefix = self._tokenize(scoring.prefix)
-            scores, known = log_likelihoods(self._context, prefix, texts, scoring.cancel)
-            self._just_scored = (prefix, known)
-            return scores
-
-        return self._known_scores.recall(scoring, work_out) if self._known_scores else work_out()
-
-    def _found_in_cache(self, prompt: list[int], known: int) -> int:
-        """A led turn scores after its prompt before it writes. What was read for that was not found in a cache."""
-        (prefix, known_then), self._just_scored = self._just_scored, ([], 0)
-        return min(known, known_then) if shared_length(prefix, prompt) > known_then + 1 else known
+        evaluated = len(prompt) - _found_in_cache(prompt, writer.known, *scored)
+        return Finish(reason, len(prompt), written, evaluated, job.grammar is not None and matcher is None)
 
     def _tokenize(self, text: str) -> list[int]:
         with self._context.lifetime:
@@ -156,7 +176,7 @@ class LocalBackend:
     def _matcher_for(self, grammar: Node | None) -> LLMatcher | None:
         if grammar is None:
             return None
-        with self._context.lifetime:
+        with self._compiling, self._context.lifetime:
             matcher, _ = self._compiled(grammar)
         return None if matcher.is_error() else matcher.deep_copy()
 
@@ -165,6 +185,12 @@ class LocalBackend:
         # In reverse, so that the likelier of two tokens with one spelling is kept.
         best = reversed(likeliest(logits, count))
         return {self._spell([token]).decode(errors="replace"): float(logits[token]) - total for token in best}
+
+
+def _found_in_cache(prompt: list[int], known: int | None, scored: list[int], known_then: int) -> int:
+    """A led turn scores after its prompt before it writes. What was read for that was not found in a cache."""
+    known = len(prompt) if known is None else known  # the grammar forced all, and nothing was read
+    return min(known, known_then) if shared_length(scored, prompt) > known_then + 1 else known
 
 
 def _compile(model: Model, grammar: Node) -> tuple[LLMatcher, int]:

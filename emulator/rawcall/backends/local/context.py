@@ -26,8 +26,10 @@ class Context:
     def __init__(self, model: Model, size: int | None, threads: int, reuse: bool, disk_bytes: int) -> None:
         self._model = model
         self._native = NativeContext(model, threads)
+        self._natives = [self._native]
+        self._threads = threads
         self.lifetime = Lifetime()
-        self._free = weakref.finalize(self, _free, self.lifetime, self._native, model.handle)
+        self._free = weakref.finalize(self, _free, self.lifetime, self._natives, model.handle)
         try:
             self._sizing = Sizing.begin(model, self._native, size)
         except BaseException:
@@ -44,19 +46,60 @@ class Context:
         self._length = 0  # how much of it is the sequence so far
         self._rows: dict[int, int] = {}  # a sequence's length, to the row of the last batch that holds its logits
         self._parting: int | None = None  # while a prompt is unread: where it parts from those before it
+        self._is_set_aside = False  # whether the sequence has been offered to the store as it is
+
+    @property
+    def allocated(self) -> int:
+        """The tokens that it can hold before it must grow."""
+        return self._native.size
 
     @property
     def native_seconds(self) -> float:
-        return self._native.seconds
+        return sum(native.seconds for native in self._natives)
 
     @property
     def tokens_read(self) -> int:
-        return self._native.tokens_read
+        return sum(native.tokens_read for native in self._natives)
 
     def close(self) -> None:
         self._free()
         if self._disk:
             self._disk.wait()
+
+    def companion(self, streams: int) -> NativeContext:
+        """Another context on the model, of size 0, which is counted and freed with this one."""
+        self._natives.append(NativeContext(self._model, self._threads, streams))
+        return self._natives[-1]
+
+    def snapshot_bytes(self) -> int:
+        with self.lifetime:
+            return self._native.state_bytes() + sum(map(len, self._checkpoints.states.values()))
+
+    def set_aside(self) -> Snapshot:
+        """A copy of the sequence so far. The store gets it too, since other prompts may share its start."""
+        with self.lifetime:
+            self._forget_from(self._length)
+            snapshot = self._snapshot()
+        self.keep(snapshot)
+        self._is_set_aside = True
+        return snapshot
+
+    def keep(self, snapshot: Snapshot) -> None:
+        """Store a state, in place of an earlier one of the same conversation."""
+        if self._reuse and len(snapshot.outline.tokens) >= WORTH_SAVING and snapshot.bytes <= self._snapshots.capacity:
+            self._snapshots.take(snapshot.outline.tokens, at_least=1)
+            self._snapshots.make_room(snapshot.bytes)
+            self._snapshots.add(snapshot)
+
+    def resume(self, snapshot: Snapshot, sequence: list[int]) -> int:
+        """Bring back a state that was set aside, and return how much of the sequence it holds."""
+        with self.lifetime:
+            if self._reuse:
+                self._save_beyond(shared_length(self._tokens, sequence))
+            self._restore(snapshot)
+            self._length = self._forget_from(min(shared_length(self._tokens, sequence), len(sequence) - 1))
+            self._parting = None
+            return self._length
 
     def rewind_for(self, prompt: list[int]) -> int:
         """Go back to the longest start of the prompt that is already known, and return its length."""
@@ -139,7 +182,7 @@ class Context:
             return self._native.logits(row)
 
     def _decode(self, tokens: list[int], logits_from: int) -> None:
-        start, self._rows = len(self._tokens), {}
+        start, self._rows, self._is_set_aside = len(self._tokens), {}, False
         first_row = max(0, logits_from - start - 1)
         try:
             self._native.decode(tokens, start, first_row)
@@ -166,7 +209,7 @@ class Context:
         return len(self._tokens)
 
     def _clear(self) -> None:
-        self._tokens, self._rows = [], {}
+        self._tokens, self._rows, self._is_set_aside = [], {}, False
         self._checkpoints.replace({})
         self._native.clear()
 
@@ -192,8 +235,7 @@ class Context:
         known, others = self._resume_point(shared), self._snapshots.outlines()
         if better := self._snapshots.take(array, at_least=known + WORTH_SAVING // 2):
             known = better.outline.saves(array)
-        if len(self._tokens) - shared >= WORTH_SAVING and self._snapshots.make_room(self._snapshot_bytes()):
-            self._snapshots.add(self._snapshot())
+        self._save_beyond(shared)
         if self._disk:
             others += self._disk.outlines().values()
             better = self._disk.load(array, known) or better
@@ -201,14 +243,17 @@ class Context:
             self._disk.remove(better)
         return max([shared, *(shared_length(other.tokens, array) for other in others)])
 
+    def _save_beyond(self, shared: int) -> None:
+        """Store the sequence, if enough of it is about to be overwritten."""
+        is_worth_it = len(self._tokens) - shared >= WORTH_SAVING and not self._is_set_aside
+        if is_worth_it and self._snapshots.make_room(self.snapshot_bytes()):
+            self._snapshots.add(self._snapshot())
+
     def _keep_on_disk(self, length: int) -> None:
         if self._disk and self._disk.wants(np.array(self._tokens[:length], dtype=np.int32)):
             with self.lifetime:
-                if self._disk.has_room_for(self._snapshot_bytes()):
+                if self._disk.has_room_for(self.snapshot_bytes()):
                     self._disk.save(self._snapshot())
-
-    def _snapshot_bytes(self) -> int:
-        return self._native.state_bytes() + sum(map(len, self._checkpoints.states.values()))
 
     def _snapshot(self) -> Snapshot:
         length, checkpoints = len(self._tokens), dict(self._checkpoints.states)
@@ -232,7 +277,8 @@ def _check(cancel: threading.Event) -> None:
         raise Cancelled("the turn was cancelled")
 
 
-def _free(lifetime: Lifetime, native: NativeContext, model: Any) -> None:
+def _free(lifetime: Lifetime, natives: list[NativeContext], model: Any) -> None:
     lifetime.end()
-    native.free()
+    for native in natives:
+        native.free()
     llama_cpp.llama_model_free(model)

@@ -1,10 +1,11 @@
 """One llama.cpp context: its batches, its logits, and the states that can be copied out of it and into it."""
 
 import ctypes
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import llama_cpp
 import numpy as np
@@ -19,12 +20,23 @@ Logits = NDArray[np.float32]
 
 BATCH = 256  # also how long a cancelled turn may go on
 MOST_BRANCHES = 16
+STREAMS_BATCH = 32  # what a context with several streams computes at once; it only writes, so its buffers can be small
+
+
+class BatchEntry(NamedTuple):
+    """One token of a batch for several streams."""
+
+    token: int
+    position: int
+    stream: int
+    has_logits: bool
 
 
 class NativeContext:
-    """Holds one sequence of up to `size` tokens. The caller knows which, and keeps the model alive."""
+    """Holds a sequence of up to `size` tokens in each stream. The caller knows which, and keeps the model alive."""
 
-    def __init__(self, model: Model, threads: int) -> None:
+    def __init__(self, model: Model, threads: int, streams: int = 1) -> None:
+        self._streams = streams
         self._model = model
         self._threads = threads
         # On a CPU, a prompt is read about a fifth faster with keys of eight bits.
@@ -38,12 +50,15 @@ class NativeContext:
 
     def resize(self, size: int) -> None:
         """Start again, empty. After a failure the size is 0, and another can be tried."""
-        self._release()
+        self.release()
         settings = llama_cpp.llama_context_default_params()
         settings.n_ctx = _cells_for(self._model, size)
-        if self._model.can_roll_back:
-            settings.n_seq_max, settings.kv_unified = 1 + MOST_BRANCHES, True
         settings.n_batch = settings.n_ubatch = BATCH
+        if self._streams > 1:
+            settings.n_ctx, settings.n_ubatch = self._streams * BATCH * math.ceil(size / BATCH), STREAMS_BATCH
+            settings.n_seq_max, settings.kv_unified = self._streams, False
+        elif self._model.can_roll_back:
+            settings.n_seq_max, settings.kv_unified = 1 + MOST_BRANCHES, True
         settings.n_threads = settings.n_threads_batch = self._threads
         if not may_use_flash_attention():
             settings.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
@@ -63,8 +78,14 @@ class NativeContext:
         settings = (model.weight_bytes, model.gpu_layers, may_use_flash_attention(), self._rounds_keys, stretched)
         return repr((model.identity, settings, llama_cpp.__version__, build))
 
+    def release(self) -> None:
+        """Give back the memory, until the next `resize`."""
+        if self._handle:
+            llama_cpp.llama_free(self._handle)
+        self._handle, self._memory, self.size = None, None, 0
+
     def free(self) -> None:
-        self._release()
+        self.release()
         llama_cpp.llama_batch_free(self._batch)
 
     def decode(self, tokens: Sequence[int], start: int, first_row: int) -> None:
@@ -74,6 +95,14 @@ class NativeContext:
         for row, token in enumerate(tokens):
             batch.token[row], batch.pos[row], batch.logits[row] = token, start + row, row >= first_row
             batch.n_seq_id[row], batch.seq_id[row][0] = 1, 0
+        self._run()
+
+    def decode_streams(self, entries: Sequence[BatchEntry]) -> None:
+        batch = self._batch
+        batch.n_tokens = len(entries)
+        for row, entry in enumerate(entries):
+            batch.token[row], batch.pos[row], batch.logits[row] = entry.token, entry.position, entry.has_logits
+            batch.n_seq_id[row], batch.seq_id[row][0] = 1, entry.stream
         self._run()
 
     def decode_tree(self, tree: Tree, start: int) -> None:
@@ -97,9 +126,9 @@ class NativeContext:
         values = llama_cpp.llama_get_logits_ith(self._handle, row)
         return np.frombuffer(ctypes.string_at(values, 4 * self._model.vocabulary_size), dtype=np.float32)
 
-    def forget_from(self, length: int) -> bool:
+    def forget_from(self, length: int, sequence: int = 0) -> bool:
         """False, and nothing has changed, where the model cannot drop only its last tokens."""
-        return bool(llama_cpp.llama_memory_seq_rm(self._memory, 0, length, -1))
+        return bool(llama_cpp.llama_memory_seq_rm(self._memory, sequence, length, -1))
 
     def clear(self) -> None:
         if not self.forget_from(0):
@@ -113,22 +142,24 @@ class NativeContext:
         first: int = llama_cpp.llama_memory_seq_pos_min(self._memory, 0) if self._model.window else 0
         return min(length, first + self._model.window - 1) if first > 0 else 0
 
-    def state_bytes(self, partial: bool = False) -> int:
-        return int(llama_cpp.llama_state_seq_get_size_ext(self._handle, 0, _flags(partial)))
+    def state_bytes(self, partial: bool = False, sequence: int = 0) -> int:
+        return int(llama_cpp.llama_state_seq_get_size_ext(self._handle, sequence, _flags(partial)))
 
-    def copy_state(self, partial: bool = False) -> State:
+    def copy_state(self, partial: bool = False, sequence: int = 0) -> State:
         """A partial state is only what cannot be taken back: that of the recurrent and the windowed layers."""
         with self._timed():
-            state = empty_state(self.state_bytes(partial))
+            state = empty_state(self.state_bytes(partial, sequence))
             if not llama_cpp.llama_state_seq_get_data_ext(
-                self._handle, _pointer(state), len(state), 0, _flags(partial)
+                self._handle, _pointer(state), len(state), sequence, _flags(partial)
             ):
                 raise native_error("llama.cpp could not copy the model's state")
         return state
 
-    def set_state(self, state: State, partial: bool = False) -> bool:
+    def set_state(self, state: State, partial: bool = False, sequence: int = 0) -> bool:
         with self._timed():
-            read = llama_cpp.llama_state_seq_set_data_ext(self._handle, _pointer(state), len(state), 0, _flags(partial))
+            read = llama_cpp.llama_state_seq_set_data_ext(
+                self._handle, _pointer(state), len(state), sequence, _flags(partial)
+            )
         return bool(read)
 
     def bytes_per_token(self) -> int:
@@ -145,11 +176,6 @@ class NativeContext:
         with self._timed():
             if llama_cpp.llama_decode(self._handle, self._batch):
                 raise native_error("llama.cpp could not run the model")
-
-    def _release(self) -> None:
-        if self._handle:
-            llama_cpp.llama_free(self._handle)
-        self._handle, self._memory, self.size = None, None, 0
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

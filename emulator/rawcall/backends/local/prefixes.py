@@ -15,8 +15,8 @@ _MOST_SNAPSHOTS = 16
 
 
 def empty_state(size: int) -> State:
-    # Not from the heap, which keeps freed blocks of this size and grows as they fragment it.
-    return np.frombuffer(mmap.mmap(-1, size), dtype=np.uint8)
+    # Not from the heap, which keeps freed blocks of this size and grows as they fragment it. Private pages fill faster.
+    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype=np.uint8)
 
 
 def shared_length(first: Sequence[int] | TokenArray, second: Sequence[int] | TokenArray) -> int:

@@ -25,15 +25,18 @@ class KnownScores:
     def __init__(self) -> None:
         self._answers: dict[bytes, tuple[float, ...]] = {}  # the least recently used first
         self._count = 0
+        self._lock = threading.Lock()
 
     def recall(self, scoring: Scoring, work_out: Callable[[], list[float]]) -> list[float]:
         key = sha256(ascii([scoring.prefix, *scoring.continuations]).encode()).digest()
-        if (scores := self._answers.pop(key, None)) is None:
+        if (scores := self._answers.get(key)) is None:
             scores = tuple(work_out())
-            self._count += 1 + len(scores)
-        self._answers[key] = scores
-        while self._count > _SCORES_KEPT:
-            self._count -= 1 + len(self._answers.pop(next(iter(self._answers))))
+        with self._lock:
+            if self._answers.pop(key, None) is None:
+                self._count += 1 + len(scores)
+            self._answers[key] = scores
+            while self._count > _SCORES_KEPT:
+                self._count -= 1 + len(self._answers.pop(next(iter(self._answers))))
         return list(scores)
 
 

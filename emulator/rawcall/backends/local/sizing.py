@@ -7,14 +7,15 @@ made again, twice as large, whenever a sequence outgrows it.
 from dataclasses import dataclass
 from typing import Self
 
-from rawcall.backends.local.free_memory import free_on_devices
+from rawcall.backends.local.free_memory import free_on_devices, free_ram
 from rawcall.backends.local.model import Model
-from rawcall.backends.local.native import BATCH, NativeContext, may_use_flash_attention
+from rawcall.backends.local.native import BATCH, STREAMS_BATCH, NativeContext, may_use_flash_attention
 
 _FIRST_SIZE = 2048
 _LEAST_DEFAULT = 4096  # where memory seems short: the system may yet page something else out
 _MEMORY_SHARE = 0.9
 _WHILE_GROWING = 1.5  # the larger context, and a copy of what the smaller one held
+_OTHER_CLIENTS_SHARE = 0.5  # of the memory that is free when lanes are made or a job is parked
 _USUAL_HEADS = 32  # assumed where the first layer has no attention
 # Saved states may take a share of the weights' size. A small model, which is led through several prompts, needs more.
 _SNAPSHOT_SHARE, _SMALL_MODELS_SHARE, _SMALL_MODELS_MOST = 0.2, 1.0, 1.5 * 2**30
@@ -57,6 +58,20 @@ class Sizing:
         """Room for a conversation that fills the context, so that a short one in between does not cost it its state."""
         wanted = max(self.snapshot_bytes, self.state_per_token * size)
         return max(0, min(wanted, self.spare_bytes - self.peak_per_token * size))
+
+
+def has_room_for_lanes(model: Model, cells: int, state_per_token: int) -> bool:
+    """For so many more cells. Their states pass through RAM even where the cells are on a GPU."""
+    working = cells * _working_bytes_per_token(model) * STREAMS_BATCH // BATCH
+    needed = int(cells * state_per_token * _WHILE_GROWING) + working + 2 * 4 * STREAMS_BATCH * model.vocabulary_size
+    on_devices = free_on_devices() if model.gpu_layers else None
+    return has_room_for_state(model, needed) and (on_devices is None or needed <= on_devices * _OTHER_CLIENTS_SHARE)
+
+
+def has_room_for_state(model: Model, size: int) -> bool:
+    """Weights that are mapped from their file count as free, and must not be paged out."""
+    are_in_ram = not model.is_offloaded or free_on_devices() is None
+    return size <= (free_ram() - (model.weight_bytes if are_in_ram else 0)) * _OTHER_CLIENTS_SHARE
 
 
 def _spare_bytes(model: Model) -> int:
