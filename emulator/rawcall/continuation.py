@@ -8,15 +8,16 @@ from rawcall.backends.protocol import Backend, Finish, Job, Piece, Scoring
 from rawcall.errors import ContextOverflowError, RequestError
 from rawcall.reply import Event, Outcome, Reply, TextDelta, Trace, Usage
 from rawcall.request import Options, read_request
-from rawcall.stream import Work
 from rawcall.turn.plan import ROOM_IF_UNKNOWN, measure
 from rawcall.turn.stops import StopFilter
 from rawcall_templates.messages import Message
 
+BackendWork = Callable[[Backend, Callable[[Event], None], threading.Event], Reply]
+
 _OPTIONS = ("max_tokens", "temperature", "top_p", "seed", "stop")
 
 
-def continuation_of(backend: Backend, bos: str, prompt: str, options: Options) -> tuple[Work, int]:
+def continuation_of(backend: Backend, bos: str, prompt: str, options: Options) -> tuple[BackendWork, int]:
     """The work to run, and the prompt's length. Control tokens in the prompt are the caller's own, and stay."""
     if others := sorted(options.keys() - set(_OPTIONS)):
         raise RequestError(f"a raw prompt takes no {others[0]!r}: the options are {', '.join(_OPTIONS)}")
@@ -30,7 +31,7 @@ def continuation_of(backend: Backend, bos: str, prompt: str, options: Options) -
         raise ContextOverflowError(f"the prompt takes {length} tokens and the context holds {context}")
     room = min(request.max_tokens or context, context - length) if context else request.max_tokens or ROOM_IF_UNKNOWN
 
-    def work(emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
+    def work(admitted: Backend, emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
         stops, finish, sent = StopFilter(request.stop), Finish("stop"), []
         job = Job(
             text,
@@ -47,7 +48,7 @@ def continuation_of(backend: Backend, bos: str, prompt: str, options: Options) -
             if ready:
                 emit(TextDelta(ready))
 
-        with closing(backend.generate(job)) as items:
+        with closing(admitted.generate(job)) as items:
             for item in items:
                 if isinstance(item, Piece):
                     send(stops.feed(item.text))

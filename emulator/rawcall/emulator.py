@@ -1,10 +1,9 @@
 """The library's front door."""
 
 import asyncio
-import contextlib
 import copy
 import threading
-from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,14 +14,14 @@ from rawcall.backends.admission import admission_to
 from rawcall.backends.cancelling import cancelled_by
 from rawcall.backends.opening import open_backend
 from rawcall.backends.protocol import Backend, ScoringBackend
-from rawcall.continuation import continuation_of, scoring_of
+from rawcall.continuation import BackendWork, continuation_of, scoring_of
 from rawcall.errors import RequestError
 from rawcall.extraction.revising import revised
 from rawcall.output import TypedSchema
 from rawcall.profile import read_profile, warn_of_another_model
 from rawcall.reply import Event, Reply
 from rawcall.request import Messages, Options, read_request
-from rawcall.stream import Stream, Work
+from rawcall.stream import Stream
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.loop import MakePolicy, run_turn
 from rawcall.turn.plan import Plan, fitted, whole_plan
@@ -122,8 +121,8 @@ class Emulator:
         scoring = scoring_of(
             self.backend, self._settings.layout.bos, prompt, continuations, cancel or threading.Event()
         )
-        with self._turn_at_model(scoring.cancel):
-            return cast(ScoringBackend, self.backend).score(scoring)
+        with self._admission.turn(self.backend, scoring.cancel) as backend, cancelled_by(scoring.cancel):
+            return cast(ScoringBackend, backend).score(scoring)
 
     async def acomplete(self, messages: Messages, **options: Unpack[Options]) -> Reply:
         """`complete` without blocking the event loop. Cancelling the task cancels the turn."""
@@ -158,11 +157,10 @@ class Emulator:
         self._settings = settings_for(self.backend.traits, self.backend.abilities, **self._behaviour)
         self._policy: MakePolicy = AssistPolicy if self._settings.led else VerifyPolicy
 
-    def _turn(self, plan: Plan) -> Work:
-        def work(emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
-            with self._admission.backend_for_turn(self.backend) as backend:
-                turn = revised(partial(run_turn, backend, self._policy, plan), backend, plan)
-                return _with_parsed(turn(emit, cancel), plan)
+    def _turn(self, plan: Plan) -> BackendWork:
+        def work(backend: Backend, emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
+            turn = revised(partial(run_turn, backend, self._policy, plan), backend, plan)
+            return _with_parsed(turn(emit, cancel), plan)
 
         return work
 
@@ -170,14 +168,9 @@ class Emulator:
         request = read_request(messages, options)
         return whole_plan(request, self._settings, self.backend.context_size, self.backend.count_tokens)
 
-    def _run(self, work: Work, emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
-        with self._turn_at_model(cancel):
-            return work(emit, cancel)
-
-    @contextlib.contextmanager
-    def _turn_at_model(self, cancel: threading.Event) -> Iterator[None]:
-        with self._admission.turn(cancel), cancelled_by(cancel):
-            yield
+    def _run(self, work: BackendWork, emit: Callable[[Event], None], cancel: threading.Event) -> Reply:
+        with self._admission.turn(self.backend, cancel) as backend, cancelled_by(cancel):
+            return work(backend, emit, cancel)
 
 
 def _with_parsed(reply: Reply, plan: Plan) -> Reply:

@@ -9,26 +9,24 @@ from weakref import WeakValueDictionary
 from rawcall.backends.line import Line
 from rawcall.backends.protocol import Backend, Finish, Job, Piece, Scoring, ScoringBackend
 
-_LONG_TEXT = 32  # pieces; most calls are shorter
+# A text counts as long after a piece for so many characters of its prompt, since a longer state is slower to move.
+_CHARACTERS_A_PIECE = 256
+_LONG_IF_LED = 32  # pieces, at least. Most drafts of calls are shorter, and more scores follow them
 
 
 class Admission:
+    """Lets `most` turns begin, or any number, in their order of arrival."""
+
     def __init__(self, most: int | None) -> None:
         self._turns = Line(most) if most else None
-        self._scoring = Line()
+        self._alone = Line()
 
     @contextmanager
-    def turn(self, cancel: threading.Event) -> Iterator[None]:
-        with self._turns.admitted(cancel) if self._turns else nullcontext():
-            yield
-
-    @contextmanager
-    def backend_for_turn(self, backend: Backend) -> Iterator[Backend]:
-        if not backend.abilities.most_turns:
-            yield backend
-            return
-        with ExitStack() as held:
-            yield _OneScorerAtATime(backend, self._scoring, held)
+    def turn(self, backend: Backend, cancel: threading.Event) -> Iterator[Backend]:
+        """Wait for a turn, and give the backend as that turn should use it."""
+        with self._turns.admitted(cancel) if self._turns else nullcontext(), ExitStack() as held:
+            # A backend that limits its turns holds their states itself, in little room.
+            yield _OneAtATimeUntilLong(backend, self._alone, held) if backend.abilities.most_turns else backend
 
 
 # By the backend's id: emulators that were given the same backend must share its limits too.
@@ -39,10 +37,11 @@ def admission_to(backend: Backend) -> Admission:
     return _ADMISSIONS.setdefault(id(backend), Admission(backend.abilities.turns_at_once))
 
 
-class _OneScorerAtATime:
-    """A backend as one turn sees it. From its first score on, no other turn scores until it ends or writes at length.
+class _OneAtATimeUntilLong:
+    """A backend as one turn sees it. The turn has it to itself, except while it writes a long text.
 
-    A led turn hops between several prompts. Two that were interleaved would push each other's states out of memory.
+    A turn is several jobs and scores, with gaps between them. If others came in there, they could push its states out
+    of memory. And for a short text, moving a state to where it shares batches costs more than it gains.
     """
 
     def __init__(self, backend: Backend, line: Line, held: ExitStack) -> None:
@@ -50,20 +49,21 @@ class _OneScorerAtATime:
         self._backend = backend
         self._line = line
         self._held = held
-        self._is_scorer = False
+        self._is_holding = self._has_scored = False
 
     def score(self, scoring: Scoring) -> list[float]:
-        if not self._is_scorer:
-            self._held.enter_context(self._line.admitted(scoring.cancel))
-            self._is_scorer = True
+        self._hold(scoring.cancel)
+        self._has_scored = True
         return cast(ScoringBackend, self._backend).score(scoring)
 
     def generate(self, job: Job) -> Generator[Piece | Finish, None, None]:
+        self._hold(job.cancel)
+        long = max(len(job.prompt) // _CHARACTERS_A_PIECE, _LONG_IF_LED if self._has_scored else 1)
         with closing(self._backend.generate(job)) as items:
             for count, item in enumerate(items):
-                if count == _LONG_TEXT:
+                if count == long and isinstance(item, Piece):
+                    self._is_holding = False
                     self._held.close()
-                    self._is_scorer = False
                 yield item
 
     def count_tokens(self, text: str) -> int | None:
@@ -71,3 +71,8 @@ class _OneScorerAtATime:
 
     def close(self) -> None:
         self._backend.close()
+
+    def _hold(self, cancel: threading.Event) -> None:
+        if not self._is_holding:
+            self._held.enter_context(self._line.admitted(cancel))
+            self._is_holding = True

@@ -34,27 +34,29 @@ def impatient():
 def test_emulators_share_a_backends_limit(impatient):
     backend = TwoAtOnce()
     first, second = admission_to(backend), admission_to(backend)
-    with first.turn(impatient):
-        with second.turn(impatient), pytest.raises(Cancelled), first.turn(impatient):
+    with first.turn(backend, impatient):
+        with second.turn(backend, impatient), pytest.raises(Cancelled), first.turn(backend, impatient):
             pytest.fail("a third turn was admitted")
-        with second.turn(impatient):
+        with second.turn(backend, impatient):
             assert first is second
 
 
-def test_one_turn_scores_at_a_time_until_it_writes_at_length_or_ends(impatient):
+@pytest.mark.parametrize(("is_led", "characters", "long"), [(False, 2, 1), (False, 2560, 10), (True, 2, 32)])
+def test_a_turn_has_the_backend_to_itself_except_while_it_writes_at_length(impatient, is_led, characters, long):
     backend, question = TwoAtOnce(), Scoring("Go", ["on"], impatient)
     admission = admission_to(backend)
-    with admission.backend_for_turn(backend) as first:
-        first.score(question)
-        answer = first.generate(Job("Talk", 1000))
-        next(answer)
-        with admission.backend_for_turn(backend) as second:
-            assert next(second.generate(Job("Talk", 1000))).text
+    with admission.turn(backend, impatient) as first:
+        if is_led:
+            first.score(question)
+        answer = first.generate(Job("x" * characters, 1000))
+        for _ in range(long):
+            next(answer)
+        with admission.turn(backend, impatient) as second:
             with pytest.raises(Cancelled):
                 second.score(question)
-            for _ in range(40):
-                next(answer)
-            assert second.score(question) == [-1.0]
+            next(answer)
+        with admission.turn(backend, impatient) as third:
+            assert third.score(question) == [-1.0] and next(answer).text
             with pytest.raises(Cancelled):
                 first.score(question)
         assert first.score(question) == [-1.0]

@@ -27,6 +27,7 @@ Guess = Callable[[], Iterable[int]]
 
 _LEAST_SLICE = 0.5  # seconds
 _SLICE_PER_COPY = 20  # so that copying states takes little of the time, however large they are
+_PROMPT_TOKENS_A_TOKEN = 64  # a job joins the lanes of its own accord only once it looks long enough to repay the move
 
 
 class Scheduler:
@@ -107,7 +108,8 @@ class Scheduler:
                 return True
             writer.parked = self._lanes.take(writer)
         if writer is self._occupant:
-            return bool(self._lanes.writers) and self._move_to_lane(writer, length)
+            is_long = length - len(writer.prompt) > len(writer.prompt) // _PROMPT_TOKENS_A_TOKEN
+            return is_long and bool(self._lanes.writers) and self._move_to_lane(writer, length)
         return writer.parked is not None and len(self._writers) > 1 and self._move_to_lane(writer, length)
 
     def _move_to_lane(self, writer: JobWriter, length: int) -> bool:

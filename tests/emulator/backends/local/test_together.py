@@ -241,8 +241,8 @@ def get_weather(city: str):
     """Get the weather in a city."""
 
 
-def test_a_real_model_calls_for_three_clients_during_a_long_answer(instruct_model_path, steps):
-    cities = ["Lisbon", "Oslo", "Nairobi"]
+def test_a_real_model_calls_for_two_clients_during_two_long_answers(instruct_model_path, steps):
+    cities = ["Lisbon", "Oslo"]
     with closing(LocalBackend(instruct_model_path, context_size=2048, threads=1)) as backend:
         emulator = Emulator(backend, assist="off")
 
@@ -250,8 +250,12 @@ def test_a_real_model_calls_for_three_clients_during_a_long_answer(instruct_mode
             reply = emulator.complete(f"What is the weather in {city}?", tools=[get_weather], tool_choice="required")
             return reply.tool_calls[0].arguments["city"]
 
-        counting = Client(backend, "1, 2, 3, 4, 5, 6, 7,", 24).advance()
-        with ThreadPoolExecutor(3) as pool:
+        def count_from(first):
+            return emulator.continue_text("".join(f" {first + at}," for at in range(7)), max_tokens=1900)
+
+        with count_from(1) as low, count_from(41) as high, ThreadPoolExecutor(2) as pool:
+            counts = [iter(low), iter(high)]
+            openings = ["".join(next(count).text for _ in range(16)) for count in counts]
             assert list(pool.map(city_called, cities)) == cities
-        assert counting.finish().reply.startswith(" 8, 9, 10, 11, 12,")
-    assert max(map(len, steps)) > 1
+    assert openings[0].startswith(" 8, 9, 10, 11,") and openings[1].startswith(" 48, 49, 50,")
+    assert max(map(len, steps)) > 1 and len(steps) < 1500
