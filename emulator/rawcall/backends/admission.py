@@ -8,10 +8,11 @@ from weakref import WeakValueDictionary
 
 from rawcall.backends.line import Line
 from rawcall.backends.protocol import Backend, Finish, Job, Piece, Scoring, ScoringBackend
+from rawcall.grammar.nodes import Prose
 
 # A text counts as long after a piece for so many characters of its prompt, since a longer state is slower to move.
 _CHARACTERS_A_PIECE = 256
-_LONG_IF_LED = 32  # pieces, at least. Most drafts of calls are shorter, and more scores follow them
+_LONGER_THAN_A_CALL = 32  # pieces; the least for a call, and for a led turn's draft, which more scores follow
 
 
 class Admission:
@@ -58,7 +59,8 @@ class _OneAtATimeUntilLong:
 
     def generate(self, job: Job) -> Generator[Piece | Finish, None, None]:
         self._hold(job.cancel)
-        long = max(len(job.prompt) // _CHARACTERS_A_PIECE, _LONG_IF_LED if self._has_scored else 1)
+        looks_short = self._has_scored or not (job.grammar is None or isinstance(job.grammar, Prose))
+        long = max(len(job.prompt) // _CHARACTERS_A_PIECE, _LONGER_THAN_A_CALL if looks_short else 1)
         with closing(self._backend.generate(job)) as items:
             for count, item in enumerate(items):
                 if count == long and isinstance(item, Piece):

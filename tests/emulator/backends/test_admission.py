@@ -12,6 +12,7 @@ from rawcall.backends.line import Line
 from rawcall.backends.protocol import Job, Scoring
 from rawcall.backends.scripted import ScriptedBackend
 from rawcall.errors import Cancelled
+from rawcall.grammar.nodes import Prose, series
 
 
 class TwoAtOnce(ScriptedBackend):
@@ -41,14 +42,16 @@ def test_emulators_share_a_backends_limit(impatient):
             assert first is second
 
 
-@pytest.mark.parametrize(("is_led", "characters", "long"), [(False, 2, 1), (False, 2560, 10), (True, 2, 32)])
-def test_a_turn_has_the_backend_to_itself_except_while_it_writes_at_length(impatient, is_led, characters, long):
+@pytest.mark.parametrize(
+    ("kind", "characters", "long"), [("prose", 2, 1), ("prose", 2560, 10), ("led", 2, 32), ("call", 2, 32)]
+)
+def test_a_turn_has_the_backend_to_itself_except_while_it_writes_at_length(impatient, kind, characters, long):
     backend, question = TwoAtOnce(), Scoring("Go", ["on"], impatient)
     admission = admission_to(backend)
     with admission.turn(backend, impatient) as first:
-        if is_led:
+        if kind == "led":
             first.score(question)
-        answer = first.generate(Job("x" * characters, 1000))
+        answer = first.generate(Job("x" * characters, 1000, grammar=series("call") if kind == "call" else Prose()))
         for _ in range(long):
             next(answer)
         with admission.turn(backend, impatient) as second:
