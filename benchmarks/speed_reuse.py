@@ -3,7 +3,7 @@
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -16,7 +16,7 @@ from speed_texts import passage
 
 from rawcall import Emulator
 
-TURNS, CLIENTS, SYSTEM_TOKENS = 10, 4, 2000
+TURNS, CLIENTS, SYSTEM_TOKENS, STORY_TOKENS = 10, 4, 2000, 64
 MOST_REPEATS = 3  # of a row whose every case is many turns
 
 
@@ -81,21 +81,35 @@ def restart(stacks: Stacks, count: int) -> Iterator[Measure]:
 
 
 def clients(stacks: Stacks, count: int) -> Iterator[Measure]:
-    def serve(emulator: Emulator, workers: int, cases: list[Case]) -> tuple[float, list[object]]:
-        def calls_for(case: Case) -> object:
-            return [(made.name, made.arguments) for made in call(emulator, case.request, case.tools)[1].tool_calls]
+    def calls(emulator: Emulator, case: Case) -> object:
+        return [(made.name, made.arguments) for made in call(emulator, case.request, case.tools)[1].tool_calls]
 
+    def story(emulator: Emulator, case: Case) -> object:
+        return emulator.complete(f"Write a long story that begins: {case.request}", max_tokens=STORY_TOKENS).text
+
+    for kind, assist, turn in (("calls", "auto", calls), ("calls, assist off", "off", calls), ("prose", "off", story)):
+        seconds, same = _at_once_and_in_turn(stacks, assist, turn, min(count, MOST_REPEATS))
+        yield paired(f"Speed-up of four clients at once, over one after another: {kind}", seconds, "s", at_least=1.6)
+        yield Measure("Share of them that get the same", [statistics.mean(same)], note=f"{len(same)} turns")
+
+
+def _at_once_and_in_turn(
+    stacks: Stacks, assist: str, turn: Callable[[Emulator, Case], object], repeats: int
+) -> tuple[list[tuple[float, float]], list[bool]]:
+    """Each group's seconds in turn and at once, and for each request whether both gave the same."""
+
+    def serve(emulator: Emulator, workers: int, cases: list[Case]) -> tuple[float, list[object]]:
         began = time.perf_counter()
         with ThreadPoolExecutor(workers) as pool:
-            calls = list(pool.map(calls_for, cases))
-        return time.perf_counter() - began, calls
+            results = list(pool.map(partial(turn, emulator), cases))
+        return time.perf_counter() - began, results
 
-    sides = {"in turn": partial(serve, stacks.ours(), 1), "at once": partial(serve, stacks.ours(), CLIENTS)}
-    for side in sides.values():
-        side(CASES[-1:])
-    groups = [CASES[at * CLIENTS :][:CLIENTS] for at in range(min(count, MOST_REPEATS))]
-    pairs = list(zip(*interleaved(sides, groups).values(), strict=True))
-    seconds = [(alone[0], together[0]) for alone, together in pairs]
-    yield paired("Speed-up of four clients at once, over one after another", seconds, "s", at_least=1.6)
+    with Stacks(stacks.path, stacks.threads) as own:
+        widths = {"in turn": 1, "at once": CLIENTS}
+        sides = {side: partial(serve, own.ours().with_options(assist=assist), width) for side, width in widths.items()}
+        for side in sides.values():
+            side(CASES[-2:])  # two, so that the second context is made
+        groups = [CASES[at * CLIENTS :][:CLIENTS] for at in range(repeats)]
+        pairs = list(zip(*interleaved(sides, groups).values(), strict=True))
     same = [one == other for alone, together in pairs for one, other in zip(alone[1], together[1], strict=True)]
-    yield Measure("Share of them that get the same calls", [statistics.mean(same)], note=f"{len(same)} turns")
+    return [(alone[0], together[0]) for alone, together in pairs], same
