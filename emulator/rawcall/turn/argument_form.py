@@ -9,7 +9,7 @@ from typing import Any
 
 from rawcall.aids.literals import spans_of
 from rawcall.aids.slots import Slot, slots_of
-from rawcall.aids.words import clipped, words_of
+from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.grammar.nodes import Json, series
 from rawcall.turn.plan import Plan
@@ -55,11 +55,17 @@ class ArgumentForm:
         slots = [slot for slot in slots if slot in asked]
         system = " ".join(message.text for message in self._plan.request.messages[:4] if message.role == "system")
         prompt = self._form(tool, clipped(system, _LONGEST_SYSTEM), self._shown)
+
+        def is_own(value: Any) -> bool:
+            """A word of the tool's name is no value: "Publish it" does not say what to publish."""
+            words = str(value).split()
+            return not all(word.isalpha() and stems_of(word) & stems_of(tool.name) for word in words)
+
         with suppress(ContextOverflowError):
             habits = self._habits(draft, slots)
             for slot in slots:
                 prompt += (question := self._question(slot))
-                drafted, *others = *self._proposed(draft, slot), *self._read(slot, prompt)
+                drafted, *others = *self._proposed(draft, slot), *filter(is_own, self._read(slot, prompt))
                 others = [it for it in others if not self._cuts_short(slot, it, drafted)]
                 answers = self._answers(slot, [drafted, *others])
                 texts = [*dict.fromkeys(text for text, _ in answers)]

@@ -19,6 +19,7 @@ from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.5, 0.4  # a needless lookup does little harm
+_ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind a call of another tool, where less speaks against it
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
     "unrelated": "the tool does not serve the request",
@@ -148,7 +149,9 @@ class Choices:
             return False
         if due > 0.5 and self._is_reluctant(call, draft, after) and self._model.of_acting(tool) > 0:
             return self._decide(call, False, "the model would hardly have repeated this action")
-        return self._decide(call, due > 0.5, "how much more of the request it explains", due)
+        starts_to_act = all(it.name != call.name for it in done) and self._model.of_acting(tool) > 0
+        enough = _ENOUGH_TO_ADD_AN_ACTION if starts_to_act else 0.5
+        return self._decide(call, due > enough, "how much more of the request it explains", due)
 
     def _is_reluctant(self, call: Call, draft: Draft, after: Sequence[Call]) -> bool:
         """Made to write one more call, a model finds a use for any value that is left over."""

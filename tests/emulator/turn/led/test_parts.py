@@ -56,3 +56,10 @@ def test_a_value_that_comes_before_its_tool_is_named_is_shown_with_that_tool(led
     emulator = led(DRAFTS[0], DRAFTS[0], DRAFTS[1], beliefs=ACTS)
     emulator.complete("Set a timer. Make it 5. I am in Oslo. How is the weather?", tools=tools)
     assert "Request: I am in Oslo. How is the weather?" in drafting_prompts(emulator)[-1]
+
+
+@pytest.mark.parametrize(("odds", "count"), [(0.5, 1), (2, 2)])
+def test_an_action_behind_a_lookup_needs_better_odds_than_even(led, monkeypatch, tools, odds, count):
+    use_weights(monkeypatch, next_call={"bias": odds})
+    emulator = led(DRAFTS[1], DRAFTS[0], beliefs=ACTS)
+    assert len(emulator.complete("Weather in Oslo? Set a timer for 5 minutes.", tools=tools).tool_calls) == count

@@ -19,7 +19,7 @@ from .weak_model import ACTS, arguments, pay, push, reset, use_weights
     ],
 )
 def test_a_candidate_that_the_model_does_not_prefer_changes_nothing(led, said, tool, draft, written):
-    reply = led(draft, readings={"branch": '"Push"'}).complete(said, tools=[tool])
+    reply = led(draft, readings={"branch": '"other"'}).complete(said, tools=[tool])
     assert any(len(it.options) > 1 for it in reply.trace.weighings if it.question == "arguments")
     assert arguments(reply) == [written]
 
@@ -201,3 +201,8 @@ def test_a_name_that_the_draft_cut_short_is_offered_whole(led, monkeypatch, desc
 def test_a_small_number_in_words_is_a_candidate(led, said, amount):
     reply = led("pay(amount=9)", beliefs={r"amount: (42|7|1|2)\n$": 3}).complete(f"Pay {said}", tools=[pay])
     assert arguments(reply) == [{"amount": amount}]
+
+
+def test_a_word_of_the_tools_name_never_takes_a_values_place(led):
+    emulator = led('push(branch="main")', readings={"branch": '"Push"'}, beliefs={r'branch: "Push"\n$': 9})
+    assert arguments(emulator.complete("Push it", tools=[push])) == [{"branch": "main"}]
