@@ -24,7 +24,7 @@ _DATE = re.compile(
     | (?P<near>{"|".join(map(re.escape, _FROM_TODAY))}) )\b""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
-_SAYS_TODAY = re.compile(r"\b(?:today|current date|date is)\b[^.\n]{0,60}", re.IGNORECASE)
+_SAYS_TODAY = re.compile(r"\b(?:today|current date)\b[^.\n]{0,60}", re.IGNORECASE)
 _MOST_KEPT, _MOST_PROPOSED = 32, 4
 _NEARBY = 60  # characters
 
