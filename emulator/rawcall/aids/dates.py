@@ -33,6 +33,7 @@ _NEARBY = 60  # characters
 class _Said:
     text: str
     day: date | None  # None where that takes a year, or today's date, which nobody gave
+    other_days: list[date]  # the words may mean these too, which only the model can tell
     before: set[str]  # the words that lead up to it
 
     @property
@@ -46,16 +47,24 @@ class Dates:
         self._today = next(filter(None, stated), None)
         self._said = [  # the latest first
             _Said(
-                it[0], _day_of(it, self._today), set(words_of(conversation[max(it.start() - _NEARBY, 0) : it.start()]))
+                it[0],
+                _day_of(it, self._today),
+                _other_days_of(it, self._today) if self._today else [],
+                set(words_of(conversation[max(it.start() - _NEARBY, 0) : it.start()])),
             )
             for it in [*_DATE.finditer(conversation)][::-1][:_MOST_KEPT]
         ]
 
-    def candidates(self, slot: Slot) -> dict[str, str]:
-        """From the words of each date to its value: the same words, or the day in the format that is asked for."""
+    def candidates(self, slot: Slot, drafted: Any = None) -> dict[str, str]:
+        """From the words of each date to its value: the same words, or the day in the format that is asked for.
+
+        Where the draft is another day that the words may mean, they stand for the draft.
+        """
         distinct = {it.meaning: it for it in reversed(self._said)}
         latest = [distinct[meaning] for meaning in dict.fromkeys(it.meaning for it in self._said)][:_MOST_PROPOSED]
-        return {it.text: value for it in latest for value in _values(slot, it)} if slot.is_date else {}
+        values = {it.text: value for it in latest for value in _values(slot, it)}
+        as_drafted = {it.text: drafted for it in latest if drafted in _other_values(slot, it)}
+        return values | as_drafted if slot.is_date else {}
 
     def is_said(self, slot: Slot, value: Any) -> bool:
         return bool(self._mentions_of(slot, value))
@@ -82,7 +91,11 @@ class Dates:
             return []
         whole = None if slot.date_format else _DATE.fullmatch(value)
         meaning = whole and (_day_of(whole, self._today) or value.casefold())
-        return [it for it in self._said if it.meaning == meaning or any(map(value.startswith, _values(slot, it)))]
+        return [
+            it
+            for it in self._said
+            if it.meaning == meaning or value.startswith((*_values(slot, it), *_other_values(slot, it)))
+        ]
 
 
 def _values(slot: Slot, said: _Said) -> Iterator[str]:
@@ -92,10 +105,33 @@ def _values(slot: Slot, said: _Said) -> Iterator[str]:
         yield said.text
 
 
+def _other_values(slot: Slot, said: _Said) -> list[str]:
+    return [day.strftime(slot.date_format or "%Y-%m-%d") for day in said.other_days]
+
+
+def _fields_of(found: re.Match[str]) -> tuple[dict[str, str], int | None]:
+    """By the names of the pattern's groups, and the number of the month if one is named."""
+    said = {name.partition("_")[0]: text.lower() for name, text in found.groupdict().items() if text}
+    return said, next((at for at, name in enumerate(_MONTHS, 1) if name[:3] == said.get("month", "")[:3]), None)
+
+
+def _other_days_of(found: re.Match[str], today: date) -> list[date]:
+    """A weekday or a day without its year may be past, and "next Friday" may be that of the week after."""
+    said, month = _fields_of(found)
+    with suppress(OverflowError):
+        if "weekday" in said and "week" not in said:
+            ahead = {"next": range(1, 14), "last": range(-13, 0)}.get(said.get("which", ""), range(-7, 8))
+            days = (today + timedelta(count) for count in ahead)
+            return [it for it in days if _WEEKDAYS[it.weekday()] == said["weekday"]]
+        if "day" in said and "year" not in said and (month or "month" not in said):
+            days = (today - timedelta(count) for count in range(1, 367))
+            return [it for it in days if it.day == int(said["day"]) and month in (None, it.month)][:1]
+    return []
+
+
 def _day_of(found: re.Match[str], today: date | None) -> date | None:
     """A date that leaves something out is the first such day from today on."""
-    said = {name.partition("_")[0]: text.lower() for name, text in found.groupdict().items() if text}
-    month = next((at for at, name in enumerate(_MONTHS, 1) if name[:3] == said.get("month", "")[:3]), None)
+    said, month = _fields_of(found)
     with suppress(ValueError, OverflowError):  # there is no such day
         if "iso" in said:
             return date.fromisoformat(said["iso"])

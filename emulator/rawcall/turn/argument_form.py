@@ -79,7 +79,7 @@ class ArgumentForm:
 
     def _answers(self, slot: Slot, values: Sequence[Any]) -> list[tuple[str, Any]]:
         """Each value with its spelling. A date stands in the words in which it was said, whatever its format."""
-        dates = self._mentions.dates.candidates(slot)
+        dates = self._mentions.dates.candidates(slot, drafted=values[0])
         words = {value: text for text, value in dates.items()}
         return [
             (escaped(self._plan, _spelled(words[value])) if value in dates.values() else spelling, value)

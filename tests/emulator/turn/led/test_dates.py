@@ -74,3 +74,28 @@ def test_two_parameters_get_two_dates_in_the_words_that_were_said(sent):
     tool, draft = sail(out_date="Leaving", back_date="Returning"), 'sail(out_date="2023", back_date="2024")'
     messages = chat("Back on March 11th, and leaving next Monday")
     assert sent(draft, messages, tool) == {"out_date": "next Monday", "back_date": "March 11th"}
+
+
+@pytest.mark.parametrize("description", ["As YYYY-MM-DD", "When"])
+@pytest.mark.parametrize(
+    ("said", "day"),
+    [
+        ("on January 3rd", "2031-01-03"),
+        ("on the 9th of June", "2030-06-09"),
+        ("on the 30th", "2030-12-30"),
+        ("on Monday", "2031-01-27"),
+        ("this Monday", "2031-01-27"),
+        ("next Friday", "2031-02-07"),
+        ("last Friday, not today", "2031-01-24"),
+    ],
+)
+def test_the_model_may_read_a_date_that_leaves_something_out_in_the_other_way(sent, said, day, description):
+    assert sent(f'sail(day="{day}")', chat(f"The sailing {said}"), sail(day=description)) == {"day": day}
+
+
+@pytest.mark.parametrize(
+    ("said", "drafted", "day"),
+    [("on June 9th", "2023-06-09", "2031-06-09"), ("next Friday", "2031-01-24", "2031-01-31")],
+)
+def test_a_day_that_the_words_cannot_mean_gives_way(sent, said, drafted, day):
+    assert sent(f'sail(day="{drafted}")', chat(f"Sail {said}"), sail(day="As YYYY-MM-DD")) == {"day": day}
