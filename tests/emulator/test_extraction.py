@@ -75,6 +75,15 @@ def test_meaning_decides_between_choices_that_the_model_cannot_tell_apart(nearne
     assert emulator.complete(TEXT, response_format=Repair).parsed.trade == "plumbing"
 
 
+@pytest.mark.parametrize(("drafted", "told"), [("MB", "Mb"), ("Mb", "MB")])
+def test_choices_that_differ_only_in_case_are_scored_apart(drafted, told):
+    class Size(BaseModel):
+        unit: Literal["MB", "Mb"]
+
+    emulator = Emulator(Reader({"unit": drafted}, {}, {told: -1}))
+    assert emulator.complete(TEXT, response_format=Size).parsed.unit == told
+
+
 def test_a_likelier_reading_replaces_the_draft_or_fills_a_gap():
     emulator = reader({"name": "Ada here"}, {"name": "Ada Lovelace", "number": "12"}, {"12": -4})
     parsed = Agent(emulator, output=Repair).run(TEXT).output

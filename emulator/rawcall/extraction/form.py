@@ -62,8 +62,9 @@ class Form:
 
     def choices(self, field: FormField) -> list[Scored]:
         """Any one blank leans to some choice, so here the blanks are texts that name each of the choices in turn."""
-        labels = [str(choice).replace("_", " ").lower() for choice in field.choices]
-        texts = [self.text, *map(str.capitalize, labels[:: math.ceil(len(labels) / _MOST_BLANKS)])]
+        plain = [str(choice).replace("_", " ").lower() for choice in field.choices]
+        labels = plain if len(set(plain)) == len(plain) else [str(choice) for choice in field.choices]
+        texts = [self.text, *(it[:1].upper() + it[1:] for it in labels[:: math.ceil(len(labels) / _MOST_BLANKS)])]
         asked, *blanks = (self._prompt(_WORDING.labelling(self.subject, text, field)) for text in texts)
         return self._scored(field.choices, [f" {label}" for label in labels], asked, blanks)
 
