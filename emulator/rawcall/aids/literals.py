@@ -8,8 +8,9 @@ from rawcall.aids.words import PLAIN_WORD, leaves
 
 _NUMBER = re.compile(r"(?<![A-Za-z0-9.^])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15})(?:\.\d{1,15})?")
 _UNITS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
-_SPELLED = dict(zip([*_UNITS, *_TENS], [*range(1, 13), *range(20, 100, 10)], strict=True))
+_SPELLED = dict(zip([*_UNITS, *_TEENS, *_TENS], [*range(1, 20), *range(20, 100, 10)], strict=True))
 _NUMBER_WORDS = re.compile(
     r"\b(?:{0})(?:[- ](?:{0}))*\b".format("|".join([*_SPELLED, "hundred", "thousand", "million"]))
 )
@@ -56,5 +57,19 @@ def numbers_in(text: str) -> Iterator[float]:
     for digits in _NUMBER.findall(text):
         yield (float if "." in digits else int)(digits.replace(",", ""))
     for words in _NUMBER_WORDS.findall(text.lower()):
-        if words != "one" and len(values := [_SPELLED.get(it) for it in re.split("[- ]", words)]) <= 2 and all(values):
-            yield sum(filter(None, values))
+        parts = re.split("[- ]", words)
+        if words != "one" and all(part in _SPELLED for part in parts):
+            yield from _joined([_SPELLED[part] for part in parts])
+
+
+def _joined(values: list[int]) -> Iterator[int]:
+    """The words "thirty seven" are one number, and "seven thirty" two."""
+    held = 0
+    for value in values:
+        if held in range(20, 100, 10) and value < 10:
+            held += value
+            continue
+        if held:
+            yield held
+        held = value
+    yield held

@@ -188,6 +188,7 @@ def test_a_denial_before_a_flags_name_counts_against_true(led, said, agrees):
         ("A place", "Go to Bergen Old Harbour today", "Bergen Old Harbour"),
         ("City and country", "Go to Bergen, Norway", "Bergen, Norway"),
         ("A place", "Go to Bergen, Oslo and Narvik", "Bergen"),
+        ("A place", "Tell Bergen I am on my way", "Bergen"),
     ],
 )
 def test_a_name_that_the_draft_cut_short_is_offered_whole(led, monkeypatch, description, said, place):
@@ -197,9 +198,20 @@ def test_a_name_that_the_draft_cut_short_is_offered_whole(led, monkeypatch, desc
     assert arguments(reply) == [{"port": place}]
 
 
-@pytest.mark.parametrize(("said", "amount"), [("forty-two", 42), ("seven", 7), ("one", 9), ("two hundred", 9)])
+@pytest.mark.parametrize(
+    ("said", "amount"),
+    [
+        ("forty-two", 42),
+        ("seven", 7),
+        ("fifteen", 15),
+        ("one", 9),
+        ("two hundred", 9),
+        ("seven thirty", 7),
+        ("six forty two", 42),
+    ],
+)
 def test_a_small_number_in_words_is_a_candidate(led, said, amount):
-    reply = led("pay(amount=9)", beliefs={r"amount: (42|7|1|2)\n$": 3}).complete(f"Pay {said}", tools=[pay])
+    reply = led("pay(amount=9)", beliefs={r"amount: (42|15|7|37|1|2)\n$": 3}).complete(f"Pay {said}", tools=[pay])
     assert arguments(reply) == [{"amount": amount}]
 
 
