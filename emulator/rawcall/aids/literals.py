@@ -7,6 +7,7 @@ from typing import Any
 from rawcall.aids.words import PLAIN_WORD, leaves
 
 _NUMBER = re.compile(r"(?<![A-Za-z0-9.^])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15})(?:\.\d{1,15})?")
+_DECIMAL_COMMA = re.compile(r"(?<![A-Za-z0-9.,^(\[{])(\d{1,3}(?:\.\d{3}){1,4}|\d{1,12}),(\d{1,2})(?![.,]?\d)")
 _UNITS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
@@ -53,7 +54,14 @@ def stands_in(text: str, value: Any) -> bool:
     )
 
 
+def decimal_commas_in(text: str) -> list[float]:
+    """The numbers such as "1.250,75". A row of three or one in brackets is a list."""
+    return [float(f"{whole.replace('.', '')}.{fraction}") for whole, fraction in _DECIMAL_COMMA.findall(text)]
+
+
 def numbers_in(text: str) -> Iterator[float]:
+    """Since "3,4" may be one number or two, it gives all three."""
+    yield from decimal_commas_in(text)
     for digits in _NUMBER.findall(text):
         yield (float if "." in digits else int)(digits.replace(",", ""))
     for words in _NUMBER_WORDS.findall(text.lower()):

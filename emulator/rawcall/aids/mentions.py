@@ -8,7 +8,17 @@ from typing import Any
 
 from rawcall.aids.dates import Dates
 from rawcall.aids.lists import Lists
-from rawcall.aids.literals import ADDRESS, IDENTIFIER, MEASURE, NAME, QUOTED, numbers_in, repeats, stands_in
+from rawcall.aids.literals import (
+    ADDRESS,
+    IDENTIFIER,
+    MEASURE,
+    NAME,
+    QUOTED,
+    decimal_commas_in,
+    numbers_in,
+    repeats,
+    stands_in,
+)
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features
 from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, leaves, stems_of, words_of
@@ -120,6 +130,10 @@ class Mentions:
     def is_said(self, value: Any) -> bool:
         return stands_in(self._said, value) or self.lists.is_named(value)
 
+    def has_lost_its_comma(self, value: Any) -> bool:
+        """As 1250 and 12500 have, where someone said "12,50"."""
+        return _is_multiple(value, decimal_commas_in(self._said)[-16:], (10, 100, 1000))
+
     def share_of(self, name: str) -> float:
         """How much of a tool's name the request has."""
         stems = stems_of(name)
@@ -161,8 +175,7 @@ class Mentions:
 
     def _is_scaled(self, value: Any) -> bool:
         """As 0.08 is from "8%", 2000000 from "$2M", or -5 from "a loss of 5"."""
-        scaled = (number * scale for number in self._numbers[:16] if number for scale in _SCALES)
-        return type(value) in (int, float) and abs(value) < 1e30 and any(math.isclose(it, value) for it in scaled)
+        return _is_multiple(value, self._numbers[:16], _SCALES) and not self.has_lost_its_comma(value)
 
     def _stems_beside(self, words: list[str]) -> set[str]:
         """Of what the request says just before and after these words, as in "directed by Agnès Varda"."""
@@ -170,6 +183,11 @@ class Mentions:
         places = [at for at in range(len(said)) if words and said[at : at + size] == words][:_MOST_MENTIONS]
         beside = (said[max(at - _NEARBY, 0) : at] + said[at + size : at + size + _NEARBY] for at in places)
         return stems_of(" ".join(word for run in beside for word in run))
+
+
+def _is_multiple(value: Any, numbers: Iterable[float], scales: Sequence[float]) -> bool:
+    scaled = (number * scale for number in numbers if number for scale in scales)
+    return type(value) in (int, float) and abs(value) < 1e30 and any(math.isclose(it, value) for it in scaled)
 
 
 def _starts_of(text: str) -> frozenset[str]:

@@ -98,6 +98,9 @@ class ValueEvidence:
         misread = self._lists.named and (self._lists.has(entry.value) or self._lists.lacks(slot, entry.value))
         if slot.kind in ("text", "number") and (misread or self._is_in_example(slot, entry.value)):
             return False
+        # A parameter for whole numbers may count cents.
+        if "number" in slot.types and self._mentions.has_lost_its_comma(entry.value):
+            return False
         if self._lists.contradicts(slot, entry.value):
             return False
         chance = math.exp(self._key_logprobs.get(slot.key, 0.0))

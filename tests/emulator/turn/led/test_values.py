@@ -215,6 +215,25 @@ def test_a_small_number_in_words_is_a_candidate(led, said, amount):
     assert arguments(reply) == [{"amount": amount}]
 
 
+@pytest.mark.parametrize(
+    ("said", "kind", "drafted", "sent"),
+    [
+        ("7,25 euros", "number", 725, 7.25),
+        ("7,25 euros", "number", 7250, 7.25),
+        ("1.007,25 euros", "number", 100725, 1007.25),
+        ("7,25 euros", "integer", 725, 725),
+        ("7.25 euros", "number", 725, 725),
+        ("the invoices (7,25)", "number", 725, 725),
+        ("the invoices 3,7,25", "number", 725, 725),
+    ],
+)
+def test_a_number_that_lost_its_decimal_comma_does_not_count_as_worked_out(led, said, kind, drafted, sent):
+    tool = {"name": "pay", "description": "Pay an amount.", "parameters": {"properties": {"amount": {"type": kind}}}}
+    beliefs = {r"amount: (7|7\.25|1007\.25)\n$": 3, r"\.25\n$": 1, BLANK + rf"{drafted}\n$": -12}
+    reply = led(f"pay(amount={drafted})", beliefs=beliefs).complete(f"Pay {said}", tools=[tool])
+    assert arguments(reply) == [{"amount": sent}]
+
+
 def test_a_word_of_the_tools_name_never_takes_a_values_place(led):
     emulator = led('push(branch="main")', readings={"branch": '"Push"'}, beliefs={r'branch: "Push"\n$': 9})
     assert arguments(emulator.complete("Push it", tools=[push])) == [{"branch": "main"}]
