@@ -56,6 +56,8 @@ class Evidence:
             odds, features = self._model.of_intents[intent], {"bias": 1.0, intent: 1.0}
             if intent == "prohibition":  # a yes counts against it only as a reading of the whole message
                 odds -= self._replying * max(self._model.of_intents["agreement"], 0)
+                if acts and acting <= 0 and not self._mentions.share_of(tool.name):  # a question, too, asks for it
+                    odds -= max(self._model.of_intents["question"], 0)
             else:
                 features |= {"agrees": self._agrees(), f"spoken_{intent}": self._model.is_unpunctuated}
             if not acts:

@@ -54,6 +54,18 @@ def test_a_question_about_an_action_turns_to_a_lookup_and_never_to_the_action(le
     assert calls(reply) == [("get_payments",)]
 
 
+@pytest.mark.parametrize(
+    ("said", "asks", "made"),
+    [("Who has not paid?", 3, 1), ("Could you leave the payments alone?", -1, 0), ("Did you tally them?", 3, 0)],
+)
+def test_a_question_for_what_may_be_a_lookup_is_not_taken_for_a_prohibition(led, said, asks, made):
+    def tally():
+        """Go through the payments."""
+
+    beliefs = {r"It returns$": 1.5, r"(does not want Bob to|told him not)$": 2.5, r"(wonders|wondered)$": asks}
+    assert len(led("tally()", beliefs=beliefs).complete(said, tools=[tally]).tool_calls) == made
+
+
 def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):
     emulator = led(*['get_weather(city="Oslo")'] * 2, beliefs=RELUCTANT)
     reply = emulator.complete("Weather in Oslo", tools=tools, tool_choice="required")
