@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from rawcall.aids.literals import stands_in
 from rawcall_parsers import Toolset, parse
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message, Role, ToolCall
@@ -65,6 +66,17 @@ class Exchange:
         before = attempts[-len(since) - 1 : -len(since)]
         polling = any(past.result != since[0].result and past.tries_allowed != _MOST_RETRIES for past in before)
         return len(since) >= max(limit, since[-1].tries_allowed, 2 if polling else 1)
+
+    def was_corrected(self, attempt: PastCall) -> bool:
+        """Whether the call failed, and its tool next worked with a value that a result supplied instead."""
+        since = [past for past in self.past_calls if past.reply >= attempt.reply]
+        later = (past for past in since if past.reply > attempt.reply and past.call.name == attempt.call.name)
+        worked = next((past for past in later if not past.tries_allowed), None)
+        if worked is None or attempt.tries_allowed != _MOST_RETRIES:
+            return False
+        learned = "\n".join(past.result for past in since if past.reply < worked.reply)
+        changed = (value for key, value in worked.call.arguments.items() if value != attempt.call.arguments.get(key))
+        return any(stands_in(learned, value) and not stands_in(self.request, value) for value in changed)
 
 
 def split_exchanges(messages: Sequence[Message]) -> list[Exchange]:

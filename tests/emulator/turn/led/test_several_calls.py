@@ -129,6 +129,21 @@ def test_a_call_that_failed_for_its_identifier_is_tried_again_after_the_lookup(l
     assert made == [("track_parcel", "Ada"), ("find_parcel", "Ada"), ("track_parcel", "P7")]
 
 
+@pytest.mark.parametrize(
+    ("first_result", "later", "again"),
+    [
+        ("Error: unknown city. Did you mean Lyon?", ("Lyon", "sunny"), False),
+        ("Error: unknown city. Did you mean Lyon?", ("Lyon", "Error: no connection"), True),
+        ("Error: no connection for Lyn and Rome", ("Rome", "hot"), True),
+        ("Busy, try again or ask for Lyon", ("Lyon", "sunny"), True),
+    ],
+)
+def test_a_failed_call_is_retried_unless_it_was_corrected(led, tools, calls, weather_round, first_result, later, again):
+    messages = weather_round(("Lyn", first_result), later, request="Weather in Lyn and Rome?")
+    reply = led(*['get_weather(city="Lyn")'] * 9, beliefs=EAGER).complete(messages, tools=tools[:1])
+    assert calls(reply) == [("get_weather", "Lyn")] * again
+
+
 def test_the_work_grows_in_step_with_the_number_of_calls(led, tools):
     def scored(count):
         drafts = [f"set_timer(minutes={minutes})" + "," * (minutes < count) for minutes in range(1, count + 1)]
