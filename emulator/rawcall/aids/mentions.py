@@ -57,6 +57,7 @@ class Mentions:
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
         self._identifiers = [*ADDRESS.findall(self._request)[:2], *IDENTIFIER.findall(self._system)[:2]]
         self._numbers = list(dict.fromkeys(numbers_in(self._request)))
+        self._comma_numbers = decimal_commas_in(self._said)[-16:]
         before = text_of(messages[:start][-24:], "user", "assistant", "tool")
         self.is_brief = len(self._request.encode(errors="replace")) < _BRIEF
         self.was_asked = self._proposal.rstrip().endswith(("?", "？"))
@@ -132,7 +133,7 @@ class Mentions:
 
     def has_lost_its_comma(self, value: Any) -> bool:
         """As 1250 and 12500 have, where someone said "12,50"."""
-        return _is_multiple(value, decimal_commas_in(self._said)[-16:], (10, 100, 1000))
+        return _is_multiple(value, self._comma_numbers, (10, 100, 1000))
 
     def share_of(self, name: str) -> float:
         """How much of a tool's name the request has."""

@@ -163,8 +163,11 @@ class Choices:
         tools, limit = self._plan.request.tools, self._plan.settings.repeat_limit
         later = [it.call.name for it in self._exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
         acted = not later or attempt.tries_allowed or any(self._model.of_acting(tools[name]) > 0 for name in later)
-        settled = self._exchange.is_repeat(attempt.call, 1) or self._exchange.was_corrected(attempt)
-        return not limit or (bool(acted) and not settled)
+        if not limit:
+            return True
+        return (
+            bool(acted) and not self._exchange.is_repeat(attempt.call, 1) and not self._exchange.was_corrected(attempt)
+        )
 
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
         reasons = [] if values.is_plain else self._evidence.against_first_call(call, values)
