@@ -12,7 +12,7 @@ from rawcall_templates.messages import Message, Role, ToolCall
 
 _LONGEST_PREFACE = 40
 _OPENING = 200  # a result says at its start that it is no answer; further on, these words are data
-# These only ever allow a call more often than `repeat_limit` does, so a word that they lack forbids nothing.
+# These raise the number of tries above `repeat_limit`, so a word that they lack forbids nothing.
 _MOST_RETRIES, _MOST_POLLS = 3, 20
 _FAILED = re.compile(
     r"""(?<!no )(error|exception|traceback)\b(?!["']?\s*[:=]\s*(null|none|false|0\b|""|''))"""
