@@ -160,14 +160,17 @@ class Choices:
 
     def _may_have_changed(self, attempt: PastCall) -> bool:
         """Other lookups change no result, though an action may."""
-        tools, limit = self._plan.request.tools, self._plan.settings.repeat_limit
-        later = [it.call.name for it in self._exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
-        acted = not later or attempt.tries_allowed or any(self._model.of_acting(tools[name]) > 0 for name in later)
-        if not limit:
+        if not self._plan.settings.repeat_limit:
             return True
-        return (
-            bool(acted) and not self._exchange.is_repeat(attempt.call, 1) and not self._exchange.was_corrected(attempt)
-        )
+        tools, exchange = self._plan.request.tools, self._exchange
+        later = [it.call.name for it in exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
+        if exchange.is_repeat(attempt.call, 1):
+            return False
+        if exchange.was_corrected(attempt):  # the correction itself is no cause, even where it is an action
+            later = [name for name in later if name != attempt.call.name]
+        elif attempt.tries_allowed or not later:
+            return True
+        return any(self._model.of_acting(tools[name]) > 0 for name in later)
 
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
         reasons = [] if values.is_plain else self._evidence.against_first_call(call, values)

@@ -69,6 +69,15 @@ def get_log():
     """Get the log."""
 
 
+def after(steps):
+    messages = [{"role": "user", "content": "Run the tests until they pass."}]
+    for number, (name, written, result) in enumerate(steps):
+        call = {"id": f"c{number}", "function": {"name": name, "arguments": written}}
+        messages += [{"role": "assistant", "tool_calls": [call]}]
+        messages += [{"role": "tool", "tool_call_id": call["id"], "content": result}]
+    return messages
+
+
 @pytest.mark.parametrize(
     ("steps", "again"),
     [
@@ -79,11 +88,7 @@ def get_log():
     ],
 )
 def test_a_call_is_made_again_only_where_its_result_may_have_changed(led, calls, steps, again):
-    messages = [{"role": "user", "content": "Run the tests until they pass."}]
-    for number, (name, result) in enumerate(steps):
-        call = {"id": f"c{number}", "function": {"name": name, "arguments": "{}"}}
-        messages += [{"role": "assistant", "tool_calls": [call]}]
-        messages += [{"role": "tool", "tool_call_id": call["id"], "content": result}]
+    messages = after((name, "{}", result) for name, result in steps)
     reply = led(*["run_tests()"] * 9, beliefs=EAGER | ACTS).complete(messages, tools=[run_tests, edit, get_log])
     assert calls(reply) == [("run_tests",)] * again
     assert reply.text == ("" if again else "In words.")
@@ -142,6 +147,16 @@ def test_a_failed_call_is_retried_unless_it_was_corrected(led, tools, calls, wea
     messages = weather_round(("Lyn", first_result), later, request="Weather in Lyn and Rome?")
     reply = led(*['get_weather(city="Lyn")'] * 9, beliefs=EAGER).complete(messages, tools=tools[:1])
     assert calls(reply) == [("get_weather", "Lyn")] * again
+
+
+@pytest.mark.parametrize(("between", "again"), [("edit", True), ("get_log", False)])
+def test_a_corrected_call_is_made_again_after_another_tools_action(led, calls, between, again):
+    def run_tests(only: str = ""):
+        """Run the tests."""
+
+    steps = [("run_tests", "{}", "failed: test_x"), (between, "{}", "done"), ("run_tests", '{"only": "test_x"}', "ok")]
+    reply = led(*["run_tests()"] * 9, beliefs=EAGER | ACTS).complete(after(steps), tools=[run_tests, edit, get_log])
+    assert calls(reply) == [("run_tests",)] * again
 
 
 def test_the_work_grows_in_step_with_the_number_of_calls(led, tools):
