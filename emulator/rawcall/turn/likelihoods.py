@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import fmean
 
 from rawcall.aids.words import clipped
 from rawcall.errors import ContextOverflowError
@@ -19,7 +20,7 @@ _BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is abou
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
 _LONGEST_CALL = 400
 _SENTENCE_END = re.compile(r"(?<=[.!]) |(?<=[。！])")
-_MAY_ACT = math.log(1 / 3)  # the odds from which a tool gets the caution that an action needs
+_MAY_ACT = 1 / 3  # of the way from a known lookup to a known action; from there, a tool is treated with caution
 
 
 class Likelihoods:
@@ -91,9 +92,17 @@ class Likelihoods:
 
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
-        prefix = self._bos + phrase("tool_kind", description=self._description(tool))
-        action, lookup = self._scores(prefix, [" makes", " returns"])
-        return action - lookup - _MAY_ACT
+        return self._odds_of_a_change(self._description(tool)) - self._least_odds_of_an_action
+
+    @cached_property
+    def _least_odds_of_an_action(self) -> float:
+        kinds = (constant("tool_kind", kind) for kind in ("lookups", "actions"))
+        lookup, action = (fmean(map(self._odds_of_a_change, descriptions)) for descriptions in kinds)
+        return lookup + _MAY_ACT * (action - lookup)
+
+    def _odds_of_a_change(self, description: str) -> float:
+        makes, returns = self._scores(self._bos + phrase("tool_kind", description=description), [" makes", " returns"])
+        return makes - returns
 
     def _sounds_like_a_question(self, message: str) -> bool:
         """Speech has no question mark, and without one a weak model retells a question as an order."""

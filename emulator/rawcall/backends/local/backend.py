@@ -9,6 +9,7 @@ from typing import Literal
 
 from llguidance import LLMatcher
 
+from rawcall.backends.known_scores import KnownScores
 from rawcall.backends.local.context import Context
 from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.local.guesses import TokenGuesser
@@ -18,7 +19,7 @@ from rawcall.backends.local.native import Logits
 from rawcall.backends.local.prefixes import shared_length
 from rawcall.backends.local.sampling import Sampler, likeliest, log_total
 from rawcall.backends.local.scheduler import Scheduler
-from rawcall.backends.local.scoring import KnownScores, log_likelihoods
+from rawcall.backends.local.scoring import log_likelihoods
 from rawcall.backends.local.writers import JobWriter
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.errors import Cancelled, ContextOverflowError

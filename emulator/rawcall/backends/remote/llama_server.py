@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from pydantic import BaseModel
 
 from rawcall.backends.cancelling import cancelled_by
+from rawcall.backends.known_scores import KnownScores
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.backends.remote.client import Client, Output
 from rawcall.backends.remote.guessing import short_name, without_bos
@@ -93,6 +94,7 @@ class LlamaServerBackend:
         pieces = self._spelled_vocabulary(sizes.n_vocab)
         self._special = self._special_tokens(pieces, properties.chat_template or "")
         fragments = frozenset(token for token, piece in enumerate(pieces) if piece is None)
+        self._known_scores = KnownScores()
         self._scorer = LlamaScorer(client, self._routing, len(pieces), fragments)
         self.abilities = Abilities(prefill=True, grammar=True, probabilities=True, concurrent=True, scoring=any(pieces))
         bos, eos = properties.bos_token, properties.eos_token
@@ -142,6 +144,9 @@ class LlamaServerBackend:
         yield from self._client.generate(url, bodies, _LlamaChunk, partial(self._read, job), job, "grammar")
 
     def score(self, scoring: Scoring) -> list[float]:
+        return self._known_scores.recall(scoring, partial(self._ask_for_scores, scoring))
+
+    def _ask_for_scores(self, scoring: Scoring) -> list[float]:
         with cancelled_by(scoring.cancel):
             return self._scorer.score(tokenized(scoring, self._ids, self.context_size))
 

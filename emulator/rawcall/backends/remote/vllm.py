@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from rawcall.backends.cancelling import cancelled_by
+from rawcall.backends.known_scores import KnownScores
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.backends.remote.client import Body, Client, Output
 from rawcall.backends.remote.failures import Refused
@@ -71,6 +72,7 @@ class VllmBackend:
         self._is_vllm = self._counts or listed.owned_by == "vllm"
         self._takes_optional_fields = True
         self._takes_tags = False
+        self._known_scores = KnownScores()
         self.abilities = Abilities(prefill=True, grammar=True, probabilities=True, concurrent=True)
         self.abilities = self._tried_abilities()
         self._takes_tags = self._is_vllm and self.abilities.grammar and self._obeys_tags()
@@ -99,6 +101,9 @@ class VllmBackend:
             yield self._limit - length
 
     def score(self, scoring: Scoring) -> list[float]:
+        return self._known_scores.recall(scoring, partial(self._ask_for_scores, scoring))
+
+    def _ask_for_scores(self, scoring: Scoring) -> list[float]:
         with cancelled_by(scoring.cancel):
             return score_prompts(self._client, self._model, tokenized(scoring, self._ids, self.context_size))
 

@@ -102,7 +102,7 @@ def test_a_prefix_may_end_inside_a_long_alternative_that_was_just_scored(backend
 
 
 def test_recent_questions_are_not_read_again_and_few_are_kept(tiny, monkeypatch):
-    monkeypatch.setattr("rawcall.backends.local.scoring._SCORES_KEPT", 6)  # two questions of two scores
+    monkeypatch.setattr("rawcall.backends.known_scores._SCORES_KEPT", 6)  # two questions of two scores
     backend, answers, were_read = tiny("plain"), [], []
     first, second, third = Scoring("Go", ["ab", "cd"]), Scoring("Go", ["cd", "ab"]), Scoring("No", ["ab", "cd"])
     for question in (first, second, first, third, first, second):

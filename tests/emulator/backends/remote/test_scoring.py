@@ -26,6 +26,13 @@ def test_each_continuation_gets_the_sum_for_its_own_tokens(mock, connect):
     assert backend.score(Scoring(PROMPT, [])) == []
 
 
+def test_a_question_is_put_to_the_engine_once(mock, connect):
+    backend = connect(mock)
+    first, asked = backend.score(Scoring(PROMPT, ["Hello", "No"])), len(mock.bodies)
+    assert backend.score(Scoring(PROMPT, ["Hello", "No"])) == first
+    assert len(mock.bodies) == asked
+
+
 def test_a_token_that_spans_the_seam_belongs_to_every_continuation(mock, connect):
     scores = connect(mock).score(Scoring(PROMPT + "Hello the", ["re", "."]))
     assert scores == pytest.approx([LIKELY, LIKELY + UNLIKELY])
@@ -56,10 +63,10 @@ def test_llama_server_is_asked_once_for_tokens_that_continuations_share(start_mo
 
 def test_vllm_gets_all_continuations_at_once_unless_its_reply_would_be_huge(start_mock, connect, monkeypatch):
     mock = start_mock("vllm")
-    backend, scoring = connect(mock), Scoring(PROMPT, ["Hello", "No", "Yes"])
+    backend, other, scoring = connect(mock), connect(mock), Scoring(PROMPT, ["Hello", "No", "Yes"])
     together = backend.score(scoring)
     monkeypatch.setattr(vllm_scoring, "_TOKENS_IN_A_REQUEST", 25)
-    assert backend.score(scoring) == together
+    assert other.score(scoring) == together
     assert [len(body["prompt"]) for body in mock.bodies] == [3, 2, 1]
 
 

@@ -62,8 +62,16 @@ def test_a_question_for_what_may_be_a_lookup_is_not_taken_for_a_prohibition(led,
     def tally():
         """Go through the payments."""
 
-    beliefs = {r"It returns$": 1.5, r"(does not want Bob to|told him not)$": 2.5, r"(wonders|wondered)$": asks}
+    beliefs = {r"payments.\nIt returns$": 1.5, r"(not want Bob to|told him not)$": 2.5, r"(wonders|wondered)$": asks}
     assert len(led("tally()", beliefs=beliefs).complete(said, tools=[tally]).tool_calls) == made
+
+
+@pytest.mark.parametrize("habit", [-9, 0, 9])
+def test_a_models_habit_of_taking_every_tool_for_one_kind_changes_nothing(led, tools, habit):
+    beliefs = ACTS | {r"(wonders|wondered)$": 9, r"It makes$": habit}
+    lookup = led('get_weather(city="Oslo")', beliefs=beliefs).complete("Weather in Oslo?", tools=tools[:1])
+    action = led("set_timer(minutes=5)", beliefs=beliefs).complete("Is the timer at 5 minutes?", tools=tools[1:])
+    assert lookup.tool_calls and not action.tool_calls
 
 
 def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):

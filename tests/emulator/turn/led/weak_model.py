@@ -8,6 +8,7 @@ from rawcall import ScriptedBackend
 from rawcall.aids.weights import Weights
 from rawcall.backends.protocol import Abilities
 from rawcall.grammar.nodes import Prose
+from rawcall_templates.phrasing import constant
 
 # Plain ones, so that these tests show what the policy does with its evidence, and outlive a refit.
 WEIGHTS = Weights(
@@ -36,6 +37,12 @@ RELUCTANT, EAGER = {r"no_call\nUser: .*\n$": 9, r"assistant\n\[$": -9}, {r"assis
 
 ACTS = {r"Function: (Set|Edit).*\nIt makes$": 5, r"Function: (Get|Run).*\nIt returns$": 5}
 
+# These draw the line a little below even odds, so a tool of which a test says nothing counts as an action.
+_KNOWN_KINDS = {
+    rf"Function: ({'|'.join(constant('tool_kind', kind))})\nIt {verb}$": 3.3
+    for kind, verb in [("lookups", "returns"), ("actions", "makes")]
+}
+
 
 class WeakModel(ScriptedBackend):
     """Drafts each call in turn. A text's log-probability is -1, plus the number of each pattern that ends with it."""
@@ -46,7 +53,7 @@ class WeakModel(ScriptedBackend):
     def __init__(self, drafts, beliefs, readings=()):
         super().__init__(self._write, context_size=100_000)
         self._readings = dict(readings)  # what it writes on a form, by the start of the line
-        self.drafts, self._beliefs, self.scored = list(drafts), beliefs, 0
+        self.drafts, self._beliefs, self.scored = list(drafts), _KNOWN_KINDS | beliefs, 0
 
     def _write(self, job):
         if job.prompt.endswith("Question:"):
