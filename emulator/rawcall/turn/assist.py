@@ -38,7 +38,8 @@ class AssistPolicy:
         self._choices = Choices(runner, self._model, trace)
         self._sent = self._choices.sent
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
-        self._limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
+        limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
+        self._call = Step("call", limit=limit, overdraft=_UNINVITED_TOKENS, stops_loops=self._aids.arguments)
         self._wanted: list[ToolSpec] = []  # the likeliest tool, and those that other parts of the request may ask for
         self._agenda = Agenda(plan, ())
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
@@ -100,7 +101,7 @@ class AssistPolicy:
             self._show(self._wanted)
             return None
         self._runner.use(agenda.plan)
-        return Step("call", agenda.plan.offered, [*agenda.calls], limit=self._limit, stops_loops=self._aids.arguments)
+        return replace(self._call, tools=agenda.plan.offered, after=[*agenda.calls])
 
     def _first_proposals(self) -> Proposals:
         """The likeliest tool. Failing that, a lookup for an id that it needs, or for a question about it."""
@@ -147,8 +148,8 @@ class AssistPolicy:
         if not self._choices.made and not self._aids.whether and self._plan.request.mode == "auto":
             return Step("free", tools, stops_loops=self._aids.arguments)
         invited = self._plan.request.mode == "required" or (not self._sent and self._model.of_opening() > 0)
-        limit = None if invited else self._limit
-        return Step("call", tools, [*self._echoes()[:1], *self._sent], limit=limit, stops_loops=self._aids.arguments)
+        limit = None if invited else self._call.limit
+        return replace(self._call, tools=tools, after=[*self._echoes()[:1], *self._sent], limit=limit)
 
     def _without_a_call(self) -> Review:
         request = self._plan.request

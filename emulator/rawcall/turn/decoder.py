@@ -202,7 +202,9 @@ class GrammarDecoder(Decoder):
             prefill, start = "", call_prefix(runner) + dialect.written_opener
         tools = step.tools or [tool for tool in runner.plan.shown if tool.name in allowed]
         grammar = step_grammar(dialect, tools, start, (dialect.closer, link) if link else (dialect.closer,))
-        output = runner.complete(prefill=prefill, grammar=grammar, limit=step.limit, logprobs=True)
+        output = runner.complete(
+            prefill=prefill, grammar=grammar, limit=step.limit, overdraft=step.overdraft, logprobs=True
+        )
         text = output.text.strip()
         draft = Draft(call_tokens=output.tokens, text=text, goes_on=bool(link) and text.endswith(link))
         written = dialect.read(dialect.as_reply(text.removeprefix(start.strip()).lstrip()), allowed)

@@ -8,6 +8,7 @@ the budget has retries. Prose is sent while it is written; a call is sent only h
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from rawcall.backends.protocol import Backend
 from rawcall.reply import Event, Outcome, Reply, Trace, Usage
@@ -16,7 +17,7 @@ from rawcall.turn.decoder import decoder_for
 from rawcall.turn.plan import Plan
 from rawcall.turn.reply_builder import ReplyBuilder
 from rawcall.turn.runner import Runner
-from rawcall.turn.steps import Draft, Policy, Step
+from rawcall.turn.steps import Draft, Policy, Review, Step
 
 MakePolicy = Callable[[Plan, Runner, Trace], Policy]
 
@@ -43,6 +44,8 @@ def run_turn(
             continue
 
         review = policy.review(step, draft)
+        if step.overdraft and review.commit and draft.call_tokens > budget.tokens_left:
+            draft, review = replace(draft, cut=True), Review()
         for call, confidence in review.commit:
             trace.repairs += call.repairs
             builder.send_call(call, confidence)

@@ -95,10 +95,11 @@ class Runner:
         grammar: Node | None = None,
         json_schema: Mapping[str, Any] | None = None,
         limit: int | None = None,
+        overdraft: int = 0,
         logprobs: bool = False,
     ) -> Iterator[tuple[Output, Iterator[str]]]:
         """Gives the output, and its text piece by piece. Leaving the block ends the backend's work."""
-        request, output, left = self.plan.request, Output(), self._budget.tokens_left
+        request, output, left = self.plan.request, Output(), max(self._budget.tokens_left, overdraft)
         begun = self.written + prefill
         open_ended = not (limit or request.max_tokens or self.plan.context)
         job = Job(

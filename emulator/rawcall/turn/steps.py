@@ -21,6 +21,7 @@ class Step:
     note: str = ""  # a correction for the model to read first
     reminder: str = ""  # the same, where there is nothing to correct
     limit: int | None = None  # tokens, for a call that the model did not set out to write
+    overdraft: int = 0  # tokens that a call may take whatever the budget, since it may yet be withheld
     stops_loops: bool = False  # give up a text in which the same few tokens come over and over
     topic: str = ""  # what a question is to ask for
     wording: str = ""  # the whole question, where the model is not to write it

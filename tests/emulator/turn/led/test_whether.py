@@ -74,6 +74,14 @@ def test_a_models_habit_of_taking_every_tool_for_one_kind_changes_nothing(led, t
     assert lookup.tool_calls and not action.tool_calls
 
 
+@pytest.mark.parametrize(("beliefs", "text", "reason"), [(RELUCTANT, "In words.", "stop"), (EAGER, "", "length")])
+def test_only_a_call_that_is_due_has_to_fit_max_tokens(led, tools, beliefs, text, reason):
+    emulator = led(f'get_weather(city="{"Llanfair " * 9}")', beliefs=beliefs)
+    reply = emulator.complete("How is it in Llanfair?", tools=tools[:1], max_tokens=12)
+    assert (reply.text, reply.tool_calls, reply.finish_reason) == (text, (), reason)
+    assert reply.usage.completion_tokens <= 12
+
+
 def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):
     emulator = led(*['get_weather(city="Oslo")'] * 2, beliefs=RELUCTANT)
     reply = emulator.complete("Weather in Oslo", tools=tools, tool_choice="required")
