@@ -29,9 +29,11 @@ from rawcall_templates.messages import Message
 _CAPITALISED = re.compile(r"[A-ZÀ-ÝА-Я][\w&-]*(?: [A-ZÀ-ÝА-Я][\w&-]+)*")
 _WHOLE_NAME = re.compile(f"{_CAPITALISED.pattern}(?:, {_CAPITALISED.pattern})?")
 _ASKS_FOR_REGION = re.compile(r"[A-Z]\w{1,30}, [A-Z]|\b(?:[Ss]tate|[Cc]ountry)\b")
+# As in "copper and tin". What follows tells the second word from a verb that begins a new clause.
+_PAIR = re.compile(r"\b(\w{1,32})(?=,? and (?:the )?(\w{1,32})(?:[.,?!]|$| (?:in|for|on|at|to|off)\b))")
 _DENIALS = frozenset("no not t never without avoid except exclude excluding skip off".split())  # noqa: SIM905
 _NEARBY = 3  # words
-_SCALES = (-1, 0.01, 1e3, 1e6, 1e9)
+_SCALES = (-1, 1e-6, 1e-3, 0.01, 1e3, 1e6, 1e9)
 _BRIEF = 48  # bytes, which say about as much in any script
 _MOST_MENTIONS, _MOST_CHOICES = 3, 6
 
@@ -57,6 +59,7 @@ class Mentions:
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
         self._identifiers = [*ADDRESS.findall(self._request)[:2], *IDENTIFIER.findall(self._system)[:2]]
         self._numbers = list(dict.fromkeys(numbers_in(self._request)))
+        self._pairs = _PAIR.findall(self._request.casefold())[:8]
         self._comma_numbers = decimal_commas_in(self._said)[-16:]
         before = text_of(messages[:start][-24:], "user", "assistant", "tool")
         self.is_brief = len(self._request.encode(errors="replace")) < _BRIEF
@@ -70,10 +73,11 @@ class Mentions:
         slots = (
             it for call in calls if call.name in tools for it in slots_of(tools[call.name]) if it.key in call.arguments
         )
-        spare = self._stems - stems_of(used)
+        spare, words = self._stems - stems_of(used), set(PLAIN_WORD.findall(used.casefold()))
         return (
             any(number not in numbers for number in self._numbers)
             or any(text.casefold() not in used.casefold() for text in self._texts)
+            or any(first in words and second not in words for first, second in self._pairs)
             or any(stems_of(str(choice)) & spare for slot in slots for choice in slot.choices)
         )
 
@@ -129,7 +133,8 @@ class Mentions:
         return kept | moved
 
     def is_said(self, value: Any) -> bool:
-        return stands_in(self._said, value) or self.lists.is_named(value)
+        spoken = value.replace("_", " ") if isinstance(value, str) else value
+        return stands_in(self._said, value) or stands_in(self._said, spoken) or self.lists.is_named(value)
 
     def has_lost_its_comma(self, value: Any) -> bool:
         """As 1250 and 12500 have, where someone said "12,50"."""
@@ -169,10 +174,11 @@ class Mentions:
         }
 
     def _is_denied(self, slot: Slot) -> bool:
-        """Whether a "not" stands shortly before a word of the key."""
-        said, key = words_of(self._request), {word[:WORD_START] for word in words_of(slot.key) if len(word) > 3}
-        places = (at for at, word in enumerate(said) if word[:WORD_START] in key)
-        return any(_DENIALS.intersection(said[max(at - _NEARBY - 1, 0) : at]) for at in places)
+        """Whether a "not" stands shortly before a word of the key, in its clause."""
+        key = {word[:WORD_START] for word in words_of(slot.key) if len(word) > 3}
+        clauses = map(words_of, re.split("[,.;?!] ", self._request))
+        places = ((said, at) for said in clauses for at, word in enumerate(said) if word[:WORD_START] in key)
+        return any(_DENIALS.intersection(said[max(at - _NEARBY - 1, 0) : at]) for said, at in places)
 
     def _is_scaled(self, value: Any) -> bool:
         """As 0.08 is from "8%", 2000000 from "$2M", or -5 from "a loss of 5"."""

@@ -123,7 +123,10 @@ class ArgumentForm:
         room = self._plan.context is None or self._plan.measure(prompt) + _LONGEST_READING < self._plan.context
         for schema in schemas if room else ():
             output = self._runner.complete(
-                prompt=prompt, grammar=series(" ", Json(schema), "\n"), limit=_LONGEST_READING, overdraft=_LONGEST_READING
+                prompt=prompt,
+                grammar=series(" ", Json(schema), "\n"),
+                limit=_LONGEST_READING,
+                overdraft=_LONGEST_READING,
             )
             with suppress(ValueError):  # it was cut off
                 yield json.loads(unescape(output.text))

@@ -18,7 +18,7 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
-_ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.5, 0.4  # a needless lookup does little harm
+_ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.55, 0.4  # a needless lookup does little harm
 _ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind a call of another tool, where less speaks against it
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
@@ -97,8 +97,8 @@ class Choices:
         moved = replace(written, arguments=self._plan.mentions.by_units(written.arguments, keys))
         if not self._aids.arguments or moved == written or not self._is_valid(moved):
             return written
-        as_written, as_moved = self._model.of_request_given_calls([written, moved])
-        return self._amend(written, moved) if as_moved > as_written + math.log(CLEARLY) else written
+        is_likelier = self._model.of_request_gain(written, moved) > math.log(CLEARLY)
+        return self._amend(written, moved) if is_likelier else written
 
     def _with_arguments_checked(self, written: Call, values: ValueEvidence, after: Sequence[Call]) -> Call:
         """A later call of one tool follows the form of the first, which has been looked at already."""
@@ -113,7 +113,7 @@ class Choices:
             if len(options) > 1 and not values.is_worked_out(line):
                 features = [values.features(line, entry, settled) for entry, _ in options]
                 chances = self._weigh("arguments", [other for _, other in options], features)
-                best = values.preferred(line.slot, [entry for entry, _ in options], chances, call)
+                best = values.preferred(line.slot, options, chances)
                 call, chance = options[best][1], chance * chances[best]
             settled[line.slot.key] = call.arguments.get(line.slot.key)
         self._chances["arguments"] = chance

@@ -166,6 +166,9 @@ class Evidence:
 
     def for_confidence(self, call: Call, draft: Draft, chances: dict[str, float]) -> Features:
         """`chances` are those of the choices that led to the call, by question."""
+        values = [*call.arguments.values()]
+        texts = [value for value in values if isinstance(value, str)]
+        shared_words = self._plan.retrieval.features.get(call.name, {}).get("shared_words", 0.0)
         return {
             "bias": 1.0,
             **{question: math.log(max(chance, 0.01)) for question, chance in chances.items()},
@@ -173,9 +176,14 @@ class Evidence:
             "amended": float(call not in draft.calls),
             "length": min(len(call.arguments), 6) / 3,
             "replying": self._replying,
-            "unsaid": min(sum(not self._mentions.is_said(it) for it in call.arguments.values()), 2),
-            "nested": any(isinstance(it, list | dict) for it in call.arguments.values()),
-            "shared_words": self._plan.retrieval.features.get(call.name, {}).get("shared_words", 0.0),
+            "unsaid": min(sum(not self._mentions.is_said(it) for it in values), 2),
+            "nested": any(isinstance(it, list | dict) for it in values),
+            "flags": any(isinstance(it, bool) for it in values),
+            "free_text": min(sum(not self._mentions.stands_out(it) for it in texts), 2),
+            "long_text": any(len(it.split()) > 3 for it in texts),
+            "repeats": any(repeats(it, values[:at]) for at, it in enumerate(values[:16])),
+            "shared_words": shared_words,
+            "no_shared_words": not shared_words and not self._replying,
             "request_length": math.log(1 + len(self._plan.exchanges[-1].request) / 100),
         }
 
@@ -191,6 +199,7 @@ class Evidence:
             "taken": repeats(value, [it for key, it in call.arguments.items() if key != line.slot.key]),
             "names_itself": bool(stems_of(str(value)) & stems_of(f"{call.name} {line.slot.key}")),
             "choice": bool(line.slot.choices),
+            "stands_out": self._mentions.stands_out(value),
         }
 
     def _explained_by(self, call: Call, key: str) -> float:

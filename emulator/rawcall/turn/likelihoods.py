@@ -67,6 +67,11 @@ class Likelihoods:
         earlier = "".join(self._call_entry(call, after[:at]) for at, call in enumerate(after))
         return self._request_given(earlier, [self._call_entry(call, after) for call in calls], _WHOLE)
 
+    def of_request_gain(self, call: CallLike, other: CallLike) -> float:
+        """How much likelier the request is, as a logarithm, given the `other` call in place of this one."""
+        given_call, given_other = self.of_request_given_calls([call, other])
+        return given_other - given_call
+
     def of_opening_words_given(self, call: Call) -> float:
         """Comparable with `of_request_given_tools`."""
         return self._request_given("", [self._call_entry(call, ())], _BRIEF)[0]

@@ -23,6 +23,8 @@ _MOST_COMPARED = 32  # choices, by their meaning
 _MEANT_FLAG = 0.25  # the probability of writing it, key and value
 _NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
 
+Option = tuple[FormEntry, Call]  # a value, and the call with it
+
 
 class ValueEvidence:
     """About one draft."""
@@ -62,7 +64,7 @@ class ValueEvidence:
         odds = entry.likelihood - max(other.likelihood for other in line.entries)
         features = {"form": bounded(odds, -10, 0) / 2}
         if value is None:
-            return features | {"none": 1.0}
+            return features | {"none": 1.0, "no_choice": slot.kind == "choice"}
         signs = self._mentions.signs(slot, value)
         unsaid, others = 1 - signs["said"], [it for key, it in {**self._sound, **settled}.items() if key != slot.key]
         features |= {
@@ -73,16 +75,22 @@ class ValueEvidence:
             "copied_from_example": unsaid * self._is_in_example(slot, value) * (slot.kind != "choice"),
             "completes_draft": self._mentions.completes(value, self._written.arguments.get(slot.key)),
             "meaning": self._meaning(slot, value),
+            "in_description": unsaid * (str(value).casefold() in slot.description.casefold()),
+            "wrong_unit": slot.key
+            not in self._mentions.by_units({slot.key: value}, self._tool.parameters["properties"]),
+            "better_elsewhere": self._gain_elsewhere(line, entry),
         }
         if slot.is_date:
             above = [(it, settled[it.key]) for it in self._date_slots if it.key in settled]
             features |= self._mentions.dates.signs(slot, value, above, slot == self._date_slots[-1])
         if self._lists.lacks(slot, value):
-            features |= {"holds_listed": self._holds_known(value), "unlisted_unsaid": unsaid}
+            features |= {"unlisted": 1.0, "holds_listed": self._holds_known(value), "unlisted_unsaid": unsaid}
         if entry is line.entries[0]:
             # From -2, where the model wrote it against heavy odds, to 1 where it saw no other way.
             sure = 1 + bounded(self._key_logprobs.get(slot.key, 0.0), -4.5, 0) / 1.5
             features |= {"drafted": 1.0, "drafted_first": len(self._plan.exchanges) == 1, "sure": sure}
+            features |= {"sure_said": sure * signs["said"], "drafted_form": features["form"]}
+            features["drafted_unsaid"] = unsaid * (slot.kind != "flag")
             features["habit"] = bounded(entry.odds - entry.support, -10, 0) / 4
         return features
 
@@ -120,22 +128,41 @@ class ValueEvidence:
         fits_elsewhere = self._lists.has(value) or self._holds_known(value) or repeats(value, others)
         return not fits_elsewhere and self._acts
 
-    def preferred(self, slot: Slot, entries: Sequence[FormEntry], chances: Sequence[float], call: Call) -> int:
-        """The draft's entry, which is the first, unless another is clearly better and the model itself prefers it."""
-        drafted = entries[0]
-        dropped = " ".join(str(value) for key, value in self._written.arguments.items() if key not in call.arguments)
+    def preferred(self, slot: Slot, options: Sequence[Option], chances: Sequence[float]) -> int:
+        """The draft's option, which is the first, unless another is better and the model itself prefers it."""
+        margins = [self._margin(slot, entry.value, options[0][0]) for entry, _ in options]
+        ranked = sorted(range(1, len(options)), key=lambda at: -chances[at])
+        better = (at for at in ranked if chances[at] > margins[at] * chances[0])
+        return next((at for at in better if self._is_models_own(slot, options[at], options[0])), 0)
 
-        def is_models_own(entry: FormEntry) -> bool:
-            under_another_key = isinstance(entry.value, str) and is_within(entry.value, dropped)
-            is_a_given_date = entry.odds > 0 and self._mentions.dates.is_said(slot, entry.value)
-            completes_it = entry.odds > 0 and self._mentions.completes(entry.value, drafted.value)
-            if under_another_key or is_a_given_date or completes_it:
-                return True
-            return entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0)
+    def _margin(self, slot: Slot, value: Any, drafted: FormEntry) -> float:
+        """The draft has the benefit of the doubt, unless its value is kept in a fuller form or nothing speaks for it."""
+        dates = self._mentions.dates
+        is_formatted = dates.is_said(slot, value) and not dates.is_said(slot, drafted.value)
+        if is_formatted or self._mentions.completes(value, drafted.value):
+            return 1
+        is_idle = drafted.value is not None and not self._mentions.is_said(drafted.value) and drafted.support <= 0
+        return 1 if is_idle and not (slot.kind == "flag" and self._acts) else CLEARLY
 
-        clear = (at for at, chance in enumerate(chances) if chance > CLEARLY * chances[0])
-        better = [at for at in clear if entries[at].value is None or is_models_own(entries[at])]
-        return max(better, key=chances.__getitem__, default=0)
+    def _is_models_own(self, slot: Slot, option: Option, draft: Option) -> bool:
+        (entry, other), (drafted, call), mentions = option, draft, self._mentions
+        value, is_date = entry.value, mentions.dates.is_said(slot, entry.value)
+        dropped = " ".join(str(it) for key, it in self._written.arguments.items() if key not in call.arguments)
+        if value is None or (isinstance(value, str) and is_within(value, dropped)):
+            return True
+        if entry.odds > 0 and (is_date or mentions.completes(value, drafted.value)):
+            return True
+        if entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0):
+            return True
+        # Any words that are copied from the request make it likelier, so they have to be a name.
+        may_be_a_value = is_date if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
+        return may_be_a_value and self._model.of_request_gain(call, other) > math.log(CLEARLY)
+
+    def _gain_elsewhere(self, line: FormLine, entry: FormEntry) -> float:
+        """How much better the value fits another line of the form, as a singer fits `artist` and not `genre`."""
+        others = (it for other in self.lines if other is not line for it in other.entries)
+        odds = [it.odds for it in others if it.value == entry.value and line.slot.kind != "flag"]
+        return bounded(max(odds, default=entry.odds) - entry.odds, 0, 4) / 2
 
     def _holds_known(self, value: str) -> bool:
         """As "kitchen fans" holds the listed "Kitchen" and the choice "fan"."""
