@@ -34,7 +34,7 @@ class ValueEvidence:
         self._mentions, self._lists = plan.mentions, plan.mentions.lists
         self._written, self._key_logprobs = draft.calls[0], draft.key_logprobs
         self._tool = plan.request.allowed[self._written.name]
-        slots = slots_of(self._tool)
+        slots, self._keys = slots_of(self._tool), self._tool.parameters["properties"]
         self._date_slots = [slot for slot in slots if slot.is_date]
         self._known = [*self._lists.named, *(str(choice) for slot in slots for choice in slot.choices)]
         unlisted = {it.key for it in slots if self._lists.lacks(it, self._written.arguments.get(it.key))}
@@ -76,8 +76,7 @@ class ValueEvidence:
             "completes_draft": self._mentions.completes(value, self._written.arguments.get(slot.key)),
             "meaning": self._meaning(slot, value),
             "in_description": unsaid * (str(value).casefold() in slot.description.casefold()),
-            "wrong_unit": slot.key
-            not in self._mentions.by_units({slot.key: value}, self._tool.parameters["properties"]),
+            "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
         if slot.is_date:
@@ -136,7 +135,7 @@ class ValueEvidence:
         return next((at for at in better if self._is_models_own(slot, options[at], options[0])), 0)
 
     def _margin(self, slot: Slot, value: Any, drafted: FormEntry) -> float:
-        """The draft has the benefit of the doubt, unless its value is kept in a fuller form or nothing speaks for it."""
+        """The draft has the benefit of the doubt, unless it is only being completed or nothing speaks for it."""
         dates = self._mentions.dates
         is_formatted = dates.is_said(slot, value) and not dates.is_said(slot, drafted.value)
         if is_formatted or self._mentions.completes(value, drafted.value):
@@ -154,9 +153,9 @@ class ValueEvidence:
             return True
         if entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0):
             return True
-        # Any words that are copied from the request make it likelier, so they have to be a name.
+        # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
         may_be_a_value = is_date if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
-        return may_be_a_value and self._model.of_request_gain(call, other) > math.log(CLEARLY)
+        return may_be_a_value and not self._acts and self._model.of_request_gain(call, other) > math.log(CLEARLY)
 
     def _gain_elsewhere(self, line: FormLine, entry: FormEntry) -> float:
         """How much better the value fits another line of the form, as a singer fits `artist` and not `genre`."""

@@ -159,6 +159,16 @@ def test_a_corrected_call_is_made_again_after_another_tools_action(led, calls, b
     assert calls(reply) == [("run_tests",)] * again
 
 
+@pytest.mark.parametrize(("said", "count"), [("tin and lead", 2), ("tin and tell me", 1)])
+def test_the_second_of_a_pair_of_words_gets_a_draft_of_its_own(led, monkeypatch, said, count):
+    def get_price(metal: str):
+        """Get a price."""
+
+    use_weights(monkeypatch, next_call={"bias": 9})
+    emulator = led('get_price(metal="tin")', 'get_price(metal="lead")', beliefs=ACTS | {r'"\)\]$': 9})
+    assert len(emulator.complete(f"price {said}", tools=[get_price]).tool_calls) == count
+
+
 def test_the_work_grows_in_step_with_the_number_of_calls(led, tools):
     def scored(count):
         drafts = [f"set_timer(minutes={minutes})" + "," * (minutes < count) for minutes in range(1, count + 1)]

@@ -1,6 +1,7 @@
 """Which values a led model's calls get."""
 
 import json
+from typing import Literal
 
 import pytest
 
@@ -48,6 +49,36 @@ def test_a_value_that_the_model_worked_out_stands_and_one_that_it_writes_by_habi
 def test_that_a_value_was_said_is_not_enough_to_put_it_in_the_drafts_place(led, monkeypatch):
     use_weights(monkeypatch, arguments={"said": 50})
     assert arguments(led("pay(amount=25)").complete(ASKED, tools=[pay])) == [{"amount": 25}]
+
+
+@pytest.mark.parametrize(
+    ("purpose", "owner", "sent"), [("Get", "Ada", "Ada"), ("Get", "us", "Bo"), ("Set", "Ada", "Bo")]
+)
+def test_a_name_that_explains_the_request_replaces_only_a_lookups_value(led, monkeypatch, purpose, owner, sent):
+    use_weights(monkeypatch, arguments={"said": 50})
+    tool = {"name": "orders", "description": purpose, "parameters": {"properties": {"owner": {"type": "string"}}}}
+    beliefs = ACTS | {rf'owner="{owner}"\)\nUser: .*\n$': 3}
+    emulator = led('orders(owner="Bo")', beliefs=beliefs, readings={"owner": f'"{owner}"'})
+    assert arguments(emulator.complete(f"The orders of {owner}", tools=[tool])) == [{"owner": sent}]
+
+
+@pytest.mark.parametrize(("said", "is_kept"), [("six months", True), ("some time", False)])
+def test_only_a_value_that_something_speaks_for_has_the_benefit_of_the_doubt(led, monkeypatch, said, is_kept):
+    def get_rain(span: Literal["six_months", "year"] = "year"):
+        """Get the rainfall."""
+
+    use_weights(monkeypatch, arguments={"none": 0.2})
+    reply = led('get_rain(span="six_months")', beliefs=ACTS).complete(f"Rain over {said}", tools=[get_rain])
+    assert arguments(reply) == [{"span": "six_months"} if is_kept else {}]
+
+
+def test_a_value_counts_against_a_line_where_another_fits_it_better(led, monkeypatch):
+    def get_songs(genre: str = "", artist: str = ""):
+        """Get songs."""
+
+    use_weights(monkeypatch, arguments={"drafted": 1, "better_elsewhere": -2})
+    emulator = led('get_songs(genre="Ada", artist="Ada")', beliefs=ACTS | {r'artist: "Ada"\n$': 3})
+    assert arguments(emulator.complete("Songs of Ada", tools=[get_songs])) == [{"artist": "Ada"}]
 
 
 def run(command: str):
@@ -175,7 +206,9 @@ def test_a_lookups_flag_may_be_turned_round_where_the_user_speaks_of_it(led, sai
     assert arguments(emulator.complete(said, tools=[get_case])) == [{"number": 7, "history": history}]
 
 
-@pytest.mark.parametrize(("said", "agrees"), [("with its history", 1), ("without its history", -1)])
+@pytest.mark.parametrize(
+    ("said", "agrees"), [("with its history", 1), ("without its history", -1), ("or not, its history", 1)]
+)
 def test_a_denial_before_a_flags_name_counts_against_true(led, said, agrees):
     reply = led("get_case(number=7, history=true)", beliefs=ACTS).complete(f"Case 7 {said}", tools=[get_case])
     *_, line = (it for it in reply.trace.weighings if it.question == "arguments")
