@@ -43,7 +43,7 @@ def peaks_of_rawcall(path: str, context: int, threads: int, requests: int) -> li
     with Emulator(path, context_size=context, threads=threads) as emulator:
         for index in range(requests):
             case = CASES[index % CONVERSATIONS]
-            # Most replies are cut short to save time; each still prepares its prompt, grammar and cache entry.
+            # Most replies are cut short to save time. A led model still drafts and weighs its call.
             emulator.complete(f"{case.request} #{index}", tools=case.tools, max_tokens=4 if index % 10 else 64)
             peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     return peaks

@@ -245,8 +245,14 @@ class Context:
 
     def _save_beyond(self, shared: int) -> None:
         """Store the sequence, if enough of it is about to be overwritten."""
-        is_worth_it = len(self._tokens) - shared >= WORTH_SAVING and not self._is_set_aside
-        if is_worth_it and self._snapshots.make_room(self.snapshot_bytes()):
+        if len(self._tokens) - shared < WORTH_SAVING or self._is_set_aside:
+            return
+        size, has_plain_attention = self.snapshot_bytes(), self._model.can_roll_back and not self._model.window
+        if has_plain_attention and (base := self._snapshots.base_for(self._tokens, size)):
+            end = self._native.copy_end(shared_length(base.outline.tokens, self._tokens))
+            self._snapshots.make_room(len(end), base)
+            self._snapshots.add(Snapshot(self._outline(), end, {}, base))
+        elif self._snapshots.make_room(size):
             self._snapshots.add(self._snapshot())
 
     def _keep_on_disk(self, length: int) -> None:
@@ -255,19 +261,25 @@ class Context:
                 if self._disk.has_room_for(self.snapshot_bytes()):
                     self._disk.save(self._snapshot())
 
-    def _snapshot(self) -> Snapshot:
-        length, checkpoints = len(self._tokens), dict(self._checkpoints.states)
+    def _outline(self) -> Outline:
+        length = len(self._tokens)
         earliest = length if 0 < self._model.window < length else self._native.earliest(length)
-        outline = Outline(np.array(self._tokens, dtype=np.int32), earliest, tuple(checkpoints))
-        return Snapshot(outline, self._native.copy_state(), checkpoints)
+        return Outline(np.array(self._tokens, dtype=np.int32), earliest, tuple(self._checkpoints.states))
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(self._outline(), self._native.copy_state(), dict(self._checkpoints.states))
 
     def _restore(self, snapshot: Snapshot) -> bool:
+        whole, tokens = snapshot.base or snapshot, snapshot.outline.tokens
         self._clear()
-        self._make_room(len(snapshot.outline.tokens))
-        if not self._native.set_state(snapshot.state):
+        self._make_room(max(len(tokens), len(whole.outline.tokens)))
+        is_set = self._native.set_state(whole.state)
+        if is_set and snapshot.base:
+            is_set = self._native.set_end(snapshot.state, shared_length(whole.outline.tokens, tokens))
+        if not is_set:
             self._clear()
             return False
-        self._tokens = snapshot.outline.tokens.tolist()
+        self._tokens = tokens.tolist()
         self._checkpoints.replace(snapshot.checkpoints)
         return True
 

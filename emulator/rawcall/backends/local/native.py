@@ -20,6 +20,7 @@ Logits = NDArray[np.float32]
 
 BATCH = 256  # also how long a cancelled turn may go on
 MOST_BRANCHES = 16
+_SPARE_SEQUENCE = 1  # a branch's, which is empty between batches
 STREAMS_BATCH = 32  # what a context with several streams computes at once; it only writes, so its buffers can be small
 
 
@@ -161,6 +162,23 @@ class NativeContext:
                 self._handle, _pointer(state), len(state), sequence, _flags(partial)
             )
         return bool(read)
+
+    def copy_end(self, start: int) -> State:
+        """The state of the tokens from `start` on. Only a model with plain attention has one."""
+        llama_cpp.llama_memory_seq_cp(self._memory, 0, _SPARE_SEQUENCE, start, -1)
+        try:
+            return self.copy_state(sequence=_SPARE_SEQUENCE)
+        finally:
+            self.forget_from(0, _SPARE_SEQUENCE)
+
+    def set_end(self, state: State, start: int) -> bool:
+        """Setting a state empties its sequence first, so this one goes by way of another."""
+        try:
+            is_set = self.forget_from(start) and self.set_state(state, sequence=_SPARE_SEQUENCE)
+            llama_cpp.llama_memory_seq_cp(self._memory, _SPARE_SEQUENCE, 0, -1, -1)
+            return is_set
+        finally:
+            self.forget_from(0, _SPARE_SEQUENCE)
 
     def bytes_per_token(self) -> int:
         """Measured on an empty context, since every architecture lays out its keys and values in its own way."""

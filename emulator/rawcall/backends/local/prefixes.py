@@ -48,6 +48,7 @@ class Snapshot:
     outline: Outline
     state: State
     checkpoints: Mapping[int, State]
+    base: "Snapshot | None" = None  # a whole one; `state` then holds only the tokens after those that the two share
 
     @property
     def bytes(self) -> int:
@@ -71,13 +72,20 @@ class SnapshotStore:
     def outlines(self) -> list[Outline]:
         return [stored.snapshot.outline for stored in self._stored]
 
-    def make_room(self, size: int) -> bool:
-        """Drop snapshots until one of this size fits, unless it never could."""
-        if size > self.capacity:
+    def base_for(self, tokens: Sequence[int], size: int) -> Snapshot | None:
+        """A whole snapshot that is mostly the start of these tokens, whose own state would take `size` bytes."""
+        wholes = (stored.snapshot.base or stored.snapshot for stored in self._stored)
+        shares = {it: shared_length(it.outline.tokens, tokens) for it in wholes if it.bytes + size <= self.capacity}
+        fitting = [it for it, shared in shares.items() if len(it.outline.tokens) / 2 <= shared < len(tokens)]
+        return max(fitting, key=shares.__getitem__, default=None)
+
+    def make_room(self, size: int, base: Snapshot | None = None) -> bool:
+        """Drop snapshots until one of this size fits, with its base, unless it never could."""
+        if size + _bytes_of([base]) > self.capacity:
             return False
         while (
             len(self._stored) >= _MOST_SNAPSHOTS
-            or size + sum(stored.snapshot.bytes for stored in self._stored) > self.capacity
+            or size + _bytes_of([base, *(stored.snapshot for stored in self._stored)]) > self.capacity
         ):
             self._stored.remove(min(self._stored, key=lambda stored: stored.unique / stored.age))
         return True
@@ -101,3 +109,8 @@ class SnapshotStore:
         if len(tokens) - shared_length(tokens, prompt) < WORTH_SAVING:
             self._stored.remove(best)
         return best.snapshot
+
+
+def _bytes_of(snapshots: Iterable[Snapshot | None]) -> int:
+    """A base counts once, for as long as any snapshot rests on it."""
+    return sum(part.bytes for part in {part for it in snapshots if it for part in (it, it.base) if part})

@@ -60,6 +60,16 @@ def test_a_conversation_survives_other_clients_that_share_its_start(checked):
     assert checked(conversation + "More").evaluated <= 4 + 8
 
 
+@pytest.mark.parametrize("kind", ["plain"])
+def test_conversations_that_share_their_start_keep_it_once(backend, checked):
+    conversations = [SYSTEM + mark + text(50, seed) for seed, mark in enumerate("ABCDEFGH")]
+    checked(conversations[0])
+    backend._context._snapshots.capacity = 4 * backend._context.snapshot_bytes()
+    for conversation in conversations[1:]:
+        checked(conversation)
+    assert [checked(conversation + "More").evaluated for conversation in conversations] == [4] * 8
+
+
 def test_a_restored_state_is_not_cut_where_it_would_lack_context(checked):
     checked(SYSTEM)
     checked(text(100, 1))
