@@ -191,15 +191,16 @@ class Evidence:
         """The signs that the user has given a value."""
         entry = line.entry_for(value := call.arguments[line.slot.key])
         signs = self._mentions.signs(line.slot, value)
+        is_taken = repeats(value, [it for key, it in call.arguments.items() if key != line.slot.key])
         return {
             **{name: signs[name] for name in ("said", "fresh", "earlier", "named")},
             "given": bounded(entry.odds, -6, 6) / 2,
             "unsupported": (1 - signs["said"]) * bounded(3 - entry.support, 0, 3) / 1.5,
             "replaced": entry is not line.entries[0],
-            "taken": repeats(value, [it for key, it in call.arguments.items() if key != line.slot.key]),
+            "taken": is_taken,
             "names_itself": bool(stems_of(str(value)) & stems_of(f"{call.name} {line.slot.key}")),
             "choice": bool(line.slot.choices),
-            "stands_out": self._mentions.stands_out(value),
+            "stands_out": self._mentions.stands_out(value) and not is_taken,
         }
 
     def _explained_by(self, call: Call, key: str) -> float:

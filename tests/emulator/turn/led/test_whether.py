@@ -4,7 +4,7 @@ import pytest
 
 from rawcall import Aids
 
-from .weak_model import ACTS, EAGER, RELUCTANT, arguments, pay, reset
+from .weak_model import ACTS, EAGER, RELUCTANT, arguments, pay, reset, use_weights
 
 
 @pytest.mark.parametrize(("mark", "made"), [(r"\?", []), (r"\.", [{"host": "atlas"}])])
@@ -80,6 +80,16 @@ def test_only_a_call_that_is_due_has_to_fit_max_tokens(led, tools, beliefs, text
     reply = emulator.complete("How is it in Llanfair?", tools=tools[:1], max_tokens=12)
     assert (reply.text, reply.tool_calls, reply.finish_reason) == (text, (), reason)
     assert reply.usage.completion_tokens <= 12
+
+
+@pytest.mark.parametrize(("product", "made"), [("Whisk", 1), ("1042", 0)])
+def test_one_number_does_not_pass_for_two_required_values(led, monkeypatch, product, made):
+    def order(customer: str, product: str):
+        """Order a product."""
+
+    use_weights(monkeypatch, first_call={"unrelated.bias": -9, "no_order.bias": -9, "missing.stands_out": -9})
+    reply = led(f'order(customer="1042", product="{product}")').complete("One Whisk for 1042", tools=[order])
+    assert len(reply.tool_calls) == made
 
 
 def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):
