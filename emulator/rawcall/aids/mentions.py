@@ -133,8 +133,8 @@ class Mentions:
         return kept | moved
 
     def is_said(self, value: Any) -> bool:
-        spoken = value.replace("_", " ") if isinstance(value, str) else value
-        return stands_in(self._said, value) or stands_in(self._said, spoken) or self.lists.is_named(value)
+        spellings = {value, value.replace("_", " ")} if isinstance(value, str) else [value]
+        return any(stands_in(self._said, it) for it in spellings) or self.lists.is_named(value)
 
     def has_lost_its_comma(self, value: Any) -> bool:
         """As 1250 and 12500 have, where someone said "12,50"."""
