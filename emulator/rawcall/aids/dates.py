@@ -16,9 +16,9 @@ _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  
 _FROM_TODAY = {"day after tomorrow": 2, "tomorrow": 1, "today": 0, "yesterday": -1}
 _MONTH, _TH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS)]), "(?:st|nd|rd|th)"
 _DATE = re.compile(
-    rf"""\b(?: (?P<iso>\d{{4}}-\d\d-\d\d)
+    rf"""\b(?: (?P<iso>\d{{4}}[-/]\d\d[-/]\d\d)
     | (?P<day>\d\d?){_TH}?\ (?:of\ )?(?P<month>{_MONTH}|this\ month|next\ month)(?:,?\ (?P<year>\d{{4}}))?
-    | (?P<month_first>{_MONTH})\.?\ ?(?:the\ )?(?P<day_last>\d\d?){_TH}?(?:,?\ (?P<year_last>\d{{4}}))?
+    | (?P<month_first>{_MONTH})\.?\ ?(?:the\ )?(?P<day_last>\d\d?){_TH}?(?:,?\ (?:of\ )?(?P<year_last>\d{{4}}))?
     | the\ (?P<day_alone>\d\d?){_TH}(?!\ (?:of\ )?(?:{_MONTH}|this\ month|next\ month)\b)
     | (?:(?P<which>this|next|last)\ )?(?P<weekday>{"|".join(_WEEKDAYS)})(?:\ (?P<week>this|next)\ week)?
     | (?P<near>{"|".join(map(re.escape, _FROM_TODAY))}) )\b""",
@@ -134,7 +134,7 @@ def _day_of(found: re.Match[str], today: date | None) -> date | None:
     said, month = _fields_of(found)
     with suppress(ValueError, OverflowError):  # there is no such day
         if "iso" in said:
-            return date.fromisoformat(said["iso"])
+            return date.fromisoformat(said["iso"].replace("/", "-"))
         if month and "year" in said:
             return date(int(said["year"]), month, int(said["day"]))
         if today is None or said.get("which") == "last":

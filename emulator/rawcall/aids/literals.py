@@ -1,7 +1,9 @@
 """Numbers, names, paths and other values as they stand in a text."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from rawcall.aids.words import PLAIN_WORD, leaves
@@ -15,6 +17,8 @@ _SPELLED = dict(zip([*_UNITS, *_TEENS, *_TENS], [*range(1, 20), *range(20, 100, 
 _NUMBER_WORDS = re.compile(
     r"\b(?:{0})(?:[- ](?:{0}))*\b".format("|".join([*_SPELLED, "hundred", "thousand", "million"]))
 )
+_COUNTS_ONE = re.compile(r"\b(?:a|for|need|want|just|only|with|has|have|book) one\b(?! (?:of|that|in|with|on|at|to)\b)")
+_NUMBER_LIST = re.compile(r"\[-?\d[-\d., ]{0,76}\]")
 MEASURE = re.compile(r"(?<![\d.])(\d{1,15}(?:\.\d{1,15})?)[ -]?([^\W\d_]{0,32})")
 QUOTED = re.compile(r"""(?<!\w)['"‘“«]([^'"’”»\n]{1,60})['"’”»](?!\w)""")
 NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÝА-Я][\w&-]+(?: [A-ZÀ-ÝА-Я][\w&-]+)*")
@@ -59,11 +63,23 @@ def decimal_commas_in(text: str) -> list[float]:
     return [float(f"{whole.replace('.', '')}.{fraction}") for whole, fraction in _DECIMAL_COMMA.findall(text)]
 
 
+def number_lists_in(text: str) -> Iterator[list[float]]:
+    for found in _NUMBER_LIST.findall(text):
+        with suppress(ValueError):
+            yield json.loads(found)
+
+
+def as_digits(word: str) -> str:
+    return str(_SPELLED.get(word, word))
+
+
 def numbers_in(text: str) -> Iterator[float]:
     """Since "3,4" may be one number or two, it gives all three."""
     yield from decimal_commas_in(text)
     for digits in _NUMBER.findall(text):
         yield (float if "." in digits else int)(digits.replace(",", ""))
+    if _COUNTS_ONE.search(text.lower()):  # elsewhere "one" is mostly a pronoun
+        yield 1
     for words in _NUMBER_WORDS.findall(text.lower()):
         parts = re.split("[- ]", words)
         if words != "one" and all(part in _SPELLED for part in parts):

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from rawcall.aids.dates import Dates
@@ -14,7 +15,9 @@ from rawcall.aids.literals import (
     MEASURE,
     NAME,
     QUOTED,
+    as_digits,
     decimal_commas_in,
+    number_lists_in,
     numbers_in,
     repeats,
     stands_in,
@@ -83,6 +86,8 @@ class Mentions:
 
     def are_copied(self, arguments: Mapping[str, Any], tool: ToolSpec) -> bool:
         """Whether every parameter has a value of its own from the request, which is no word of the tool's name."""
+        if any(it.date_format or it.lacks_region(arguments.get(it.key)) for it in slots_of(tool)):
+            return False
         values = [arguments.get(key) for key in tool.parameters["properties"]]
         own = [it for at, it in enumerate(values) if stands_in(self._request, it) and not repeats(it, values[:at])]
         return bool(own) and own == values and not stems_of(str(own)) & stems_of(tool.name) and not self.lists.named
@@ -101,12 +106,32 @@ class Mentions:
         }
         return [self._earlier.get(slot.key), *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
 
+    def item_candidates(self, slot: Slot, drafted: Any) -> list[list[Any]]:
+        """For a list: the drafted items that were touched on with the choices that were said, and the request's own."""
+        kept = [it for it in drafted if self._touches_on(it)] if isinstance(drafted, list) else []
+        kept += [it for it in slot.item_choices if it not in kept and self.is_asked_for(it, ())]
+        return [items for items in (kept, *islice(number_lists_in(self._request), _MOST_MENTIONS)) if items]
+
+    def _touches_on(self, item: Any) -> bool:
+        return self.is_said(item) or self._is_scaled(item) or bool(stems_of(str(item)) & self._user_stems)
+
     def completes(self, value: Any, drafted: Any) -> bool:
         """Whether a name in the request begins with the drafted one, as "Lyon, France" does with "Lyon"."""
         is_longer = (
             isinstance(value, str) and isinstance(drafted, str) and value.startswith((f"{drafted} ", f"{drafted},"))
         )
         return is_longer and value in self._request and bool(_WHOLE_NAME.fullmatch(value))
+
+    def adds_region(self, slot: Slot, value: Any) -> bool:
+        """Whether the value is a place that was said, with the state or country that its parameter asks for."""
+        if not (isinstance(value, str) and "," in value and slot.wants_region):
+            return False
+        return self.is_said(value.partition(",")[0]) and not self.is_said(value)
+
+    def share_with(self, slot: Slot) -> int:
+        """How many of a parameter's words the user has said. Those of its name and choices count thrice."""
+        own, described = stems_of(f"{slot.key} {slot.choices}"), stems_of(slot.description)
+        return 2 * len(own & self._user_stems) + len((own | described) & self._user_stems)
 
     def speaks_of(self, slot: Slot) -> bool:
         return any(word[:WORD_START] in self._user_words for word in words_of(slot.key) if len(word) > 3)
@@ -153,6 +178,8 @@ class Mentions:
 
     def signs(self, slot: Slot, value: Any) -> Features:
         """Where a value stands in the conversation."""
+        if self.adds_region(slot, value):
+            return {**self.signs(slot, value.partition(",")[0]), "lacks_region": 0.0, "adds_region": 1.0}
         stems = stems_of(slot.key if isinstance(value, bool) else str(value) if slot.choices else "")
         words = PLAIN_WORD.findall(str(value).casefold())[:16]
         return {
@@ -170,6 +197,8 @@ class Mentions:
             **self.lists.signs(slot, value),
             "flag_said": (flag_said := isinstance(value, bool) and self.speaks_of(slot)),
             "flag_agrees": flag_said and (-1 if value == self._is_denied(slot) else 1),
+            "lacks_region": slot.lacks_region(value),
+            "items_said": isinstance(value, list) and bool(value) and all(map(self._touches_on, value[:16])),
             "beside_key": bool(self._stems_beside(words) & stems_of(slot.key)),
         }
 
@@ -186,7 +215,7 @@ class Mentions:
 
     def _stems_beside(self, words: list[str]) -> set[str]:
         """Of what the request says just before and after these words, as in "directed by Agnès Varda"."""
-        said, size = PLAIN_WORD.findall(self._request.casefold()), len(words)
+        said, size = [*map(as_digits, PLAIN_WORD.findall(self._request.casefold()))], len(words)
         places = [at for at in range(len(said)) if words and said[at : at + size] == words][:_MOST_MENTIONS]
         beside = (said[max(at - _NEARBY, 0) : at] + said[at + size : at + size + _NEARBY] for at in places)
         return stems_of(" ".join(word for run in beside for word in run))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rawcall_parsers.toolset import ToolSpec
 
 _CLAUSE_END = re.compile(r"(?<=[.?!;,])(?=\s)|(?<=[。？！；，])|(?= (?:and|then) )")
+_JOINER = re.compile(r"\b(?:and|or|also|then|plus|both|each|vs|und|oder|et|ou|y|e|o|en|i|och|ve)\b|[,;&+/\n]|[.?!] ")
 _CLEAR_LEAD = 0.5  # of one tool's match over every other's, which takes a word of its name or description
 _LONGEST_REQUEST, _MOST_CLAUSES, _MOST_PARTS = 1600, 48, 8  # the first is in characters
 
@@ -16,6 +17,11 @@ class Part:
     tool: ToolSpec
     text: str
     tail: Sequence[str]  # its last clauses, which speak of no tool, and so may hold the next part's values
+
+
+def may_hold_several(request: str) -> bool:
+    """Only one plain clause with no word that joins things cannot. Beyond ASCII, those words are not known."""
+    return not request.isascii() or bool(_JOINER.search(request.strip()))
 
 
 def parts_of(request: str, tools: Sequence[ToolSpec], match: Callable[[str], Mapping[str, float]]) -> list[Part]:

@@ -104,7 +104,16 @@ class Retrieval:
     @cached_property
     def parts(self) -> list[Part]:
         tools = [self._request.allowed[name] for name in self.features]
-        return parts_of(self._text, tools, lambda clause: self._matches(stems_of(clause)))
+        return parts_of(self._text, tools, self._matches_of_clause)
+
+    def _matches_of_clause(self, clause: str) -> dict[str, float]:
+        """Where all names have a stem, as `pay_send` and `payment_cancel` do, the word as written tells them apart."""
+        matches, names = self._matches(stems_of(clause)), {name: set(words_of(name)) for name in self._profiles}
+        for word in {it for it in words_of(clause) if stems_of(it)}:
+            owners = [name for name, words in names.items() if word in words]
+            if len(owners) == 1 and sum(stems_of(word) <= stems_of(name) for name in names) > 1:
+                matches[owners[0]] += _IN_DESCRIPTION
+        return matches
 
     def companions(self, main: ToolSpec) -> list[ToolSpec]:
         """Other tools that the words which this one leaves over may ask for."""

@@ -9,6 +9,7 @@ from rawcall.grammar.subschemas import choices_of, resolved, types_of, variants
 from rawcall_parsers.toolset import ToolSpec
 
 _NAMES_A_FORMAT = re.compile(r"YYYY|HH:MM|\bISO\b|\bformat", re.IGNORECASE)
+_NAMES_A_REGION = re.compile(r"(?i:\b(?:city|town)(?:,| and) (?:state|country)\b)|[A-Z][a-z]{2,30}, [A-Z]{2}['\"]")
 _DATE_FORMAT = re.compile(r"\b(?:YYYY([-/.])MM\1DD|MM([-/.])DD\2YYYY|DD([-/.])MM\3YYYY)\b(?! to | ?HH)", re.IGNORECASE)
 
 
@@ -21,6 +22,7 @@ class Slot:
     is_required: bool
     has_format: bool  # so the user's own words are no candidate for it
     date_format: str  # for strftime, where the parameter asks for a day in some format
+    item_choices: list[Any]  # where it is a list
 
     @property
     def label(self) -> str:
@@ -34,6 +36,14 @@ class Slot:
     @property
     def is_date(self) -> bool:
         return self.kind == "text" and (bool(self.date_format) or words_of(self.key)[-1:] in (["date"], ["day"]))
+
+    @property
+    def wants_region(self) -> bool:
+        """As "The city and state" does."""
+        return self.kind == "text" and bool(_NAMES_A_REGION.search(self.description))
+
+    def lacks_region(self, value: Any) -> bool:
+        return isinstance(value, str) and "," not in value and self.wants_region
 
     def put(self, value: Any, arguments: dict[str, Any]) -> dict[str, Any]:
         """None stands for no value, which is null where the key cannot be left out."""
@@ -51,7 +61,8 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         formatted |= bool(_NAMES_A_FORMAT.search(description))
         is_iso = any(it.get("format") == "date" for it in variants(part, root))
         date_format = _date_format(description, is_iso or ("ISO" in description and words_of(key)[-1:] == ["date"]))
-        slots.append(Slot(key, description, types_of(part, root), choices, required, formatted, date_format))
+        items = [choice for it in variants(part, root) for choice in choices_of(it.get("items"), root)]
+        slots.append(Slot(key, description, types_of(part, root), choices, required, formatted, date_format, items))
     return slots
 
 

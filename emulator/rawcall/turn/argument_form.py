@@ -22,7 +22,7 @@ from rawcall_templates.phrasing import constant, phrase
 
 _LONGEST_CONVERSATION, _LONGEST_SYSTEM, _LONGEST_RESULT, _LONGEST_NOTE = 1600, 600, 300, 120  # characters
 _LONGEST_VALUE = 80  # characters; a longer one is the model's own composition, and is left alone
-_LONGEST_READING = 24  # tokens
+_LONGEST_READING, _LONGEST_REGION = 24, 6  # tokens
 _MOST_SLOTS = 12
 
 
@@ -44,8 +44,8 @@ class FormLine:
 
 
 class ArgumentForm:
-    def __init__(self, runner: Runner, plan: Plan, turns_flags: bool) -> None:
-        self._runner, self._plan, self._mentions, self._turns_flags = runner, plan, plan.mentions, turns_flags
+    def __init__(self, runner: Runner, plan: Plan, only_looks_up: bool) -> None:
+        self._runner, self._plan, self._mentions, self._only_looks_up = runner, plan, plan.mentions, only_looks_up
 
     def lines(self, draft: Call) -> list[FormLine]:
         """There are none where the model cannot be shown the whole request, since it would judge blindly."""
@@ -67,6 +67,7 @@ class ArgumentForm:
                 prompt += (question := self._question(slot))
                 drafted, *others = *self._proposed(draft, slot), *filter(is_own, self._read(slot, prompt))
                 others = [it for it in others if not self._cuts_short(slot, it, drafted)]
+                others += self._with_region(slot, prompt, drafted, others)
                 answers = self._answers(slot, [drafted, *others])
                 texts = [*dict.fromkeys(text for text, _ in answers)]
                 scores, entries = dict(zip(texts, self._runner.score(prompt, texts), strict=True)), []
@@ -105,7 +106,9 @@ class ArgumentForm:
     def _proposed(self, draft: Call, slot: Slot) -> list[Any]:
         drafted = draft.arguments.get(slot.key)
         others = self._mentions.candidates(slot, drafted)
-        if self._turns_flags and slot.kind == "flag" and self._mentions.speaks_of(slot):
+        if self._only_looks_up and "array" in slot.types:
+            others += self._mentions.item_candidates(slot, drafted)
+        if self._only_looks_up and slot.kind == "flag" and self._mentions.speaks_of(slot):
             others += [True, False]
         return [drafted, None, *(value for value in others if len(_spelled(value)) <= _LONGEST_VALUE)]
 
@@ -120,8 +123,7 @@ class ArgumentForm:
         schemas: Sequence[Any] = [{"type": "number" if "number" in slot.types else "integer"}] * (slot.kind == "number")
         if slot.kind == "text" and not slot.has_format and not self._mentions.dates.candidates(slot):
             schemas = [{"enum": spans} for spans in self._spans if spans]
-        room = self._plan.context is None or self._plan.measure(prompt) + _LONGEST_READING < self._plan.context
-        for schema in schemas if room else ():
+        for schema in schemas if schemas and self._has_room(prompt) else ():
             output = self._runner.complete(
                 prompt=prompt,
                 grammar=series(" ", Json(schema), "\n"),
@@ -130,6 +132,20 @@ class ArgumentForm:
             )
             with suppress(ValueError):  # it was cut off
                 yield json.loads(unescape(output.text))
+
+    def _with_region(self, slot: Slot, prompt: str, drafted: Any, others: Sequence[Any]) -> Iterator[str]:
+        """The model's own state or country for a place, unless the user gave one."""
+        is_bare = slot.lacks_region(drafted) and not any(self._mentions.completes(it, drafted) for it in others)
+        begun = prompt + escaped(self._plan, _spelled(f"{drafted},")).removesuffix('"\n')
+        if is_bare and self._mentions.is_said(drafted) and self._has_room(begun):
+            with self._runner.job(prompt=begun, limit=_LONGEST_REGION, overdraft=_LONGEST_REGION) as (output, pieces):
+                any('"' in piece for piece in pieces)
+            region, end, _ = output.text.partition('"')
+            if end and region.replace(" ", "").isalpha():
+                yield f"{drafted}, {region.strip()}"
+
+    def _has_room(self, prompt: str) -> bool:
+        return self._plan.context is None or self._plan.measure(prompt) + _LONGEST_READING < self._plan.context
 
     def _form(self, tool: ToolSpec, system: str, said: Sequence[tuple[str, str]]) -> str:
         system, purpose = (one_line(self._plan, it) for it in (system, tool.description[:_LONGEST_NOTE] or tool.name))

@@ -6,15 +6,19 @@ from itertools import islice
 from math import inf
 
 from rawcall.aids.languages import question_in_language_of
-from rawcall.aids.parts import Part
+from rawcall.aids.parts import Part, may_hold_several
+from rawcall.aids.slots import slots_of
 from rawcall.aids.words import clipped
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.choices import MOST_WEIGHED, Choices
+from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
+from rawcall.turn.recall import Recall
 from rawcall.turn.runner import Runner
+from rawcall.turn.spelling import one_line
 from rawcall.turn.steps import MOST_CALLS, Draft, Review, Step
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
@@ -22,9 +26,11 @@ from rawcall_templates.phrasing import phrase
 
 _UNINVITED_TOKENS = 128  # on top of the request's length, for a call that the model did not set out to write
 _MOST_CANDIDATES = 12
-_WORTH_A_DRAFT = -2.0  # the model's log-odds of another call, from which one is drafted with no other sign of it
+_MOST_OPTIONAL = 3  # parameters in a draft that follows one without end
+_WORTH_A_STEP = -2.0  # the model's log-odds of a call after results, from which one is drafted with no other sign
+_WORTH_READING_AGAIN = 2000  # characters of a conversation
 _MAY_STRAY = 0.15
-_SURE_ENDING = 0.88  # a draft that was closed with this probability has odds below that, and they need not be scored
+_MAY_RECALL = ("answered", "question", "unrelated")  # the objections to a call after which a fact may be read out
 
 Proposals = Iterator[Sequence[ToolSpec]]  # the tools to draft a call from, best first; none leaves it to the model
 
@@ -35,7 +41,8 @@ class AssistPolicy:
         self._aids, self._exchange = plan.settings.aids, plan.exchanges[-1]
         self._model = Likelihoods(runner)
         self._mentions = plan.mentions
-        self._choices = Choices(runner, self._model, trace)
+        self._recall = Recall(plan, self._model)
+        self._choices = Choices(runner, self._model, Evidence(plan, self._model, self._recall), trace)
         self._sent = self._choices.sent
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
@@ -58,8 +65,10 @@ class AssistPolicy:
         return Step("think")
 
     def review(self, step: Step, draft: Draft) -> Review:
-        if step.kind in ("answer", "question") or (step.kind == "free" and not draft.calls):
+        if step.kind in ("answer", "line") or (step.kind == "free" and not draft.calls):
             return Review()
+        if shorter := self._shorter_step(step, draft):
+            return Review(next=shorter)
         commit = self._choices.calls_from(draft, self._insisting, self._agenda) if draft.calls else []
         if commit:  # a tool that was drafted with another's values may do better now that those are used
             self._given_up &= {(sent.name,) for sent in self._sent}
@@ -78,6 +87,19 @@ class AssistPolicy:
                 return Review(commit, self._call_step(tools))
             self._given_up.add(_names(tools))
         return Review(commit) if self._sent else self._without_a_call()
+
+    def _shorter_step(self, step: Step, draft: Draft) -> Step | None:
+        """A weak model fills in every parameter, so its draft may never end. The form can bring a value back."""
+        came_to_nothing = step.kind == "call" and not draft.calls and not draft.cut
+        if not came_to_nothing or step.after or len(step.tools) != 1 or not self._aids.arguments:
+            return None
+        (tool,) = step.tools
+        optional = sorted((it for it in slots_of(tool) if not it.is_required), key=self._mentions.share_with)
+        unended = max(tool.parameters["properties"], key=draft.text.rfind, default="")
+        left_out = {it.key for it in optional if it.key == unended or it in optional[:-_MOST_OPTIONAL]}
+        kept = {key: it for key, it in tool.parameters["properties"].items() if key not in left_out}
+        shorter = replace(tool, parameters=tool.parameters | {"properties": kept})
+        return replace(step, tools=[shorter], note="") if left_out else None
 
     def _parts_around(self, main: ToolSpec) -> list[Part]:
         """Only a request that nothing has followed yet is taken in parts."""
@@ -133,14 +155,15 @@ class AssistPolicy:
         yield from (tool for tool in (*lacking, *self._wanted) if tool.name not in tried)
         if done and not self._sent:
             yield from failed
-        if done and (self._mentions.left_by(done, request.tools) or odds_of_another > _WORTH_A_DRAFT):
+        has_more = may_hold_several(self._exchange.request) and self._mentions.left_by(done, request.tools)
+        if done and (has_more or odds_of_another > (0 if self._sent else _WORTH_A_STEP)):
             yield from (request.allowed[name] for name in tried if name in request.allowed)
 
     def _odds_of_another(self, latest: Draft) -> float:
         if not self._sent:
             return self._model.of_opening()
-        surely_closed = latest.calls and not latest.goes_on and latest.ending_probability > _SURE_ENDING
-        return -inf if surely_closed or self._agenda.has_parts else self._model.of_going_on(self._sent)
+        closed = latest.calls and not latest.goes_on
+        return -inf if closed or self._agenda.has_parts else self._model.of_going_on(self._sent)
 
     def _call_step(self, tools: Sequence[ToolSpec]) -> Step:
         if self._aids.which and any(tool not in self._runner.plan.shown for tool in tools):
@@ -158,11 +181,24 @@ class AssistPolicy:
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
         if self._choices.missing and request.answer is None:
             return Review(next=self._question(self._choices.missing))
-        return Review(next=replace(self._answer, reminder=self._reminder()))
+        reminder = self._reminder()
+        may_recall = not reminder and request.answer is None and self._choices.objection in _MAY_RECALL
+        if may_recall and (prompt := self._recall.prompt):
+            return Review(next=replace(self._answer, kind="line", prompt=prompt))
+        return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
+
+    def _is_plain_talk(self) -> bool:
+        """Shown a tool that is of no use, a weak model talks about that tool, or copies a worked example."""
+        messages = self._plan.request.messages
+        is_short = sum(len(message.text) for message in messages) <= _WORTH_READING_AGAIN
+        return self._choices.is_unrelated and is_short and not any(message.tool_calls for message in messages)
 
     def _question(self, topic: str) -> Step:
+        """Told to ask, a weak model apologises or makes up an answer, so it continues a list of questions instead."""
         said = " ".join(clipped(it.request, 400) for it in self._plan.exchanges[-3:])  # a short reply tells little
-        return Step("question", topic=topic, wording=question_in_language_of(said, topic))
+        request, wanted = (one_line(self._plan, it[:300]) for it in (self._exchange.request, topic))
+        prompt = phrase("question", request=request, topic=wanted)
+        return Step("line", prompt=prompt, wording=question_in_language_of(said, topic))
 
     def _reminder(self) -> str:
         """Unreminded, a weak model claims to have done what was only mentioned, or replies to a result."""

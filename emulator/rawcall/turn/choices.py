@@ -18,8 +18,9 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
-_ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.55, 0.4  # a needless lookup does little harm
+_ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
 _ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind a call of another tool, where less speaks against it
+_SURELY_NOT = 0.1  # the chance that a call is due
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
     "unrelated": "the tool does not serve the request",
@@ -29,10 +30,10 @@ _REASONS = {
 
 
 class Choices:
-    def __init__(self, runner: Runner, model: Likelihoods, trace: Trace) -> None:
+    def __init__(self, runner: Runner, model: Likelihoods, evidence: Evidence, trace: Trace) -> None:
         self._runner, self._plan, self._model, self._trace = runner, runner.plan, model, trace
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
-        self._evidence = Evidence(self._plan, model)
+        self._evidence = evidence
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
@@ -40,6 +41,7 @@ class Choices:
         self.sent: list[Call] = []
         self.withheld: list[Call] = []
         self.objection = ""  # why the first draft was withheld
+        self.is_unrelated = False  # whether the request is surely beside every tool that was tried
         self.missing = ""  # what to ask the user for
 
     @property
@@ -136,7 +138,7 @@ class Choices:
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
             return self._is_due_first(call, values) if self._asks_whether else self._decide(call, True)
-        if self._aids.how_many and identity(call) in map(identity, [*done, *self._amended]):
+        if self._aids.how_many and _gist(call) in map(_gist, [*done, *self._amended]):
             return self._decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
             return self._decide(call, True)
@@ -189,6 +191,8 @@ class Choices:
         if due > self._enough(self._plan.request.tools[call.name]):
             return None
         reason = reasons[against.index(max(against))][0]
+        is_unrelated = reason.name == "unrelated" and due < _SURELY_NOT
+        self.is_unrelated = is_unrelated and (self.is_unrelated or not self.objection)
         self.objection = self.objection or reason.name
         self._decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
         return reason
@@ -207,3 +211,13 @@ class Choices:
         sure = due if accepted or due is None else 1 - due
         self._trace.decisions.append(Decision("call" if accepted else "withhold", reason, call.name, sure))
         return accepted
+
+
+def _gist(call: CallLike) -> tuple[str, str]:
+    """A model that is made to go on may write a call again with a list of names in another order."""
+    names = {
+        key: it
+        for key, it in call.arguments.items()
+        if isinstance(it, list) and all(isinstance(item, str) for item in it)
+    }
+    return identity(Call(call.name, {**call.arguments, **{key: sorted(it) for key, it in names.items()}}))

@@ -13,7 +13,7 @@ from rawcall.grammar.nodes import Node, Prose
 from rawcall.turn.reading import JobReader, Reading
 from rawcall.turn.reply_builder import ReplyBuilder
 from rawcall.turn.runner import Output, Runner
-from rawcall.turn.spelling import call_prefix, escaped, spell_reply, unescaped
+from rawcall.turn.spelling import call_prefix, spell_reply, unescaped
 from rawcall.turn.steps import Draft, Step
 from rawcall_parsers import Call, parse
 from rawcall_parsers.caching import bounded_cache
@@ -23,7 +23,7 @@ from rawcall_templates.phrasing import phrase
 
 _JSON_START = re.compile(r"[{\[]")
 _NOT_BLANK = Prose()
-_LONGEST_QUESTION = 48  # tokens
+_LONGEST_LINE = 64  # tokens
 
 
 def decoder_for(runner: Runner, builder: ReplyBuilder) -> "Decoder":
@@ -49,9 +49,9 @@ class Decoder:
             return Draft()
         if not self._runner.written:
             self._builder.start_afresh()
-        self._runner.tell(step.note or step.reminder)
+        self._runner.tell(step.note or step.reminder, tools=not step.hides_tools)
         self._runner.stops_loops = step.stops_loops
-        write = {"free": self._freely, "call": self._call, "answer": self._answer, "question": self._question}
+        write = {"free": self._freely, "call": self._call, "answer": self._answer, "line": self._line}
         draft = write[step.kind](step)
         return replace(draft, calls=[unescaped(call, self._request.allowed) for call in draft.calls])
 
@@ -104,23 +104,21 @@ class Decoder:
         repeats = ["It only repeats a call whose result it has."] if reading.calls else []
         return self._prose_answer(step, reading, repeats)
 
-    def _question(self, step: Step) -> Draft:
-        question, tokens = (step.wording, self._runner.plan.measure(step.wording)) if step.wording else self._ask(step)
-        if not question.strip() or tokens > self._runner.plan.room:
+    def _line(self, step: Step) -> Draft:
+        """Where it comes to nothing, the model answers in the usual way."""
+        plan = self._runner.plan
+        line, tokens = (step.wording, plan.measure(step.wording)) if step.wording else self._continued(step.prompt)
+        if not line.strip() or tokens > plan.room:
             return self._answer(replace(step, kind="answer"))
-        self._builder.write(question)
+        self._builder.write(line)
         self._builder.flush()
         self._runner.keep("", tokens)
-        return Draft(text=question)
+        return Draft(text=line)
 
-    def _ask(self, step: Step) -> tuple[str, int]:
-        """Told to ask, a weak model apologises or makes up an answer, so it continues a list of questions instead."""
-        plan = self._runner.plan
-        request, topic = (escaped(plan, " ".join(it.split())[:300]) for it in (plan.exchanges[-1].request, step.topic))
-        prompt = self._settings.layout.bos + phrase("question", request=request, topic=topic)
-        with self._runner.job(prompt=prompt, limit=_LONGEST_QUESTION) as (output, pieces):
+    def _continued(self, prompt: str) -> tuple[str, int]:
+        with self._runner.job(prompt=self._settings.layout.bos + prompt, limit=_LONGEST_LINE) as (output, pieces):
             any("\n" in piece for piece in pieces)
-        return "" if output.cut else output.text.partition("\n")[0], output.tokens
+        return "" if output.cut else unescape(output.text.partition("\n")[0]), output.tokens
 
     def _calls_in(self, step: Step, reading: Reading, sent: str) -> Draft:
         """`sent` is the part of the text that has gone out, and counts whatever becomes of the calls."""
@@ -219,8 +217,8 @@ class GrammarDecoder(Decoder):
             return self._sent_back(replace(draft, problems=[problem]), step, "bad_call")
         logprobs = [piece.logprob for piece in output.pieces if piece.logprob is not None]
         if logprobs:  # the last choice is between closing the reply and going on, which says nothing about this call
-            ending = logprobs.pop() if draft.goes_on or (link and dialect.closer) else 0.0
-            draft = replace(draft, probability=math.exp(sum(logprobs)), ending_probability=math.exp(ending))
+            own = logprobs[:-1] if draft.goes_on or (link and dialect.closer) else logprobs
+            draft = replace(draft, probability=math.exp(sum(own)))
         return replace(draft, calls=written.calls, key_logprobs=_key_logprobs(written.calls[0], output))
 
 
@@ -239,7 +237,7 @@ def _key_logprobs(call: Call, output: Output) -> dict[str, float]:
 
 @bounded_cache(megabytes=4)  # a backend keeps its compiled grammars by node
 def _prose_without_calls(names: tuple[str, ...], markers: tuple[str, ...]) -> Node:
-    spelled = (spelling for name in names for spelling in (f"{name}(", f'": "{name}"'))
+    spelled = (spelling for name in names for spelling in (f"{name}(", f"[{name}", f'": "{name}"'))
     return Prose(without=(*markers, *spelled), never_first="[{<")
 
 

@@ -9,6 +9,7 @@ from rawcall.aids.words import stems_of
 from rawcall.turn.argument_form import FormLine
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
+from rawcall.turn.recall import Recall
 from rawcall.turn.steps import Draft
 from rawcall.turn.value_evidence import ValueEvidence
 from rawcall_parsers import Call
@@ -20,9 +21,8 @@ _MAY_BE_FORBIDDEN = -1.0  # a tool that leans only this little towards being a l
 
 
 class Evidence:
-    def __init__(self, plan: Plan, likelihoods: Likelihoods) -> None:
-        self._plan = plan
-        self._model = likelihoods
+    def __init__(self, plan: Plan, likelihoods: Likelihoods, recall: Recall) -> None:
+        self._plan, self._model, self._recall = plan, likelihoods, recall
         self._mentions = plan.mentions
         self._past = [past for exchange in plan.exchanges[:-1] for past in exchange.past_calls]
         self._replying = float(len(plan.exchanges) > 1)
@@ -119,6 +119,8 @@ class Evidence:
                 "in_result": min(len(in_result - in_call), 2),
                 "question": bounded(model.of_intents["question"], -6, 6) / 2,
                 "opens_call": self._opens_call(),
+                "reading_out": bounded(self._recall.odds, -4, 4) / 2,
+                "wants_a_fact": self._recall.odds > 0,
             }
             reasons.append((Call("answered", {}), _named("answered", common | answered)))
         return reasons

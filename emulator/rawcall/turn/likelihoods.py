@@ -95,6 +95,22 @@ class Likelihoods:
         odds = self._intents(before, _SENTENCE_END.split(message, 1)[0])
         return math.exp(odds["agreement"]) / (1 + sum(map(math.exp, odds.values())))
 
+    def of_labels(self, labels: Sequence[str]) -> list[float]:
+        """How much likelier the message makes each label, as that of a fact which it asks for."""
+        lines = [f" {one_line(self._whole, label)}\n" for label in labels]
+        messages = self._said(_BRIEF)[1], constant("fact_label", "any_message")
+        now, by_habit = (self._scores(self._bos + phrase("fact_label", message=it), lines) for it in messages)
+        return [score - habit for score, habit in zip(now, by_habit, strict=True)]
+
+    def of_reading_out(self, label: str) -> float:
+        """The log-odds that the message wants this fact read out, forwards and backwards together."""
+        message = self._said(_BRIEF)[1]
+        asked = self._bos + phrase("reading_out", message=message)
+        forwards = self._scores(asked, constant("reading_out", "answers"))
+        wishes = [str(constant("reading_out", "wish")(one_line(self._whole, label), it)) for it in (True, False)]
+        backwards = self._scores_after(f"{self._bos}{phrase('reading_out')}\n\n", wishes, f"User: {message}\n")
+        return forwards[0] - forwards[1] + backwards[0] - backwards[1]
+
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
         return self._odds_of_a_change(self._description(tool)) - self._least_odds_of_an_action
@@ -126,7 +142,9 @@ class Likelihoods:
     def _request_given(self, earlier: str, entries: Sequence[str], most: int) -> list[float]:
         before, message = self._said(most)
         said = (f"Assistant: {before}\n" if before else "") + f"User: {message}\n"
-        prefix = f"{self._bos}{phrase('backwards')}\n\n{earlier}"
+        return self._scores_after(f"{self._bos}{phrase('backwards')}\n\n{earlier}", entries, said)
+
+    def _scores_after(self, prefix: str, entries: Sequence[str], said: str) -> list[float]:
         scores = self._scores(prefix, [*entries, *(entry + said for entry in entries)])
         return [whole - entry for entry, whole in zip(scores, scores[len(entries) :], strict=False)]
 

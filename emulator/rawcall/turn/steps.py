@@ -13,18 +13,19 @@ MOST_CALLS = 64
 
 @dataclass(frozen=True)
 class Step:
-    """What the model is to write next: its reasoning, whatever it likes, a call, an answer or a question."""
+    """What the model is to write next: its reasoning, whatever it likes, a call, an answer or one line."""
 
-    kind: Literal["think", "free", "call", "answer", "question"]
+    kind: Literal["think", "free", "call", "answer", "line"]
     tools: Sequence[ToolSpec] = ()  # that a call may be of; none means any that is shown
     after: Sequence[Call] = ()  # the calls that already stand in the reply, as the model sees it
     note: str = ""  # a correction for the model to read first
     reminder: str = ""  # the same, where there is nothing to correct
+    hides_tools: bool = False  # for an answer that has nothing to do with them
     limit: int | None = None  # tokens, for a call that the model did not set out to write
     overdraft: int = 0  # tokens that a call may take whatever the budget, since it may yet be withheld
     stops_loops: bool = False  # give up a text in which the same few tokens come over and over
-    topic: str = ""  # what a question is to ask for
-    wording: str = ""  # the whole question, where the model is not to write it
+    prompt: str = ""  # what a line continues, in place of the conversation
+    wording: str = ""  # the whole line, where the model is not to write it
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,6 @@ class Draft:
     probability: float | None = None  # the model's own, of writing the call as it did
     key_logprobs: Mapping[str, float] = field(default_factory=dict)  # the same for each argument, as a logarithm
     goes_on: bool = False  # the model began another call after this one
-    ending_probability: float = 1.0  # of that choice between going on and closing the reply
     cut: bool = False  # the budget ran out
     text: str = ""
     problems: Sequence[str] = ()

@@ -21,6 +21,7 @@ CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave 
 _NAMED = 0.5  # of the words of a tool's name
 _MOST_COMPARED = 32  # choices, by their meaning
 _MEANT_FLAG = 0.25  # the probability of writing it, key and value
+_COST_OF_A_REGION = math.log(10)  # a form finds any longer value less likely
 _NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
 
 Option = tuple[FormEntry, Call]  # a value, and the call with it
@@ -149,7 +150,10 @@ class ValueEvidence:
         dropped = " ".join(str(it) for key, it in self._written.arguments.items() if key not in call.arguments)
         if value is None or (isinstance(value, str) and is_within(value, dropped)):
             return True
-        if entry.odds > 0 and (is_date or mentions.completes(value, drafted.value)):
+        is_longer = mentions.completes(value, drafted.value) or mentions.adds_region(slot, value)
+        if entry.odds > 0 and (is_date or is_longer):
+            return True
+        if is_longer and slot.wants_region and entry.likelihood > drafted.likelihood - _COST_OF_A_REGION:
             return True
         if entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0):
             return True

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from .weak_model import ACTS, RELUCTANT, WeakModel, pay, reset
+from .weak_model import ACTS, RELUCTANT, WeakModel, pay, reset, use_weights
 
 
 @pytest.mark.parametrize(
@@ -68,3 +68,19 @@ def test_the_question_is_in_the_users_language_where_there_is_one_for_it(led, sa
     reply = led('get_weather(loc="London")', beliefs={r"\): not given\n$": 3}).complete(said, tools=[tool])
     assert (reply.tool_calls, reply.text) == ((), question)
     assert reply.usage.completion_tokens
+
+
+@pytest.mark.parametrize(
+    ("doubt", "system", "sees_the_tool"),
+    [(9, "Be brief.", False), (1, "Be brief.", True), (9, "Be brief. " * 300, True)],
+)
+def test_a_short_talk_that_is_surely_beside_the_tools_is_answered_without_them(
+    led, monkeypatch, doubt, system, sees_the_tool
+):
+    use_weights(monkeypatch, first_call={"unrelated.bias": doubt, "missing.bias": -9, "no_order.bias": -9})
+    emulator = led("pay(amount=1)")
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": "How do bees fly?"}]
+    assert emulator.complete(messages, tools=[pay]).text == "In words."
+    last = emulator.backend.jobs[-1]
+    assert ("Pay an amount" in last.prompt) == sees_the_tool
+    assert "[pay" in last.grammar.without

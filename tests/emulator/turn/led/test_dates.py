@@ -44,6 +44,8 @@ def sent(led, monkeypatch):
         ("next Wednesday", "05.02.2031"),
         ("on Friday next week", "07.02.2031"),
         ("on 2031-05-06", "06.05.2031"),
+        ("on 2031/05/06", "06.05.2031"),
+        ("on June 9th of 2032", "09.06.2032"),
     ],
 )
 def test_a_date_goes_out_in_the_format_that_the_description_asks_for(sent, said, day):

@@ -8,7 +8,7 @@ from rawcall import Aids
 from rawcall.aids.weights import Weights
 from rawcall.backends.protocol import Piece
 
-from .weak_model import ACTS, EAGER, WEIGHTS, arguments, push, reset, use_weights
+from .weak_model import ACTS, EAGER, WEIGHTS, arguments, pay, push, reset, use_weights
 
 
 def test_a_draft_that_went_out_amended_is_not_sent_again_as_it_was(led):
@@ -179,3 +179,18 @@ def test_the_work_grows_in_step_with_the_number_of_calls(led, tools):
         return emulator.backend.scored
 
     assert scored(60) < 6 * scored(10)
+
+
+@pytest.mark.parametrize(("said", "drafts"), [("Pay 5 for Lisbon", 1), ("Pay 5 and 7", 2), ("Плати 5 и 7", 2)])
+def test_a_value_left_over_in_one_plain_clause_is_worth_no_second_draft(led, said, drafts):
+    emulator = led("pay(amount=5)", "pay(amount=5)")
+    emulator.complete(said, tools=[pay])
+    assert sum(job.logprobs for job in emulator.backend.jobs) == drafts
+
+
+@pytest.mark.parametrize(("first", "second", "sent"), [('["a", "b"]', '["b", "a"]', 1), ("[1, 2]", "[2, 1]", 2)])
+def test_a_list_of_names_in_another_order_makes_no_new_call(led, monkeypatch, first, second, sent):
+    use_weights(monkeypatch, next_call={"bias": 9})
+    tool = {"name": "tag", "description": "Get", "parameters": {"properties": {"with": {"type": "array"}}}}
+    emulator = led(f"tag(with={first}),", f"tag(with={second})", beliefs=ACTS | {r"\),$": 3})
+    assert len(emulator.complete("Tag it", tools=[tool]).tool_calls) == sent

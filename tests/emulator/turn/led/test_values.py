@@ -270,3 +270,54 @@ def test_a_number_that_lost_its_decimal_comma_does_not_count_as_worked_out(led, 
 def test_a_word_of_the_tools_name_never_takes_a_values_place(led):
     emulator = led('push(branch="main")', readings={"branch": '"Push"'}, beliefs={r'branch: "Push"\n$': 9})
     assert arguments(emulator.complete("Push it", tools=[push])) == [{"branch": "main"}]
+
+
+def tool_with(purpose, **properties):
+    return {"name": "visit", "description": purpose, "parameters": {"properties": properties}}
+
+
+@pytest.mark.parametrize(
+    ("description", "said", "belief", "sent"),
+    [
+        ("The city and state", "Tulsa", -1, "Tulsa, OK"),
+        ("The city and state", "Tulsa", -4, "Tulsa"),
+        ("The city and state", "Tulsa, Oklahoma", -1, "Tulsa, Oklahoma"),
+        ("The city", "Tulsa", 3, "Tulsa"),
+    ],
+)
+def test_the_model_may_add_the_region_that_a_parameter_asks_for(led, monkeypatch, description, said, belief, sent):
+    use_weights(monkeypatch, arguments={"lacks_region": -3, "none": -9})
+    tool = tool_with("Get sights.", place={"type": "string", "description": description})
+    beliefs = ACTS | {r'"Tulsa, \w+"\n$': belief}
+    emulator = led('visit(place="Tulsa")', beliefs=beliefs, readings={"Tulsa,": ' OK"'})
+    assert arguments(emulator.complete(f"What is there in {said}?", tools=[tool])) == [{"place": sent}]
+
+
+@pytest.mark.parametrize(("purpose", "sent"), [("Get", ["Wheelchair ramps", "Cafe"]), ("Set", None)])
+def test_only_a_lookups_list_may_be_changed_to_the_items_that_were_said(led, purpose, sent):
+    drafted, items = ["Wheelchair ramps", "Zoo"], {"enum": ["Wheelchair ramps", "Zoo", "Cafe"]}
+    tool = tool_with(purpose, having={"type": "array", "items": items})
+    emulator = led(f"visit(having={json.dumps(drafted)})", beliefs=ACTS | {r'"Cafe"\]\n$': 3})
+    reply = emulator.complete("A park with a cafe, for my wheelchair", tools=[tool])
+    assert arguments(reply) == [{"having": sent or drafted}]
+
+
+@pytest.mark.parametrize(
+    ("said", "rooms"), [("I need one room", 1), ("I like that one", 3), ("I want one of these", 3)]
+)
+def test_one_is_a_candidate_only_where_it_counts_something(led, said, rooms):
+    tool = tool_with("Get hotels.", rooms={"type": "integer"})
+    reply = led("visit(rooms=3)", beliefs=ACTS | {r"rooms: 1\n$": 3}).complete(said, tools=[tool])
+    assert arguments(reply) == [{"rooms": rooms}]
+
+
+def test_a_draft_without_end_is_followed_by_one_with_fewer_parameters(led):
+    keys = ["depth", "height", "weight", "width", "colour", "notes"]
+    tool = tool_with("Get sights.", **{key: {"type": "string"} for key in keys})
+    endless = 'visit(colour="red", notes="' + " ".join(map(str, range(400)))
+    emulator = led(endless, 'visit(colour="red")', beliefs=ACTS)
+    reply = emulator.complete("Sights whose colour is red, with notes", tools=[tool])
+    assert arguments(reply) == [{"colour": "red"}]
+    first, second = (repr(job.grammar) for job in emulator.backend.jobs if job.logprobs)
+    assert [key for key in keys if key in first] == keys
+    assert [key for key in keys if key in second] == ["width", "colour"]

@@ -58,6 +58,10 @@ class WeakModel(ScriptedBackend):
     def _write(self, job):
         if job.prompt.endswith("Question:"):
             return " Which city?\n"
+        if job.prompt.endswith("Answer:"):
+            return " From the facts.\n"
+        if begun := re.search(r'\n[^\n]*: "([^"\n]+,)\Z', job.prompt):
+            return self._readings.get(begun[1], "")
         if job.prompt.endswith(":"):
             line = job.prompt.rpartition("\n")[2]
             return next((f" {it}\n" for label, it in self._readings.items() if line.startswith(label)), "")

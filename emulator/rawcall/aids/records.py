@@ -1,0 +1,53 @@
+"""The record in an earlier JSON result that a conversation is about, as labelled facts."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rawcall.aids.words import clipped, spaced, words_of
+
+Record = dict[str, str]  # each fact by its label
+
+_LONGEST_RESULT = 20_000  # characters
+_MOST_RECORDS, _MOST_FACTS, _DEEPEST = 32, 24, 4
+
+
+def record_meant(results: Sequence[str], said: Sequence[str]) -> Record:
+    """The one that is named last in what was `said`, or else the only one. It is empty where that is in doubt."""
+    records = [record for result in results for record in _records(_parsed(result))]
+    if len(records) > _MOST_RECORDS:
+        return {}
+    facts = [fact for record in records for fact in set(record.values())]
+    names = [[spaced(it) for it in record.values() if len(it) > 2 and facts.count(it) == 1] for record in records]
+    for text in map(spaced, map(clipped, reversed(said))):
+        if named := [it for it, own in zip(records, names, strict=True) if any(name and name in text for name in own)]:
+            records = named
+            break
+    return records[0] if len(records) == 1 and len(records[0]) <= _MOST_FACTS else {}
+
+
+def _parsed(result: str) -> Any:
+    try:
+        return json.loads(result, parse_float=str) if len(result) <= _LONGEST_RESULT else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def _records(value: Any) -> list[Record]:
+    """A list of objects gives one each, together with the facts of the object that holds the list."""
+    if isinstance(value, list):
+        return [dict(_facts(item)) for item in value if isinstance(item, dict)]
+    if not isinstance(value, dict):
+        return []
+    own, inner = dict(_facts(value)), [it for item in value.values() if isinstance(item, list) for it in _records(item)]
+    return [own | record for record in inner] or [own]
+
+
+def _facts(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items() if len(path) < _DEEPEST else ():
+            yield from _facts(item, (*path, " ".join(words_of(key)) or key))
+        return
+    items = value if isinstance(value, list) else [value]
+    if not any(isinstance(it, dict | list) for it in items):
+        yield " ".join(path), ", ".join(it if isinstance(it, str) else json.dumps(it) for it in items)
