@@ -134,10 +134,10 @@ class ArgumentForm:
                 yield json.loads(unescape(output.text))
 
     def _with_region(self, slot: Slot, prompt: str, drafted: Any, others: Sequence[Any]) -> Iterator[str]:
-        """The model's own state or country for a place, unless the user gave one."""
+        """The model's own state or country for a place, unless the user gave one. For an action, a guess will not do."""
         is_bare = slot.lacks_region(drafted) and not any(self._mentions.completes(it, drafted) for it in others)
         begun = prompt + escaped(self._plan, _spelled(f"{drafted},")).removesuffix('"\n')
-        if is_bare and self._mentions.is_said(drafted) and self._has_room(begun):
+        if is_bare and self._only_looks_up and self._mentions.is_said(drafted) and self._has_room(begun):
             with self._runner.job(prompt=begun, limit=_LONGEST_REGION, overdraft=_LONGEST_REGION) as (output, pieces):
                 any('"' in piece for piece in pieces)
             region, end, _ = output.text.partition('"')

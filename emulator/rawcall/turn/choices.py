@@ -109,7 +109,11 @@ class Choices:
         call, chance, settled = written, 1.0, dict[str, object]()
         for line in values.lines:
             options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
-            options[1:] = [(entry, other) for entry, other in options[1:] if self._is_valid(other)]
+            options[1:] = [
+                (entry, other)
+                for entry, other in options[1:]
+                if self._is_valid(other) and values.is_free(entry.value, settled)
+            ]
             if values.must_keep_a_value(line.slot, call):
                 options = [(entry, other) for entry, other in options if entry.value is not None]
             if len(options) > 1 and not values.is_worked_out(line):

@@ -49,6 +49,8 @@ class Evidence:
         """The reasons against a call that need no draft. A question or a report may well ask for a lookup."""
         acting, reasons = self._model.of_acting(tool), []
         for intent in NO_ORDERS:
+            if intent == "prohibition" and self._is_polled(tool):  # a weak model retells "Done yet?" as one
+                continue
             acts = acting > (_MAY_BE_FORBIDDEN if intent == "prohibition" else 0)
             if not acts and not (self._replying and intent in _NO_LOOKUPS):
                 continue
@@ -108,7 +110,7 @@ class Evidence:
                     _named("missing", {**common, **signs, **own, "acts": unrelated["acts"]}),
                 )
             )
-        if self._past:
+        if self._past and not self._is_polled(tool):
             in_result = stems_of(self._plan.exchanges[-1].request) & stems_of(self._past[-1].result)
             in_call = stems_of(f"{tool.name} {call.arguments} {self._past[-1].call.arguments}")
             answered = {
@@ -188,6 +190,11 @@ class Evidence:
             "no_shared_words": not shared_words and not self._replying,
             "request_length": math.log(1 + len(self._plan.exchanges[-1].request) / 100),
         }
+
+    def _is_polled(self, tool: ToolSpec) -> bool:
+        """Whether this is plainly a lookup, and its latest result said that something is still under way."""
+        is_pending = any(past.call.name == tool.name and past.is_pending for past in self._past[-1:])
+        return is_pending and self._model.of_acting(tool) <= _MAY_BE_FORBIDDEN
 
     def _given(self, line: FormLine, call: Call) -> Features:
         """The signs that the user has given a value."""

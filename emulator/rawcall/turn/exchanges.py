@@ -37,9 +37,13 @@ class PastCall:
     reply: int  # which of the exchange's messages made it
 
     @property
+    def is_pending(self) -> bool:
+        return bool(_PASSING.search(self.result, 0, _OPENING))
+
+    @property
     def tries_allowed(self) -> int:
         """How often this very result may be fetched, where it says that asking again could give another."""
-        if _PASSING.search(self.result, 0, _OPENING):
+        if self.is_pending:
             return _MOST_POLLS
         return _MOST_RETRIES if _FAILED.search(self.result, 0, _OPENING) else 0
 

@@ -128,6 +128,11 @@ class ValueEvidence:
         fits_elsewhere = self._lists.has(value) or self._holds_known(value) or repeats(value, others)
         return not fits_elsewhere and self._acts
 
+    def is_free(self, value: Any, settled: Mapping[str, Any]) -> bool:
+        """One word of the request fills one of an action's parameters. Otherwise it would hide that others lack a value."""
+        is_taken = value is not None and not isinstance(value, bool) and str(value) in map(str, settled.values())
+        return not (is_taken and self._acts)
+
     def preferred(self, slot: Slot, options: Sequence[Option], chances: Sequence[float]) -> int:
         """The draft's option, which is the first, unless another is better and the model itself prefers it."""
         margins = [self._margin(slot, entry.value, options[0][0]) for entry, _ in options]

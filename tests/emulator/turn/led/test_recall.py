@@ -11,6 +11,7 @@ from .weak_model import ACTS, use_weights
 EMMA, PERSUASION = {"title": "Emma", "shelf": "F-12", "pages": 474}, {"title": "Persuasion", "shelf": "F-31"}
 SHELF = {r"Where is it\?\nFact: shelf\n$": 6}
 READ_OUT, EXPLAINED = {r"Answer: from$": 2}, {r"Answer: takes$": 2}
+UNLIKELY = {f"{reason}.bias": -9 for reason in ("unrelated", "missing", "no_lookup")}
 
 
 def books(author: str):
@@ -67,7 +68,10 @@ def test_wanting_a_fact_counts_against_another_lookup(led, monkeypatch, beliefs,
     assert len(ask(led, EMMA, SHELF | beliefs)[0].tool_calls) == calls
 
 
-UNLIKELY = {f"{reason}.bias": -9 for reason in ("unrelated", "missing", "no_lookup")}
+@pytest.mark.parametrize(("state", "calls"), [("queued", 1), ("lent", 0)])
+def test_a_result_that_is_still_under_way_answers_nothing(led, monkeypatch, state, calls):
+    use_weights(monkeypatch, first_call=UNLIKELY | {"answered.bias": 9, "no_lookup.prohibition": 18})
+    assert len(ask(led, EMMA | {"state": state}, {})[0].tool_calls) == calls
 
 
 @pytest.mark.parametrize(

@@ -321,3 +321,17 @@ def test_a_draft_without_end_is_followed_by_one_with_fewer_parameters(led):
     first, second = (repr(job.grammar) for job in emulator.backend.jobs if job.logprobs)
     assert [key for key in keys if key in first] == keys
     assert [key for key in keys if key in second] == ["width", "colour"]
+
+
+def test_an_action_gets_no_guessed_region(led, monkeypatch):
+    use_weights(monkeypatch, arguments={"lacks_region": -3, "none": -9})
+    tool = tool_with("Set a trip.", place={"type": "string", "description": "The city and state"})
+    emulator = led('visit(place="Tulsa")', beliefs=ACTS, readings={"Tulsa,": ' OK"'})
+    assert arguments(emulator.complete("Book Tulsa", tools=[tool])) == [{"place": "Tulsa"}]
+
+
+@pytest.mark.parametrize(("purpose", "nights"), [("Get", 12), ("Set", 1)])
+def test_one_number_is_not_put_into_two_of_an_actions_parameters(led, purpose, nights):
+    tool = tool_with(purpose, room={"type": "integer"}, nights={"type": "integer"})
+    reply = led("visit(room=12, nights=1)", beliefs=ACTS | {r": 12\n$": 3}).complete("Take 12", tools=[tool])
+    assert arguments(reply) == [{"room": 12, "nights": nights}]
