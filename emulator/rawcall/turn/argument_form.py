@@ -134,7 +134,7 @@ class ArgumentForm:
                 yield json.loads(unescape(output.text))
 
     def _with_region(self, slot: Slot, prompt: str, drafted: Any, others: Sequence[Any]) -> Iterator[str]:
-        """The model's own state or country for a place, unless the user gave one. For an action, a guess will not do."""
+        """The model's own state or country for a place, unless the user gave one. An action takes no guess."""
         is_bare = slot.lacks_region(drafted) and not any(self._mentions.completes(it, drafted) for it in others)
         begun = prompt + escaped(self._plan, _spelled(f"{drafted},")).removesuffix('"\n')
         if is_bare and self._only_looks_up and self._mentions.is_said(drafted) and self._has_room(begun):

@@ -129,7 +129,7 @@ class ValueEvidence:
         return not fits_elsewhere and self._acts
 
     def is_free(self, value: Any, settled: Mapping[str, Any]) -> bool:
-        """One word of the request fills one of an action's parameters. Otherwise it would hide that others lack a value."""
+        """Put into several of an action's parameters, one value would hide that the others lack theirs."""
         is_taken = value is not None and not isinstance(value, bool) and str(value) in map(str, settled.values())
         return not (is_taken and self._acts)
 
