@@ -28,7 +28,9 @@ def record_meant(results: Sequence[str], said: Sequence[str]) -> Record:
 
 def _parsed(result: str) -> Any:
     try:
-        return json.loads(result, parse_float=str) if len(result) <= _LONGEST_RESULT else None
+        value = json.loads(result, parse_float=str) if len(result) <= _LONGEST_RESULT else None
+        json.dumps(value, ensure_ascii=False).encode()  # an escape may stand for half a character, which no model reads
+        return value
     except (ValueError, RecursionError):
         return None
 
@@ -40,7 +42,7 @@ def _records(value: Any) -> list[Record]:
     if not isinstance(value, dict):
         return []
     own, inner = dict(_facts(value)), [it for item in value.values() if isinstance(item, list) for it in _records(item)]
-    return [own | record for record in inner] or [own]
+    return [own | record for record in inner[: _MOST_RECORDS + 1]] or [own]
 
 
 def _facts(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:

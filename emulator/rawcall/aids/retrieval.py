@@ -107,13 +107,18 @@ class Retrieval:
         return parts_of(self._text, tools, self._matches_of_clause)
 
     def _matches_of_clause(self, clause: str) -> dict[str, float]:
-        """Where all names have a stem, as `pay_send` and `payment_cancel` do, the word as written tells them apart."""
-        matches, names = self._matches(stems_of(clause)), {name: set(words_of(name)) for name in self._profiles}
-        for word in {it for it in words_of(clause) if stems_of(it)}:
-            owners = [name for name, words in names.items() if word in words]
-            if len(owners) == 1 and sum(stems_of(word) <= stems_of(name) for name in names) > 1:
-                matches[owners[0]] += _IN_DESCRIPTION
+        matches = self._matches(stems_of(clause))
+        for word in self._telling_words.keys() & words_of(clause):
+            matches[self._telling_words[word]] += _IN_DESCRIPTION
         return matches
+
+    @cached_property
+    def _telling_words(self) -> dict[str, str]:
+        """Each word that one name has as written and others only by its stem, as `deposit` beside `deposits_list`."""
+        words = Counter(word for name in self._profiles for word in set(words_of(name)))
+        stems = Counter(stem for name in self._profiles for stem in stems_of(name))
+        own = ((word, name) for name in self._profiles for word in words_of(name) if words[word] == 1)
+        return {word: name for word, name in own if any(stems[stem] > 1 for stem in stems_of(word))}
 
     def companions(self, main: ToolSpec) -> list[ToolSpec]:
         """Other tools that the words which this one leaves over may ask for."""

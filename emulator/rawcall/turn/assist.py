@@ -94,6 +94,8 @@ class AssistPolicy:
         if not came_to_nothing or step.after or len(step.tools) != 1 or not self._aids.arguments:
             return None
         (tool,) = step.tools
+        if self._model.of_acting(tool) > 0:  # without a parameter, an action may reach further
+            return None
         optional = sorted((it for it in slots_of(tool) if not it.is_required), key=self._mentions.share_with)
         unended = max(tool.parameters["properties"], key=draft.text.rfind, default="")
         left_out = {it.key for it in optional if it.key == unended or it in optional[:-_MOST_OPTIONAL]}

@@ -1,9 +1,9 @@
 """What a led turn decides by weighing evidence: which tool, which arguments, and whether a call is due."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
 from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.agenda import Agenda
@@ -12,7 +12,7 @@ from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
-from rawcall.turn.value_evidence import CLEARLY, ValueEvidence
+from rawcall.turn.value_evidence import ValueEvidence
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
@@ -99,8 +99,7 @@ class Choices:
         moved = replace(written, arguments=self._plan.mentions.by_units(written.arguments, keys))
         if not self._aids.arguments or moved == written or not self._is_valid(moved):
             return written
-        is_likelier = self._model.of_request_gain(written, moved) > math.log(CLEARLY)
-        return self._amend(written, moved) if is_likelier else written
+        return self._amend(written, moved) if self._model.is_clearly_better(moved, written) else written
 
     def _with_arguments_checked(self, written: Call, values: ValueEvidence, after: Sequence[Call]) -> Call:
         """A later call of one tool follows the form of the first, which has been looked at already."""
@@ -142,7 +141,7 @@ class Choices:
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
             return self._is_due_first(call, values) if self._asks_whether else self._decide(call, True)
-        if self._aids.how_many and _gist(call) in map(_gist, [*done, *self._amended]):
+        if self._aids.how_many and self._gist(call) in map(self._gist, [*done, *self._amended]):
             return self._decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
             return self._decide(call, True)
@@ -158,6 +157,14 @@ class Choices:
         starts_to_act = all(it.name != call.name for it in done) and self._model.of_acting(tool) > 0
         enough = _ENOUGH_TO_ADD_AN_ACTION if starts_to_act else 0.5
         return self._decide(call, due > enough, "how much more of the request it explains", due)
+
+    def _gist(self, call: CallLike) -> tuple[str, str]:
+        """A model that is made to go on may write a call again with a list of choices in another order."""
+        tools, arguments = self._plan.request.tools, dict(call.arguments)
+        for slot in slots_of(tools[call.name]) if call.name in tools else ():
+            if slot.item_choices and isinstance(items := arguments.get(slot.key), list):
+                arguments[slot.key] = sorted(items, key=str)
+        return identity(Call(call.name, arguments))
 
     def _is_reluctant(self, call: Call, draft: Draft, after: Sequence[Call]) -> bool:
         """Made to write one more call, a model finds a use for any value that is left over."""
@@ -215,13 +222,3 @@ class Choices:
         sure = due if accepted or due is None else 1 - due
         self._trace.decisions.append(Decision("call" if accepted else "withhold", reason, call.name, sure))
         return accepted
-
-
-def _gist(call: CallLike) -> tuple[str, str]:
-    """A model that is made to go on may write a call again with a list of names in another order."""
-    names = {
-        key: it
-        for key, it in call.arguments.items()
-        if isinstance(it, list) and all(isinstance(item, str) for item in it)
-    }
-    return identity(Call(call.name, {**call.arguments, **{key: sorted(it) for key, it in names.items()}}))

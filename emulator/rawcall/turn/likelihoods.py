@@ -16,6 +16,7 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import DIALECTS, CallLike
 from rawcall_templates.phrasing import constant, phrase
 
+CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave a wrong one
 _BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
 _LONGEST_CALL = 400
@@ -67,10 +68,10 @@ class Likelihoods:
         earlier = "".join(self._call_entry(call, after[:at]) for at, call in enumerate(after))
         return self._request_given(earlier, [self._call_entry(call, after) for call in calls], _WHOLE)
 
-    def of_request_gain(self, call: CallLike, other: CallLike) -> float:
-        """How much likelier the request is, as a logarithm, given the `other` call in place of this one."""
+    def is_clearly_better(self, other: CallLike, call: CallLike) -> bool:
+        """Whether the request is clearly likelier given the `other` call in place of this one."""
         given_call, given_other = self.of_request_given_calls([call, other])
-        return given_other - given_call
+        return given_other - given_call > math.log(CLEARLY)
 
     def of_opening_words_given(self, call: Call) -> float:
         """Comparable with `of_request_given_tools`."""

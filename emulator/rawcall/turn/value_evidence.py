@@ -11,13 +11,12 @@ from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import is_within
 from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
-from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.likelihoods import CLEARLY, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
 from rawcall_parsers import Call
 
-CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave a wrong one
 _NAMED = 0.5  # of the words of a tool's name
 _MOST_COMPARED = 32  # choices, by their meaning
 _MEANT_FLAG = 0.25  # the probability of writing it, key and value
@@ -164,7 +163,7 @@ class ValueEvidence:
             return True
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
         may_be_a_value = is_date if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
-        return may_be_a_value and not self._acts and self._model.of_request_gain(call, other) > math.log(CLEARLY)
+        return may_be_a_value and not self._acts and self._model.is_clearly_better(other, call)
 
     def _gain_elsewhere(self, line: FormLine, entry: FormEntry) -> float:
         """How much better the value fits another line of the form, as a singer fits `artist` and not `genre`."""

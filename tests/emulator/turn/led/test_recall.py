@@ -94,6 +94,8 @@ def test_facts_are_labelled_by_their_path_and_spelled_as_in_the_result():
     assert record_meant([result], []) == facts
 
 
-@pytest.mark.parametrize("result", ["", "7", "[1, 2]", "[" * 9000, json.dumps([{"n": it} for it in range(99)])])
-def test_a_result_with_no_record_or_too_many_gives_no_facts(result):
+@pytest.mark.parametrize(
+    "result", ["", "7", r'{"a": "\ud800"}', "[1, 2]", "[" * 9000, json.dumps([{"n": it} for it in range(99)])]
+)
+def test_a_result_with_no_sound_record_or_too_many_gives_no_facts(result):
     assert record_meant([result], ["Where is it?"]) == {}

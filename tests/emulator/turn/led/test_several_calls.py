@@ -188,9 +188,10 @@ def test_a_value_left_over_in_one_plain_clause_is_worth_no_second_draft(led, sai
     assert sum(job.logprobs for job in emulator.backend.jobs) == drafts
 
 
-@pytest.mark.parametrize(("first", "second", "sent"), [('["a", "b"]', '["b", "a"]', 1), ("[1, 2]", "[2, 1]", 2)])
-def test_a_list_of_names_in_another_order_makes_no_new_call(led, monkeypatch, first, second, sent):
+@pytest.mark.parametrize(("items", "sent"), [({"enum": ["a", "b"]}, 1), ({"type": "string"}, 2)])
+def test_a_list_of_choices_in_another_order_makes_no_new_call(led, monkeypatch, items, sent):
     use_weights(monkeypatch, next_call={"bias": 9})
-    tool = {"name": "tag", "description": "Get", "parameters": {"properties": {"with": {"type": "array"}}}}
-    emulator = led(f"tag(with={first}),", f"tag(with={second})", beliefs=ACTS | {r"\),$": 3})
-    assert len(emulator.complete("Tag it", tools=[tool]).tool_calls) == sent
+    properties = {"via": {"type": "array", "items": items}}
+    tool = {"name": "route", "description": "Get", "parameters": {"properties": properties}}
+    emulator = led('route(via=["a", "b"]),', 'route(via=["b", "a"])', beliefs=ACTS | {r"\),$": 3})
+    assert len(emulator.complete("Route it", tools=[tool]).tool_calls) == sent

@@ -335,3 +335,10 @@ def test_one_number_is_not_put_into_two_of_an_actions_parameters(led, purpose, n
     tool = tool_with(purpose, room={"type": "integer"}, nights={"type": "integer"})
     reply = led("visit(room=12, nights=1)", beliefs=ACTS | {r": 12\n$": 3}).complete("Take 12", tools=[tool])
     assert arguments(reply) == [{"room": 12, "nights": nights}]
+
+
+def test_an_action_whose_draft_has_no_end_keeps_its_parameters_and_is_not_made(led):
+    tool = tool_with("Set hosts back.", host={"type": "string"})
+    emulator = led('visit(host="' + " ".join(map(str, range(400))), "visit()", beliefs=ACTS)
+    assert emulator.complete("Set castor back", tools=[tool]).tool_calls == ()
+    assert emulator.backend.drafts == ["visit()"]
