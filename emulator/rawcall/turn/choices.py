@@ -155,7 +155,7 @@ class Choices:
         if due > 0.5 and self._is_reluctant(call, draft, after) and self._model.of_acting(tool) > 0:
             return self._decide(call, False, "the model would hardly have repeated this action")
         starts_to_act = all(it.name != call.name for it in done) and self._model.of_acting(tool) > 0
-        enough = _ENOUGH_TO_ADD_AN_ACTION if starts_to_act else 0.5
+        enough = _ENOUGH_TO_ADD_AN_ACTION if starts_to_act else max(self._enough(tool), 0.5)
         return self._decide(call, due > enough, "how much more of the request it explains", due)
 
     def _gist(self, call: CallLike) -> tuple[str, str]:

@@ -195,3 +195,11 @@ def test_a_list_of_choices_in_another_order_makes_no_new_call(led, monkeypatch, 
     tool = {"name": "route", "description": "Get", "parameters": {"properties": properties}}
     emulator = led('route(via=["a", "b"]),', 'route(via=["b", "a"])', beliefs=ACTS | {r"\),$": 3})
     assert len(emulator.complete("Route it", tools=[tool]).tool_calls) == sent
+
+
+@pytest.mark.parametrize(("purpose", "sent"), [("Get", 2), ("Set", 1)])
+def test_a_second_action_needs_as_good_a_chance_as_the_first(led, monkeypatch, purpose, sent):
+    use_weights(monkeypatch, next_call={"bias": 0.3})
+    tool = {"name": "dues", "description": purpose, "parameters": {"properties": {"who": {"type": "string"}}}}
+    emulator = led('dues(who="Ada"),', 'dues(who="Bo")', beliefs=ACTS | {r"\),$": 3})
+    assert len(emulator.complete("Ada, as Bo has paid", tools=[tool]).tool_calls) == sent
