@@ -1,6 +1,7 @@
 """The record in an earlier JSON result that a conversation is about, as labelled facts."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,8 +18,8 @@ def record_meant(results: Sequence[str], said: Sequence[str]) -> Record:
     records = [record for result in results for record in _records(_parsed(result))]
     if len(records) > _MOST_RECORDS:
         return {}
-    facts = [fact for record in records for fact in set(record.values())]
-    names = [[spaced(it) for it in record.values() if len(it) > 2 and facts.count(it) == 1] for record in records]
+    holders = Counter(fact for record in records for fact in set(record.values()))
+    names = [[spaced(it) for it in record.values() if len(it) > 2 and holders[it] == 1] for record in records]
     for text in map(spaced, map(clipped, reversed(said))):
         if named := [it for it, own in zip(records, names, strict=True) if any(name and name in text for name in own)]:
             records = named

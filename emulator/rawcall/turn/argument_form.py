@@ -135,11 +135,11 @@ class ArgumentForm:
 
     def _with_region(self, slot: Slot, prompt: str, drafted: Any, others: Sequence[Any]) -> Iterator[str]:
         """The model's own state or country for a place, unless the user gave one. An action takes no guess."""
-        is_bare = slot.lacks_region(drafted) and not any(self._mentions.completes(it, drafted) for it in others)
+        if not (self._only_looks_up and slot.lacks_region(drafted) and self._mentions.is_said(drafted)):
+            return
         begun = prompt + escaped(self._plan, _spelled(f"{drafted},")).removesuffix('"\n')
-        if is_bare and self._only_looks_up and self._mentions.is_said(drafted) and self._has_room(begun):
-            with self._runner.job(prompt=begun, limit=_LONGEST_REGION, overdraft=_LONGEST_REGION) as (output, pieces):
-                any('"' in piece for piece in pieces)
+        if not any(self._mentions.completes(it, drafted) for it in others) and self._has_room(begun):
+            output = self._runner.complete(until='"', prompt=begun, limit=_LONGEST_REGION, overdraft=_LONGEST_REGION)
             region, end, _ = output.text.partition('"')
             if end and region.replace(" ", "").isalpha():
                 yield f"{drafted}, {region.strip()}"

@@ -116,8 +116,7 @@ class Decoder:
         return Draft(text=line)
 
     def _continued(self, prompt: str) -> tuple[str, int]:
-        with self._runner.job(prompt=self._settings.layout.bos + prompt, limit=_LONGEST_LINE) as (output, pieces):
-            any("\n" in piece for piece in pieces)
+        output = self._runner.complete(until="\n", prompt=self._settings.layout.bos + prompt, limit=_LONGEST_LINE)
         return "" if output.cut else unescape(output.text.partition("\n")[0]), output.tokens
 
     def _calls_in(self, step: Step, reading: Reading, sent: str) -> Draft:

@@ -37,7 +37,7 @@ class Recall:
         best = sorted(weighed, key=lambda label: -weighed[label])[:_MOST_SHOWN]
         return {label: weighed[label] for label in best if weighed[label] >= least}
 
-    @property
+    @cached_property
     def odds(self) -> float:
         """The log-odds that the message wants the likeliest fact read out, and not explained or searched for."""
         return self._model.of_reading_out(next(iter(self.asked_for))) if self.asked_for else 0.0

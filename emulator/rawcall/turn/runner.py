@@ -80,10 +80,12 @@ class Runner:
         with self._timed():
             return cast(ScoringBackend, self._backend).score(Scoring(prefix, continuations, self._cancel))
 
-    def complete(self, **options: Any) -> Output:
+    def complete(self, until: str = "", **options: Any) -> Output:
+        """To its end, or to the first piece that holds `until`."""
         with self.job(**options) as (output, pieces):
-            for _ in pieces:
-                pass
+            for piece in pieces:
+                if until and until in piece:
+                    break
         return output
 
     @contextmanager
