@@ -214,6 +214,9 @@ def test_an_invalid_call_is_never_sent(subject):
 def test_llama_server_gives_the_greedy_reply_of_the_model_in_process(in_process, llama_server, question):
     ours, theirs = (emulator.complete(question, tools=TOOLS, max_tokens=24) for emulator in (in_process, llama_server))
     assert (theirs.trace.prompt, theirs.usage.prompt_tokens) == (ours.trace.prompt, ours.usage.prompt_tokens)
-    # Two builds of llama.cpp round differently. That can decide whether the tools are in an answer's prompt.
     assert (calls_of(theirs), "Paris" in theirs.text) == (calls_of(ours), "Paris" in ours.text)
     assert bool(theirs.text) == bool(ours.text)
+    # Two builds of llama.cpp round differently, which long prose would show. For the question that is beside the
+    # tools, it also decides whether they are in the answer's prompt.
+    if "France" not in question:
+        assert theirs.text[:20] == ours.text[:20]
