@@ -46,3 +46,19 @@ def test_an_expected_call_makes_only_one_of_the_models_right():
     ]
     rows = [(row.question, row.right) for row in rows_of(case, weighings)]
     assert rows == [("arguments", [False, True]), ("confidence", [True, False]), ("next_call", [False, True])]
+
+
+@pytest.mark.parametrize(
+    ("kind", "right"),
+    [
+        ("later-report-mention", [False, False, False, True]),
+        ("missing-value", [False, True, False, False]),
+        ("mention", [False, False, True, True]),
+        ("chat", [True, False, True, True]),
+    ],
+)
+def test_a_cases_kind_says_which_reason_against_a_call_is_the_right_one(kind, right):
+    reasons = [(name, {}) for name in ("unrelated", "missing", "prohibition", "report")]
+    case = Case(id="a", kind=kind, messages=[{"role": "user", "content": "Hm."}], tools=[], expected=[])
+    (row,) = rows_of(case, [Weighing("first_call", [("pay", {}), *reasons], [{}] * 5)])
+    assert row.right == [False, *right]

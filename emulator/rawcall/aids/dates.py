@@ -1,12 +1,14 @@
-"""The dates that a conversation speaks of in English or in ISO form. A weak model can pick one, but not convert it."""
+"""The dates and times of day that a conversation speaks of. A weak model can pick one, but not convert it."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from typing import Any
 
+from rawcall.aids.clock import CLOCK_TIME, times_meant
 from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features
 from rawcall.aids.words import words_of
@@ -24,6 +26,8 @@ _DATE = re.compile(
     | (?P<near>{"|".join(map(re.escape, _FROM_TODAY))}) )\b""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
+_HOLDS_A_DAY = re.compile(rf"\d{{4}} | \d/\d | {_DATE.pattern}", _DATE.flags)
+_ZONE = re.compile(r"(?<=:\d\d)(?:Z|[+-]\d\d:\d\d)$")
 _SAYS_TODAY = re.compile(r"\b(?:today|current date)\b[^.\n]{0,60}", re.IGNORECASE)
 _MOST_KEPT, _MOST_PROPOSED = 32, 4
 _NEARBY = 60  # characters
@@ -32,81 +36,119 @@ _NEARBY = 60  # characters
 @dataclass(frozen=True)
 class _Said:
     text: str
-    day: date | None  # None where that takes a year, or today's date, which nobody gave
-    other_days: list[date]  # the words may mean these too, which only the model can tell
+    when: date | time | None  # None where that takes a year, today's date or a half of the day, which nobody gave
+    others: Sequence[date | time]  # the words may mean these too, which only the model can tell
     before: set[str]  # the words that lead up to it
+    place: int
 
     @property
-    def meaning(self) -> date | str:
-        return self.day or self.text.casefold()
+    def meaning(self) -> date | time | str:
+        return self.when or self.text.casefold()
 
 
 class Dates:
     def __init__(self, system: str, conversation: str) -> None:
         stated = (_day_of(it, None) for line in _SAYS_TODAY.findall(system) for it in _DATE.finditer(line))
         self._today = next(filter(None, stated), None)
-        self._said = [  # the latest first
-            _Said(
-                it[0],
-                _day_of(it, self._today),
-                _other_days_of(it, self._today) if self._today else [],
-                set(words_of(conversation[max(it.start() - _NEARBY, 0) : it.start()])),
-            )
-            for it in [*_DATE.finditer(conversation)][::-1][:_MOST_KEPT]
-        ]
+        self._days, self._times = (  # the latest first
+            [self._read(it) for it in [*pattern.finditer(conversation)][::-1][:_MOST_KEPT]]
+            for pattern in (_DATE, CLOCK_TIME)
+        )
 
     def candidates(self, slot: Slot, drafted: Any = None) -> dict[str, str]:
         """From the words of each date to its value: the same words, or the day in the format that is asked for.
 
         Where the draft is another day that the words may mean, they stand for the draft.
         """
-        distinct = {it.meaning: it for it in reversed(self._said)}
-        latest = [distinct[meaning] for meaning in dict.fromkeys(it.meaning for it in self._said)][:_MOST_PROPOSED]
-        values = {it.text: value for it in latest for value in _values(slot, it)}
-        as_drafted = {it.text: drafted for it in latest if drafted in _other_values(slot, it)}
-        return values | as_drafted if slot.is_date else {}
+        said = self._said_for(slot)
+        if not slot.takes_a_day and _HOLDS_A_DAY.search(str(drafted)):  # a time alone would lose it
+            return {}
+        distinct = {it.meaning: it for it in reversed(said)}
+        latest = [distinct[meaning] for meaning in dict.fromkeys(it.meaning for it in said)][:_MOST_PROPOSED]
+        zone = "".join(_ZONE.findall(str(drafted))[:1]) * slot.takes_a_zone  # only the model can know it
+        values = {it.text: value + zone for it in latest for value in _values(slot, it)}
+        stands_for = (it for it in latest if str(drafted).removesuffix(zone) in _other_values(slot, it))
+        return values | {it.text: drafted for it in stands_for}
 
     def is_said(self, slot: Slot, value: Any) -> bool:
         return bool(self._mentions_of(slot, value))
 
+    def days_lacking(self, slots: Sequence[Slot]) -> int:
+        """How many more days a tool requires than were said, as a return trip does after one date."""
+        required = sum(slot.is_required and slot.takes_a_day and not slot.takes_a_time for slot in slots)
+        return max(required - len({it.meaning for it in self._days}), 0)
+
     def signs(self, slot: Slot, value: Any, above: Sequence[tuple[Slot, Any]], is_last: bool) -> Features:
-        """`above` are the values on the lines above, and `is_last` tells that no line for a date follows."""
-        if not self.candidates(slot):
+        """`above` are the values of this kind on the lines above, and `is_last` tells that no such line follows."""
+        if not self.candidates(slot, value):
             return {}
         if not (mentions := self._mentions_of(slot, value)):
             return {"date_unsaid": 1.0}
         it, others = mentions[0], [said for pair in above for said in self._mentions_of(*pair)]
-        days, key = {said.day for said in self._said if said.day}, set(words_of(slot.key)) - {"date"}
+        said, key = self._said_for(slot), set(words_of(slot.key)) - {"date", "time"}
+        days = {each.when.isoformat() for each in said if each.when and slot.takes_a_day}
+        day = it.when.isoformat() if it.when and days else ""
         return {
             "date_said": 1.0,
-            "date_age": min(len({later.meaning for later in self._said[: self._said.index(it)]}), 3) * (not above),
+            "date_age": min(len({later.meaning for later in said[: said.index(it)]}), 3) * (not above),
             "date_taken": any(other.meaning == it.meaning for other in others),
-            "date_too_early": any(it.day and other.day and it.day < other.day for other in others),
-            "date_too_late": not is_last and len(days) > 1 and it.day == max(days),
-            "date_beside_key": bool(key) and any(key <= said.before for said in mentions),
+            "date_too_early": any(day and other.when and day < other.when.isoformat() for other in others),
+            "date_too_late": not is_last and len(days) > 1 and day == max(days),
+            "date_beside_key": bool(key) and any(key <= each.before for each in mentions),
         }
+
+    def _said_for(self, slot: Slot) -> list[_Said]:
+        if slot.takes_a_day:
+            return self._moments if slot.takes_a_time else self._days
+        return self._times if slot.takes_a_time else []
+
+    @cached_property
+    def _moments(self) -> list[_Said]:
+        """Each time of day on the day that was said nearest to it, or today where none was."""
+        moments = []
+        for clock in self._times:
+            today = _Said("today", self._today, [], set(), clock.place)
+            day = min(self._days, key=lambda it: abs(it.place - clock.place), default=today)
+            meant = [
+                datetime.combine(on, at)
+                for on in (day.when, *day.others)
+                for at in clock.others
+                if isinstance(on, date) and isinstance(at, time)
+            ]
+            when = meant[0] if day.when and clock.when else None
+            moments.append(replace(clock, text=f"{day.text} at {clock.text}", when=when, others=meant))
+        return moments
+
+    def _read(self, found: re.Match[str]) -> _Said:
+        before = set(words_of(found.string[max(found.start() - _NEARBY, 0) : found.start()]))
+        if found.re is CLOCK_TIME:
+            times = times_meant(found)
+            when = times[0] if len(times) == 1 or found["minute"] else None  # figures can be taken as they stand
+            return _Said(found[0], when, times, before, found.start())
+        others = _other_days_of(found, self._today) if self._today else []
+        return _Said(found[0], _day_of(found, self._today), others, before, found.start())
 
     def _mentions_of(self, slot: Slot, value: Any) -> list[_Said]:
         if not (slot.is_date and isinstance(value, str)):
             return []
-        whole = None if slot.date_format else _DATE.fullmatch(value)
-        meaning = whole and (_day_of(whole, self._today) or value.casefold())
+        whole = None if slot.date_format else (_DATE if slot.takes_a_day else CLOCK_TIME).fullmatch(value)
+        meaning = whole and self._read(whole).meaning
         return [
             it
-            for it in self._said
+            for it in self._said_for(slot)
             if it.meaning == meaning or value.startswith((*_values(slot, it), *_other_values(slot, it)))
         ]
 
 
 def _values(slot: Slot, said: _Said) -> Iterator[str]:
-    if slot.date_format and said.day:
-        yield said.day.strftime(slot.date_format)
+    if slot.date_format and said.when:
+        yield said.when.strftime(slot.date_format)
     elif not slot.has_format:
         yield said.text
 
 
 def _other_values(slot: Slot, said: _Said) -> list[str]:
-    return [day.strftime(slot.date_format or "%Y-%m-%d") for day in said.other_days]
+    return [it.strftime(slot.date_format or ("%Y-%m-%d" if slot.takes_a_day else "%H:%M")) for it in said.others]
 
 
 def _fields_of(found: re.Match[str]) -> tuple[dict[str, str], int | None]:

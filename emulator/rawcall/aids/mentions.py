@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -11,7 +11,9 @@ from rawcall.aids.dates import Dates
 from rawcall.aids.lists import Lists
 from rawcall.aids.literals import (
     ADDRESS,
+    FILE_NAME,
     IDENTIFIER,
+    JOINED,
     MEASURE,
     NAME,
     QUOTED,
@@ -22,6 +24,7 @@ from rawcall.aids.literals import (
     repeats,
     stands_in,
 )
+from rawcall.aids.measures import conversions
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features
 from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, leaves, stems_of, words_of
@@ -60,8 +63,10 @@ class Mentions:
         found = dict.fromkeys([*self.lists.named, *QUOTED.findall(self._request), *NAME.findall(self._request)][:32])
         texts = {text.casefold(): text for text in reversed(found)}
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
-        self._identifiers = [*ADDRESS.findall(self._request)[:2], *IDENTIFIER.findall(self._system)[:2]]
-        self._numbers = list(dict.fromkeys(numbers_in(self._request)))
+        self._unbroken = [it for kind in (ADDRESS, FILE_NAME, JOINED) for it in kind.findall(self._request)[:8]]
+        self._identifiers = [*self._unbroken[:3], *IDENTIFIER.findall(self._system)[:2]]
+        self._counts = Counter(numbers_in(self._request))
+        self._numbers = [*self._counts]
         self._pairs = _PAIR.findall(self._request.casefold())[:8]
         self._comma_numbers = decimal_commas_in(self._said)[-16:]
         before = text_of(messages[:start][-24:], "user", "assistant", "tool")
@@ -86,7 +91,9 @@ class Mentions:
 
     def are_copied(self, arguments: Mapping[str, Any], tool: ToolSpec) -> bool:
         """Whether every parameter has a value of its own from the request, which is no word of the tool's name."""
-        if any(it.date_format or it.lacks_region(arguments.get(it.key)) for it in slots_of(tool)):
+        if any(
+            it.date_format or self._conversions(it) or it.lacks_region(arguments.get(it.key)) for it in slots_of(tool)
+        ):
             return False
         values = [arguments.get(key) for key in tool.parameters["properties"]]
         own = [it for at, it in enumerate(values) if stands_in(self._request, it) and not repeats(it, values[:at])]
@@ -102,9 +109,25 @@ class Mentions:
         by_kind: dict[str, Sequence[Any]] = {
             "choice": sorted(slot.choices, key=lambda it: not stems_of(str(it)) & self._user_stems)[:_MOST_CHOICES],
             "number": self._numbers[:_MOST_MENTIONS],
-            "text": [] if slot.has_format or self.dates.candidates(slot) else texts,
+            "text": [] if slot.has_format or self.dates.candidates(slot, drafted) else texts,
         }
         return [self._earlier.get(slot.key), *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
+
+    def in_words(self, slot: Slot, drafted: Any) -> dict[str, Any]:
+        """From the words of a date or a measure to the value that they stand for."""
+        measures = {words: value for words, (_, value) in self._conversions(slot).items()}
+        return self.dates.candidates(slot, drafted) | measures
+
+    def is_in_words(self, slot: Slot, value: Any) -> bool:
+        return self.dates.is_said(slot, value) or any(value == it for _, it in self._conversions(slot).values())
+
+    def is_begun_by(self, slot: Slot, value: Any, drafted: Any) -> bool:
+        """Whether the draft is a piece of this date, or the number of this measure before it is converted."""
+        is_piece = isinstance(drafted, str) and drafted in str(value)
+        return is_piece or (drafted, value) in self._conversions(slot).values()
+
+    def _conversions(self, slot: Slot) -> dict[str, tuple[float, float]]:
+        return conversions(self._request, slot.key, slot.beside) if slot.kind == "number" else {}
 
     def item_candidates(self, slot: Slot, drafted: Any) -> list[list[Any]]:
         """For a list: the drafted items that were touched on with the choices that were said, and the request's own."""
@@ -183,7 +206,12 @@ class Mentions:
         stems = stems_of(slot.key if isinstance(value, bool) else str(value) if slot.choices else "")
         words = PLAIN_WORD.findall(str(value).casefold())[:16]
         return {
-            "said": self.is_said(value) or self._is_scaled(value) or self.dates.is_said(slot, value),
+            "said": self.is_said(value) or self._is_scaled(value) or self.is_in_words(slot, value),
+            "converted": any(value == it for _, it in self._conversions(slot).values()),
+            "unconverted": any(value == said != it for said, it in self._conversions(slot).values()),
+            "unbroken": value in self._unbroken,
+            "cut_out": isinstance(value, str) and self._is_cut_out(value),
+            "key_said": self.speaks_of(slot) and slot.kind != "flag",
             "fresh": stands_in(self._request, value) or self.lists.is_named(value) or bool(stems & self._stems),
             "proposed": stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
             "in_system": stands_in(self._system, value),
@@ -201,6 +229,15 @@ class Mentions:
             "items_said": isinstance(value, list) and bool(value) and all(map(self._touches_on, value[:16])),
             "beside_key": bool(self._stems_beside(words) & stems_of(slot.key)),
         }
+
+    def is_spent(self, value: Any, others: Sequence[Any]) -> bool:
+        """Whether other arguments use this number as often as the request says it."""
+        return type(value) in (int, float) and 0 < self._counts[value] <= others.count(value)
+
+    def _is_cut_out(self, value: str) -> bool:
+        """As "pdf" is from "plan.pdf"."""
+        alone = rf"(?<![\w./@-]){re.escape(value)}(?![\w@/-]|\.\w)"
+        return any(value in it != value for it in self._unbroken) and not re.search(alone, self._request)
 
     def _is_denied(self, slot: Slot) -> bool:
         """Whether a "not" stands shortly before a word of the key, in its clause."""

@@ -1,6 +1,7 @@
 """A tool's parameters, as the lines of a form."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,11 @@ from rawcall_parsers.toolset import ToolSpec
 _NAMES_A_FORMAT = re.compile(r"YYYY|HH:MM|\bISO\b|\bformat", re.IGNORECASE)
 _NAMES_A_REGION = re.compile(r"(?i:\b(?:city|town)(?:,| and) (?:state|country)\b)|[A-Z][a-z]{2,30}, [A-Z]{2}['\"]")
 _DATE_FORMAT = re.compile(r"\b(?:YYYY([-/.])MM\1DD|MM([-/.])DD\2YYYY|DD([-/.])MM\3YYYY)\b(?! to | ?HH)", re.IGNORECASE)
+_TIME_FORMAT = re.compile(r"\bHH:MM(:SS)?\b", re.IGNORECASE)
+_MORE_THAN_A_TIME = re.compile(r"YY|\b(?:DD|12.h|duration)|AM/PM|HH:MM(?::SS)?(?: [AP]M| to | ?- ?H)", re.IGNORECASE)
+_MOMENT_FORMAT = re.compile(r"\bYYYY-MM-DD([T ])HH:MM(:SS)?", re.IGNORECASE)
+_ENDS_WITH_THE_TIME = re.compile(r"HH:MM(?::SS)?+(?![Z+±]|[.-]\w)", re.IGNORECASE)
+_NAMES_ISO = re.compile(r"\bISO\b")
 
 
 @dataclass(frozen=True)
@@ -21,8 +27,9 @@ class Slot:
     choices: list[Any]
     is_required: bool
     has_format: bool  # so the user's own words are no candidate for it
-    date_format: str  # for strftime, where the parameter asks for a day in some format
+    date_format: str  # for strftime, where the parameter asks for a day or a time in some format
     item_choices: list[Any]  # where it is a list
+    beside: Collection[str]  # the keys of all the tool's parameters
 
     @property
     def label(self) -> str:
@@ -35,7 +42,22 @@ class Slot:
 
     @property
     def is_date(self) -> bool:
-        return self.kind == "text" and (bool(self.date_format) or words_of(self.key)[-1:] in (["date"], ["day"]))
+        """Whether it takes a day, a time of day or both."""
+        is_named_so = words_of(self.key)[-1:] in (["date"], ["day"], ["time"])
+        return self.kind == "text" and (bool(self.date_format) or is_named_so)
+
+    @property
+    def takes_a_time(self) -> bool:
+        return self.is_date and ("%H" in self.date_format if self.date_format else words_of(self.key)[-1] == "time")
+
+    @property
+    def takes_a_day(self) -> bool:
+        return self.is_date and ("%d" in self.date_format or not self.takes_a_time)
+
+    @property
+    def takes_a_zone(self) -> bool:
+        """Any time may have one, unless its description spells out a pattern that has none."""
+        return self.takes_a_time and not _ENDS_WITH_THE_TIME.search(self.description)
 
     @property
     def wants_region(self) -> bool:
@@ -59,14 +81,22 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         description, choices = str(schema.get("description", "")), choices_of(part, root)
         formatted = any(it.keys() & {"format", "pattern"} for it in variants(part, root))
         formatted |= bool(_NAMES_A_FORMAT.search(description))
-        is_iso = any(it.get("format") == "date" for it in variants(part, root))
-        date_format = _date_format(description, is_iso or ("ISO" in description and words_of(key)[-1:] == ["date"]))
+        date_format = _date_format(key, description, {str(it.get("format")) for it in variants(part, root)})
         items = [choice for it in variants(part, root) for choice in choices_of(it.get("items"), root)]
-        slots.append(Slot(key, description, types_of(part, root), choices, required, formatted, date_format, items))
+        types, keys = types_of(part, root), root["properties"].keys()
+        slots.append(Slot(key, description, types, choices, required, formatted, date_format, items, keys))
     return slots
 
 
-def _date_format(description: str, is_iso: bool) -> str:
-    named = _DATE_FORMAT.search(description)
+def _date_format(key: str, description: str, formats: set[str]) -> str:
+    """`formats` are those that the schema names."""
+    is_iso = bool(_NAMES_ISO.search(description))
+    if moment := _MOMENT_FORMAT.search(description):
+        return f"%Y-%m-%d{moment[1].upper()}%H:%M" + ":%S" * bool(moment[2])
+    if "date-time" in formats or (is_iso and "time" in words_of(f"{key} {description}".replace("datetime", "time"))):
+        return "" if _DATE_FORMAT.search(description) or "HH" in description else "%Y-%m-%dT%H:%M:%S"
+    if (clock := _TIME_FORMAT.search(description)) and not _MORE_THAN_A_TIME.search(description):
+        return "%H:%M" + ":%S" * bool(clock[1])
+    named, is_iso = _DATE_FORMAT.search(description), "date" in formats or (is_iso and words_of(key)[-1:] == ["date"])
     spelling = named[0].upper() if named else "YYYY-MM-DD" if is_iso and "HH" not in description.upper() else ""
     return spelling.replace("YYYY", "%Y").replace("MM", "%m").replace("DD", "%d")

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from rawcall.aids.weights import Features
+from rawcall.aids.words import words_of
 from rawcall.evaluation.answers import Answer, AnsweredCall
 from rawcall.evaluation.cases import Case
 from rawcall.evaluation.verdicts import is_right_value, judge
 from rawcall.reply import Weighing
 from rawcall.turn.evidence import NO_ORDERS
 
-_LACKS_A_VALUE = "missing"  # a reason against a call, and how the category of a case begins where it is the right one
+_LACKS_A_VALUE = "missing"  # a reason against a call
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
 
@@ -52,8 +53,8 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
 
 def _right_reasons(case: Case, reasons: Sequence[str]) -> list[bool]:
     """The category may say why no call is due. Otherwise one reason would get the credit that is due to another."""
-    if case.category.startswith(_LACKS_A_VALUE) and _LACKS_A_VALUE in reasons:
-        return [reason == _LACKS_A_VALUE for reason in reasons]
+    if named := set(words_of(case.category)) & set(reasons):
+        return [reason in named for reason in reasons]
     if case.category.endswith(_ONLY_MENTIONS) and set(reasons) & set(NO_ORDERS):
         return [reason in NO_ORDERS for reason in reasons]
     return [reason != _LACKS_A_VALUE for reason in reasons]

@@ -44,17 +44,18 @@ class FormLine:
 
 
 class ArgumentForm:
-    def __init__(self, runner: Runner, plan: Plan, only_looks_up: bool) -> None:
+    def __init__(self, runner: Runner, plan: Plan, tool: ToolSpec, only_looks_up: bool) -> None:
+        self._tool = tool
         self._runner, self._plan, self._mentions, self._only_looks_up = runner, plan, plan.mentions, only_looks_up
 
     def lines(self, draft: Call) -> list[FormLine]:
         """There are none where the model cannot be shown the whole request, since it would judge blindly."""
-        tool, lines = self._plan.request.allowed[draft.name], list[FormLine]()
+        tool, lines = self._tool, list[FormLine]()
         slots = [it for it in slots_of(tool) if len(_spelled(draft.arguments.get(it.key))) <= _LONGEST_VALUE]
         asked = sorted(slots, key=lambda it: it.key not in draft.arguments)[: _MOST_SLOTS if self._shown else 0]
         slots = [slot for slot in slots if slot in asked]
         system = " ".join(message.text for message in self._plan.request.messages[:4] if message.role == "system")
-        prompt = self._form(tool, clipped(system, _LONGEST_SYSTEM), self._shown)
+        prompt = self._form(clipped(system, _LONGEST_SYSTEM), self._shown)
 
         def is_own(value: Any) -> bool:
             """A word of the tool's name is no value: "Publish it" does not say what to publish."""
@@ -79,8 +80,8 @@ class ArgumentForm:
         return lines
 
     def _answers(self, slot: Slot, values: Sequence[Any]) -> list[tuple[str, Any]]:
-        """Each value with its spelling. A date stands in the words in which it was said, whatever its format."""
-        dates = self._mentions.dates.candidates(slot, drafted=values[0])
+        """Each value with its spelling. A date or a measure stands in the words in which it was said."""
+        dates = self._mentions.in_words(slot, drafted=values[0])
         words = {value: text for text, value in dates.items()}
         return [
             (escaped(self._plan, _spelled(words[value])) if value in dates.values() else spelling, value)
@@ -94,7 +95,7 @@ class ArgumentForm:
             for slot in slots
             for text in self._by_spelling(self._tested(draft, slot))
         }
-        blank = self._form(self._plan.request.allowed[draft.name], "", constant("form", "small_talk"))
+        blank = self._form("", constant("form", "small_talk"))
         scores = dict(zip(without, self._runner.score(blank, [*without]) if without else (), strict=True))
         return {line: scores[line] - scores[absent] for line, absent in without.items()}
 
@@ -147,7 +148,8 @@ class ArgumentForm:
     def _has_room(self, prompt: str) -> bool:
         return self._plan.context is None or self._plan.measure(prompt) + _LONGEST_READING < self._plan.context
 
-    def _form(self, tool: ToolSpec, system: str, said: Sequence[tuple[str, str]]) -> str:
+    def _form(self, system: str, said: Sequence[tuple[str, str]]) -> str:
+        tool = self._tool
         system, purpose = (one_line(self._plan, it) for it in (system, tool.description[:_LONGEST_NOTE] or tool.name))
         return f"{self._plan.settings.layout.bos}{phrase('form', system=system, lines=said, purpose=purpose)}\n"
 

@@ -1,5 +1,7 @@
 """The policy that leads a weak model: which draft it is asked for next. `choices.py` says what becomes of each."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -29,6 +31,7 @@ _MOST_CANDIDATES = 12
 _MOST_OPTIONAL = 3  # parameters in a draft that follows one without end
 _WORTH_A_STEP = -2.0  # the model's log-odds of a call after results, from which one is drafted with no other sign
 _WORTH_READING_AGAIN = 2000  # characters of a conversation
+_LONGEST_PURPOSE = 160  # characters
 _MAY_STRAY = 0.15
 _MAY_RECALL = ("answered", "question", "unrelated")  # the objections to a call after which a fact may be read out
 
@@ -183,6 +186,8 @@ class AssistPolicy:
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
         if self._choices.missing and request.answer is None:
             return Review(next=self._question(self._choices.missing))
+        if self._choices.maybe_wanted and request.answer is None:
+            return Review(next=self._whether_it_is_wanted(self._choices.maybe_wanted))
         reminder = self._reminder()
         may_recall = not reminder and request.answer is None and self._choices.objection in _MAY_RECALL
         if may_recall and (prompt := self._recall.prompt):
@@ -197,10 +202,21 @@ class AssistPolicy:
 
     def _question(self, topic: str) -> Step:
         """Told to ask, a weak model apologises or makes up an answer, so it continues a list of questions instead."""
-        said = " ".join(clipped(it.request, 400) for it in self._plan.exchanges[-3:])  # a short reply tells little
         request, wanted = (one_line(self._plan, it[:300]) for it in (self._exchange.request, topic))
         prompt = phrase("question", request=request, topic=wanted)
-        return Step("line", prompt=prompt, wording=question_in_language_of(said, topic))
+        return Step("line", prompt=prompt, wording=question_in_language_of(self._said, "for_a_value", topic[:300]))
+
+    def _whether_it_is_wanted(self, call: Call) -> Step:
+        """Left to answer what may be an order, a weak model says that it has done it."""
+        values = (f"{key}: {json.dumps(it, ensure_ascii=False)}" for key, it in call.arguments.items())
+        details = f" ({', '.join(values)})" if call.arguments else ""
+        topic = _purpose(self._plan.request.tools[call.name]) + details
+        return Step("line", wording=question_in_language_of(self._said, "to_confirm", topic))
+
+    @property
+    def _said(self) -> str:
+        """By which the user's language is told. A short reply tells little."""
+        return " ".join(clipped(it.request, 400) for it in self._plan.exchanges[-3:])
 
     def _reminder(self) -> str:
         """Unreminded, a weak model claims to have done what was only mentioned, or replies to a result."""
@@ -209,9 +225,15 @@ class AssistPolicy:
             return ""
         if len(replies) > 1 or (replies and self._model.of_straying() > _MAY_STRAY):
             return phrase("reminder", reason="results", request=" ".join(clipped(self._exchange.request, 400).split()))
-        if replies or tool is None or not self._mentions.share_of(tool.name) or self._model.of_acting(tool) <= 0:
+        if replies or tool is None or self._model.of_acting(tool) <= 0:
             return ""
-        return phrase("reminder", reason=self._choices.objection)
+        objection, earlier = self._choices.objection, [it for each in self._plan.exchanges for it in each.past_calls]
+        before = self._plan.request.messages[: self._exchange.start][-1:]
+        is_the_topic = any(it.call.name == tool.name for it in earlier[-1:]) or any(
+            _purpose(tool) in it.text for it in before
+        )
+        is_named = self._mentions.share_of(tool.name) or (is_the_topic and objection != "question")
+        return phrase("reminder", reason=objection) if is_named else ""
 
     def _show(self, tools: Sequence[ToolSpec]) -> None:
         """A weak model does best when it sees only what it needs. What it sees is part of what was found to fit."""
@@ -220,6 +242,12 @@ class AssistPolicy:
     def _echoes(self) -> list[Call]:
         known = {identity(past.call) for past in self._exchange.past_calls}
         return [call for call in self._choices.withheld if identity(call) in known]
+
+
+def _purpose(tool: ToolSpec) -> str:
+    """The first sentence of its description."""
+    sentence = re.split(r"\.(?:\s|$)|[。\n]", tool.description.strip(), maxsplit=1)[0]
+    return " ".join(sentence[:_LONGEST_PURPOSE].split()) or tool.name
 
 
 def _names(tools: Sequence[ToolSpec]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
 from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.agenda import Agenda
-from rawcall.turn.evidence import Evidence
+from rawcall.turn.evidence import NO_ORDERS, Evidence
 from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.runner import Runner
@@ -20,6 +20,7 @@ from rawcall_templates.dialects import CallLike
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
 _ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind a call of another tool, where less speaks against it
+_ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 _SURELY_NOT = 0.1  # the chance that a call is due
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
@@ -43,6 +44,7 @@ class Choices:
         self.objection = ""  # why the first draft was withheld
         self.is_unrelated = False  # whether the request is surely beside every tool that was tried
         self.missing = ""  # what to ask the user for
+        self.maybe_wanted: Call | None = None  # a withheld action that the message may well have ordered
 
     @property
     def made(self) -> list[CallLike]:
@@ -74,7 +76,8 @@ class Choices:
         if self.made and self._model.of_acting(tool) <= 0:
             return False
         reasons = self._evidence.against_an_order(tool)
-        if self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in reasons)])[0] > self._enough(tool):
+        due, *against = self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in reasons)])
+        if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
             return False
         return self._objection_to(Call(tool.name, {}), reasons) is not None
 
@@ -105,24 +108,24 @@ class Choices:
         """A later call of one tool follows the form of the first, which has been looked at already."""
         if not self._aids.arguments or self.finishes(written) or any(it.name == written.name for it in after):
             return written
-        call, chance, settled = written, 1.0, dict[str, object]()
+        call, chance, settled, nested = values.fields.flat(written), 1.0, dict[str, object](), values.fields.nested
         for line in values.lines:
             options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
             options[1:] = [
                 (entry, other)
                 for entry, other in options[1:]
-                if self._is_valid(other) and values.is_free(entry.value, settled)
+                if self._is_valid(nested(other)) and values.is_free(entry.value, settled)
             ]
             if values.must_keep_a_value(line.slot, call):
                 options = [(entry, other) for entry, other in options if entry.value is not None]
             if len(options) > 1 and not values.is_worked_out(line):
                 features = [values.features(line, entry, settled) for entry, _ in options]
-                chances = self._weigh("arguments", [other for _, other in options], features)
+                chances = self._weigh("arguments", [nested(other) for _, other in options], features)
                 best = values.preferred(line.slot, options, chances)
                 call, chance = options[best][1], chance * chances[best]
             settled[line.slot.key] = call.arguments.get(line.slot.key)
         self._chances["arguments"] = chance
-        return self._amend(written, call, chance) if call != written else written
+        return self._amend(written, nested(call), chance) if call != values.fields.flat(written) else written
 
     def _amend(self, written: Call, call: Call, chance: float | None = None) -> Call:
         reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
@@ -186,7 +189,7 @@ class Choices:
         return any(self._model.of_acting(tools[name]) > 0 for name in later)
 
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
-        reasons = [] if values.is_plain else self._evidence.against_first_call(call, values)
+        reasons = [] if values.is_plain else self._evidence.against_first_call(values.fields.flat(call), values)
         reason = self._objection_to(
             call, reasons + self._evidence.against_an_order(self._plan.request.tools[call.name])
         )
@@ -204,9 +207,17 @@ class Choices:
         reason = reasons[against.index(max(against))][0]
         is_unrelated = reason.name == "unrelated" and due < _SURELY_NOT
         self.is_unrelated = is_unrelated and (self.is_unrelated or not self.objection)
+        if self._is_worth_asking(self._plan.request.tools[call.name], due, reason):
+            self.maybe_wanted = call
         self.objection = self.objection or reason.name
         self._decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
         return reason
+
+    def _is_worth_asking(self, tool: ToolSpec, due: float, reason: Call) -> bool:
+        """A question about an action is better served by a lookup or an answer."""
+        is_first = not self.objection and not self.made and self._plan.request.mode == "auto"
+        in_doubt = due > _ENOUGH_TO_ASK and reason.name in NO_ORDERS and reason.name != "question"
+        return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:
         return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP

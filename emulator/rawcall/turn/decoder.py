@@ -222,16 +222,17 @@ class GrammarDecoder(Decoder):
 
 
 def _key_logprobs(call: Call, output: Output) -> dict[str, float]:
-    """A token belongs to the key that was last begun. The one that ends the call belongs to none."""
+    """A token belongs to the key or field that was last begun. The one that ends the call belongs to none."""
     text, starts = output.text, []
     place = text.find(call.name) + len(call.name)
-    for key in call.arguments:
+    keys = [name for key, it in call.arguments.items() for name in (key, *(it if isinstance(it, dict) else ()))]
+    for key in keys:
         starts.append(place := max(place, text.find(key, place)))
         place += len(key)
     totals = [0.0] * (1 + len(starts))
     for piece, end in zip(output.pieces[:-1], accumulate(len(piece.text) for piece in output.pieces), strict=False):
         totals[bisect_left(starts, end)] += piece.logprob or 0.0
-    return dict(zip(call.arguments, totals[1:], strict=True))
+    return dict(zip(keys, totals[1:], strict=True))
 
 
 @bounded_cache(megabytes=4)  # a backend keeps its compiled grammars by node

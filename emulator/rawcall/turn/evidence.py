@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from rawcall.aids.literals import repeats
+from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of
 from rawcall.turn.argument_form import FormLine
@@ -17,7 +18,8 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
 NO_ORDERS, _NO_LOOKUPS = ("prohibition", "question", "report", "thanks"), ("prohibition", "thanks")
-_MAY_BE_FORBIDDEN = -1.0  # a tool that leans only this little towards being a lookup is guarded like an action
+_MAY_BE_FORBIDDEN = -0.75  # a tool that leans only this little towards being a lookup is guarded like an action
+_IN_DOUBT = -0.5  # the log-odds of any other reading of a message, against an order
 
 
 class Evidence:
@@ -35,19 +37,21 @@ class Evidence:
         return [
             {
                 **self._plan.retrieval.features[tool.name],
-                "explains_request": bounded(score - max(explained), -20, 0) / 5,
+                "explains_request": (explains := bounded(score - max(explained), -20, 0) / 5),
                 "acts_in_reply": (acts := self._replying * acting[tool.name]),
                 "acts_if_asked": acting[tool.name] * max(asks, 0),
                 "acts_if_ordered": acting[tool.name] * max(-asks, 0),
                 "acts_after_yes": acts * self._agrees(),
                 "acts_after_results": acts * bool(self._past),
+                "lacks_days": self._mentions.dates.days_lacking(slots_of(tool)),
+                "explains_reply": self._replying * explains,
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
 
     def against_an_order(self, tool: ToolSpec) -> list[tuple[Call, Features]]:
         """The reasons against a call that need no draft. A question or a report may well ask for a lookup."""
-        acting, reasons = self._model.of_acting(tool), []
+        model, acting, reasons = self._model, self._model.of_acting(tool), []
         for intent in NO_ORDERS:
             if intent == "prohibition" and self._is_polled(tool):  # a weak model retells "Done yet?" as one
                 continue
@@ -55,18 +59,36 @@ class Evidence:
             if not acts and not (self._replying and intent in _NO_LOOKUPS):
                 continue
             # An example of the tool is no evidence here: "Don't cancel it" is very near to "Cancel it".
-            odds, features = self._model.of_intents[intent], {"bias": 1.0, intent: 1.0}
-            if intent == "prohibition":  # a yes counts against it only as a reading of the whole message
-                odds -= self._replying * max(self._model.of_intents["agreement"], 0)
-                if acts and acting <= 0 and not self._mentions.share_of(tool.name):  # a question, too, asks for it
-                    odds -= max(self._model.of_intents["question"], 0)
+            features = {"bias": 1.0, intent: 1.0}
+            if intent == "prohibition":
+                features["forbids"] = self._net_of_other_readings(tool, model.of_intents[intent])
             else:
-                features |= {"agrees": self._agrees(), f"spoken_{intent}": self._model.is_unpunctuated}
-            if not acts:
+                features |= {"agrees": self._agrees(), f"spoken_{intent}": model.is_unpunctuated}
+                features["odds"] = bounded(model.of_intents[intent], -6, 6)
+            if acts:
+                features |= self._about_the_action(tool, intent)
+            else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
-            features["odds"] = bounded(odds, -6, 6)
             reasons.append((Call(intent, {}), _named("no_order" if acts else "no_lookup", features)))
         return reasons
+
+    def _about_the_action(self, tool: ToolSpec, intent: str) -> Features:
+        """To ask backwards reads the message four times more, which a plain order is spared."""
+        model, forbidden = self._model, self._model.of_forbidding(tool)
+        name = "forbids_this" if intent == "prohibition" else "not_for_this"
+        features = {name: self._net_of_other_readings(tool, forbidden), f"{intent}_in_reply": self._replying}
+        if max(forbidden, *(model.of_intents[it] for it in NO_ORDERS)) <= _IN_DOUBT:
+            return features | {"undoubted": 1.0}
+        explains = bounded(model.of_message_given_intents(tool).get(intent, 0.0), -8, 8)
+        return features | {"explains": explains, f"{intent}_explains": explains}
+
+    def _net_of_other_readings(self, tool: ToolSpec, odds: float) -> float:
+        """The odds of a prohibition, less those of a yes as a reading of the whole message."""
+        intents = self._model.of_intents
+        odds -= self._replying * max(intents["agreement"], 0)
+        if _MAY_BE_FORBIDDEN < self._model.of_acting(tool) <= 0 and not self._mentions.share_of(tool.name):
+            odds -= max(intents["question"], 0)  # a question, too, asks for what may be a lookup
+        return bounded(odds, -6, 6)
 
     def against_first_call(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
         """Each reason not to make a call is an option of its own, so that no other evidence can outweigh it."""
@@ -101,6 +123,11 @@ class Evidence:
             "opens_call": self._replying and self._opens_call(),
             "new_value": self._replying * self._mentions.has_new_value,
         }
+        is_same = any(_is_part_of(call, past.call) for past in self._past)
+        is_fresh = any(it["fresh"] and not it["earlier"] for it in given.values())
+        if follows := self._as_a_follow_up(tool):  # the tool explains the assistant's answer, whatever follows that
+            unrelated |= {"tool_explains": 0.0, "tool_explains_share": 0.0, "values_explain": 0.0}
+            unrelated |= {"follows": 1.0, "talk": follows["talk"], "same_call": is_same, "fresh_value": is_fresh}
         reasons = [(Call("unrelated", {}), _named("unrelated", common | unrelated))]
         for key, signs in needed.items():
             own = {} if signs["said"] else {"values_explain": 0.0, "value_explains": self._explained_by(call, key)}
@@ -114,8 +141,8 @@ class Evidence:
             in_result = stems_of(self._plan.exchanges[-1].request) & stems_of(self._past[-1].result)
             in_call = stems_of(f"{tool.name} {call.arguments} {self._past[-1].call.arguments}")
             answered = {
-                "same_call": any(_is_part_of(call, past.call) for past in self._past),
-                "fresh_value": (is_fresh := any(it["fresh"] and not it["earlier"] for it in given.values())),
+                "same_call": is_same,
+                "fresh_value": is_fresh,
                 "idle_lookup": not (is_fresh or self._mentions.has_new_value or unrelated["acts"]),
                 "new_value": self._mentions.has_new_value,
                 "in_result": min(len(in_result - in_call), 2),
@@ -123,6 +150,8 @@ class Evidence:
                 "opens_call": self._opens_call(),
                 "reading_out": bounded(self._recall.odds, -4, 4) / 2,
                 "wants_a_fact": self._recall.odds > 0,
+                "fact": follows.get("fact", 0.0),
+                "is_no_parameter": self._recall.asks_beyond([line.slot.label for line in values.lines]),
             }
             reasons.append((Call("answered", {}), _named("answered", common | answered)))
         return reasons
@@ -190,6 +219,13 @@ class Evidence:
             "no_shared_words": not shared_words and not self._replying,
             "request_length": math.log(1 + len(self._plan.exchanges[-1].request) / 100),
         }
+
+    def _as_a_follow_up(self, tool: ToolSpec) -> Features:
+        """Where this is a lookup that was made before."""
+        earlier = [past.call for past in self._past if past.call.name == tool.name]
+        if not earlier or self._model.of_acting(tool) > 0 or self._is_polled(tool):
+            return {}
+        return {kind: bounded(it, -8, 8) / 2 for kind, it in self._model.of_message_after(tool, earlier[-1]).items()}
 
     def _is_polled(self, tool: ToolSpec) -> bool:
         """Whether this is plainly a lookup, and its latest result said that something is still under way."""

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
 
-from rawcall.aids.words import clipped
+from rawcall.aids.literals import QUOTED
+from rawcall.aids.words import clipped, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import call_prefix, escaped, one_line, spell_reply
@@ -21,7 +22,9 @@ _BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is abou
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
 _LONGEST_CALL = 400
 _SENTENCE_END = re.compile(r"(?<=[.!]) |(?<=[。！])")
-_MAY_ACT = 1 / 3  # of the way from a known lookup to a known action; from there, a tool is treated with caution
+_CLAUSE_END = re.compile(r"[.,;(]")
+_OPENING_WORDS, _LONGEST_ACTION = 5, 7  # words of a description
+_MAY_ACT = 1 / 4  # of the way from a known lookup to a known action; from there, a tool is treated with caution
 
 
 class Likelihoods:
@@ -59,7 +62,8 @@ class Likelihoods:
     def of_request_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
         """None stands for a message that needs no tool."""
         entries = [
-            self._entry(tool, f"{tool.name}(...)") if tool else constant("backwards", "no_call") for tool in tools
+            self._entry(it, escaped(self._whole, f"{it.name}(...)")) if it else constant("backwards", "no_call")
+            for it in tools
         ]
         return self._request_given("", entries, _BRIEF)
 
@@ -82,8 +86,25 @@ class Likelihoods:
     @cached_property
     def of_intents(self) -> dict[str, float]:
         """The log-odds of the message being a prohibition, a question, a report, thanks or a yes, against an order."""
-        before, message = self._said(_BRIEF)
-        return self._intents(before, message + "?" * (self.is_unpunctuated and self._sounds_like_a_question(message)))
+        return self._intents(*self._punctuated)
+
+    def of_forbidding(self, tool: ToolSpec) -> float:
+        """The log-odds that the message forbids this very action, against ordering it.
+
+        "Leave it running" is an order too, and "Stop it, but quietly" forbids something. The tool's verb tells which.
+        """
+        told = self._retold(*self._punctuated, verb=self._action(tool)[0])
+        return told["prohibition"] - told["order"]
+
+    def of_message_given_intents(self, tool: ToolSpec) -> dict[str, float]:
+        """How much likelier the message is as a prohibition, a question or a report of the action than as an order."""
+        return self._message_as_each_kind("intents_backwards", action=" ".join(self._action(tool)))
+
+    def of_message_after(self, tool: ToolSpec, call: CallLike) -> dict[str, float]:
+        """How much likelier the message is as a question about this lookup's result, or as talk, than as another."""
+        return self._message_as_each_kind(
+            "follow_up", "\n", description=self._description(tool), call=self._spelled(call)
+        )
 
     @property
     def is_unpunctuated(self) -> bool:
@@ -123,22 +144,60 @@ class Likelihoods:
         return lookup + _MAY_ACT * (action - lookup)
 
     def _odds_of_a_change(self, description: str) -> float:
-        makes, returns = self._scores(self._bos + phrase("tool_kind", description=description), [" makes", " returns"])
-        return makes - returns
+        """The details at a description's end distract a weak model from its verb, so its start is also asked alone."""
+        texts = (description, " ".join(description.split()[:_OPENING_WORDS]))
+        asked = (self._scores(self._bos + phrase("tool_kind", description=it), [" makes", " returns"]) for it in texts)
+        return fmean(makes - returns for makes, returns in asked)
 
-    def _sounds_like_a_question(self, message: str) -> bool:
+    def _action(self, tool: ToolSpec) -> list[str]:
+        """What the tool does, in words that can follow "to". The model picks the verb, and its plain form."""
+        description, actions = self._description(tool), dict[str, list[str]]()
+        for words in (words_of(_CLAUSE_END.split(description, 1)[0]), words_of(tool.name)):
+            for at, word in enumerate(words[:_OPENING_WORDS]):
+                for verb in filter(None, (word, word.removesuffix("s"), word.removesuffix("es"))):
+                    actions.setdefault(verb, [verb, *words[at + 1 : at + _LONGEST_ACTION]])
+        told = self._bos + phrase("intents", telling="story", before="", message=description)
+        order = constant("intents", "openings")["story"]["order"]
+        scores = self._scores(told, [f" {order} {verb}" for verb in actions])
+        return max(zip(scores, actions.values(), strict=True), default=(0, ["do", "it"]))[1]
+
+    @cached_property
+    def _unquoted(self) -> tuple[str, str]:
+        """In `Send "Don't wait up"`, the quoted words forbid nothing."""
+        before, message = self._said(_BRIEF)
+        return before, QUOTED.sub(lambda it: '"this"' if " " in it[1] and it[0] != message else it[0], message)
+
+    @cached_property
+    def _punctuated(self) -> tuple[str, str]:
         """Speech has no question mark, and without one a weak model retells a question as an order."""
+        before, message = self._unquoted
+        if not self.is_unpunctuated:
+            return before, message
         question, statement = self._scores(self._bos + phrase("end_marks", message=message), [" ?\n", " .\n"])
-        return question > statement
+        return before, message + "?" * (question > statement)
 
     def _intents(self, before: str, message: str) -> dict[str, float]:
-        tellings, totals = constant("intents", "openings"), defaultdict[str, float](float)
+        told = self._retold(before, message)
+        return {intent: score - told["order"] for intent, score in told.items() if intent != "order"}
+
+    def _retold(self, before: str, message: str, verb: str = "") -> dict[str, float]:
+        """The log-probability of each way to begin retelling the message. With a verb, of the two that lead to it."""
+        totals, tellings = defaultdict[str, float](float), constant("intents", "openings")
         for telling, openings in tellings.items():
             prefix = self._bos + phrase("intents", telling=telling, before=before, message=message)
-            scores = self._scores(prefix, [f" {it}" for it in openings.values()])
-            for intent, score in zip(openings, scores, strict=True):
+            texts = {intent: f" {opening}" for intent, opening in openings.items()}
+            if verb:
+                texts = {it: f"{texts[it].removesuffix(' to')} to {verb}" for it in ("order", "prohibition")}
+            for intent, score in zip(texts, self._scores(prefix, [*texts.values()]), strict=True):
                 totals[intent] += score / len(tellings)
-        return {intent: total - totals["order"] for intent, total in totals.items() if intent != "order"}
+        return totals
+
+    def _message_as_each_kind(self, wording: str, end: str = "", **values: str) -> dict[str, float]:
+        """By the kinds that the wording has leads for, against the first of them."""
+        (before, message), leads = self._unquoted, constant(wording, "leads")
+        scene = self._bos + phrase(wording, before=before, **values) + end
+        scores = self._scores_after(scene, [*leads.values()], f" {message}\n")
+        return {kind: score - scores[0] for kind, score in zip(leads, scores, strict=True)}
 
     def _request_given(self, earlier: str, entries: Sequence[str], most: int) -> list[float]:
         before, message = self._said(most)
@@ -152,11 +211,14 @@ class Likelihoods:
     def _call_entry(self, call: CallLike, after: Sequence[CallLike]) -> str:
         tools = self._runner.plan.request.tools
         described = call.name not in tools or any(other.name == call.name for other in after[-1:])
-        spelled = clipped(DIALECTS["python"].spell_call(call.name, call.arguments), _LONGEST_CALL)
-        return self._entry(None if described else tools[call.name], spelled)
+        return self._entry(None if described else tools[call.name], self._spelled(call))
+
+    def _spelled(self, call: CallLike) -> str:
+        spelled = DIALECTS["python"].spell_call(call.name, call.arguments)
+        return str(escaped(self._whole, clipped(spelled, _LONGEST_CALL)))
 
     def _entry(self, tool: ToolSpec | None, call: str) -> str:
-        return (f"# {self._description(tool)}\n" if tool else "") + f"{escaped(self._runner.plan, call)}\n"
+        return (f"# {self._description(tool)}\n" if tool else "") + f"{call}\n"
 
     def _description(self, tool: ToolSpec) -> str:
         return one_line(self._runner.plan, tool.description[:_LONGEST_NOTE] or tool.name)

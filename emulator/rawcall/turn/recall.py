@@ -3,7 +3,9 @@
 Left with the whole conversation, a weak model calls again, makes the fact up, or says that it has no access to it.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 
 from rawcall.aids.literals import stands_in
 from rawcall.aids.records import Record, record_meant
@@ -36,6 +38,10 @@ class Recall:
         least = max(_LEAST_GAIN, _NEARLY * max(weighed.values(), default=0.0))
         best = sorted(weighed, key=lambda label: -weighed[label])[:_MOST_SHOWN]
         return {label: weighed[label] for label in best if weighed[label] >= least}
+
+    def asks_beyond(self, labels: Sequence[str]) -> bool:
+        """Whether the likeliest fact has none of these labels, so that a new search could not be about it."""
+        return any(label not in labels for label in islice(self.asked_for, 1))
 
     @cached_property
     def odds(self) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from rawcall.aids.fields import Fields
 from rawcall.aids.literals import repeats
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
@@ -20,8 +21,10 @@ from rawcall_parsers import Call
 _NAMED = 0.5  # of the words of a tool's name
 _MOST_COMPARED = 32  # choices, by their meaning
 _MEANT_FLAG = 0.25  # the probability of writing it, key and value
-_COST_OF_A_REGION = math.log(10)  # a form finds any longer value less likely
+_COST_OF_A_REGION, _COST_OF_WORDS = math.log(10), math.log(100)  # a form finds any longer value less likely
 _NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
+_SENTENCE = 4  # words
+_FAR_FETCHED, _A_GUESS = -5.0, 0.1  # a value's log-odds on the form against none, and its probability in the draft
 
 Option = tuple[FormEntry, Call]  # a value, and the call with it
 
@@ -32,8 +35,9 @@ class ValueEvidence:
     def __init__(self, runner: Runner, plan: Plan, likelihoods: Likelihoods, draft: Draft) -> None:
         self._runner, self._plan, self._model = runner, plan, likelihoods
         self._mentions, self._lists = plan.mentions, plan.mentions.lists
-        self._written, self._key_logprobs = draft.calls[0], draft.key_logprobs
-        self._tool = plan.request.allowed[self._written.name]
+        self.fields = Fields(plan.request.allowed[draft.calls[0].name], draft.calls[0], self._mentions.is_said)
+        self._written, self._key_logprobs = self.fields.flat(draft.calls[0]), draft.key_logprobs
+        self._tool = self.fields.tool
         slots, self._keys = slots_of(self._tool), self._tool.parameters["properties"]
         self._date_slots = [slot for slot in slots if slot.is_date]
         self._known = [*self._lists.named, *(str(choice) for slot in slots for choice in slot.choices)]
@@ -52,7 +56,9 @@ class ValueEvidence:
     @cached_property
     def lines(self) -> list[FormLine]:
         """An action's flag is never turned round, since a weak model overlooks a "not"."""
-        return [] if self.is_plain else ArgumentForm(self._runner, self._plan, not self._acts).lines(self._written)
+        if self.is_plain:
+            return []
+        return ArgumentForm(self._runner, self._plan, self._tool, not self._acts).lines(self._written)
 
     @property
     def _acts(self) -> bool:
@@ -71,6 +77,7 @@ class ValueEvidence:
             **signs,
             f"support_{slot.kind}": unsaid * bounded(entry.support, -4, 8) / 3,
             "drafted_elsewhere": repeats(value, others),
+            "spent": self._mentions.is_spent(value, others),
             "taken": repeats(value, settled.values()),
             "copied_from_example": unsaid * self._is_in_example(slot, value) * (slot.kind != "choice"),
             "completes_draft": self._mentions.completes(value, self._written.arguments.get(slot.key)),
@@ -80,8 +87,10 @@ class ValueEvidence:
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
         if slot.is_date:
-            above = [(it, settled[it.key]) for it in self._date_slots if it.key in settled]
-            features |= self._mentions.dates.signs(slot, value, above, slot == self._date_slots[-1])
+            kind = slot.takes_a_day, slot.takes_a_time
+            alike = [it for it in self._date_slots if (it.takes_a_day, it.takes_a_time) == kind]
+            above = [(it, settled[it.key]) for it in alike if it.key in settled]
+            features |= self._mentions.dates.signs(slot, value, above, slot == alike[-1])
         if self._lists.lacks(slot, value):
             features |= {"unlisted": 1.0, "holds_listed": self._holds_known(value), "unlisted_unsaid": unsaid}
         if entry is line.entries[0]:
@@ -96,11 +105,7 @@ class ValueEvidence:
     def is_worked_out(self, line: FormLine) -> bool:
         """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
         slot, entry = line.slot, line.entries[0]
-        if (
-            entry.value is None
-            or self._mentions.is_said(entry.value)
-            or self._mentions.dates.is_said(slot, entry.value)
-        ):
+        if entry.value is None or self._mentions.is_said(entry.value) or self._mentions.is_in_words(slot, entry.value):
             return False
         misread = self._lists.named and (self._lists.has(entry.value) or self._lists.lacks(slot, entry.value))
         if slot.kind in ("text", "number") and (misread or self._is_in_example(slot, entry.value)):
@@ -116,6 +121,10 @@ class ValueEvidence:
             return False
         if isinstance(entry.value, bool) and chance > _MEANT_FLAG and entry.odds > 0 and entry.support > 0:
             return True
+        is_composed = self._acts and slot.kind == "text" and len(str(entry.value).split()) >= _SENTENCE
+        is_far_fetched = entry.odds < _FAR_FETCHED or chance < _A_GUESS  # as an address made from a name is
+        if is_far_fetched and not (slot.is_required or is_composed):
+            return False
         least = _WELL_SUPPORTED / 2 if chance > 0.5 else math.inf if slot.is_required else _WELL_SUPPORTED
         return entry.odds - entry.support < _NO_HABIT and entry.support > least
 
@@ -141,8 +150,8 @@ class ValueEvidence:
 
     def _margin(self, slot: Slot, value: Any, drafted: FormEntry) -> float:
         """The draft has the benefit of the doubt, unless it is only being completed or nothing speaks for it."""
-        dates = self._mentions.dates
-        is_formatted = dates.is_said(slot, value) and not dates.is_said(slot, drafted.value)
+        is_in_words = self._mentions.is_in_words
+        is_formatted = is_in_words(slot, value) and not is_in_words(slot, drafted.value)
         if is_formatted or self._mentions.completes(value, drafted.value):
             return 1
         is_idle = drafted.value is not None and not self._mentions.is_said(drafted.value) and drafted.support <= 0
@@ -150,19 +159,22 @@ class ValueEvidence:
 
     def _is_models_own(self, slot: Slot, option: Option, draft: Option) -> bool:
         (entry, other), (drafted, call), mentions = option, draft, self._mentions
-        value, is_date = entry.value, mentions.dates.is_said(slot, entry.value)
+        value, is_in_words = entry.value, mentions.is_in_words(slot, entry.value)
         dropped = " ".join(str(it) for key, it in self._written.arguments.items() if key not in call.arguments)
         if value is None or (isinstance(value, str) and is_within(value, dropped)):
             return True
         is_longer = mentions.completes(value, drafted.value) or mentions.adds_region(slot, value)
-        if entry.odds > 0 and (is_date or is_longer):
+        if entry.odds > 0 and (is_in_words or is_longer):
             return True
-        if is_longer and slot.wants_region and entry.likelihood > drafted.likelihood - _COST_OF_A_REGION:
+        cost = _COST_OF_A_REGION if is_longer and slot.wants_region else 0.0
+        if is_in_words and mentions.is_begun_by(slot, value, drafted.value):
+            cost = _COST_OF_WORDS
+        if entry.likelihood > drafted.likelihood - cost:
             return True
-        if entry.likelihood > drafted.likelihood or entry.support > max(drafted.support, 0):
+        if entry.support > max(drafted.support, 0):
             return True
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
-        may_be_a_value = is_date if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
+        may_be_a_value = is_in_words if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
         return may_be_a_value and not self._acts and self._model.is_clearly_better(other, call)
 
     def _gain_elsewhere(self, line: FormLine, entry: FormEntry) -> float:

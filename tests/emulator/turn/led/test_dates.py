@@ -101,3 +101,50 @@ def test_the_model_may_read_a_date_that_leaves_something_out_in_the_other_way(se
 )
 def test_a_day_that_the_words_cannot_mean_gives_way(sent, said, drafted, day):
     assert sent(f'sail(day="{drafted}")', chat(f"Sail {said}"), sail(day="As YYYY-MM-DD")) == {"day": day}
+
+
+@pytest.mark.parametrize(
+    ("said", "time"),
+    [
+        ("at 5pm", "17:00"),
+        ("at 12 a.m.", "00:00"),
+        ("at 12:15 PM", "12:15"),
+        ("at noon", "12:00"),
+        ("at quarter to 12 in the morning", "11:45"),
+        ("at half past 7 tonight", "19:30"),
+        ("at 7:30", "07:30"),
+        ("at 7 o'clock", "soon"),
+        ("with 7 amigos", "soon"),
+        ("for $5:30", "soon"),
+    ],
+)
+def test_a_time_of_day_goes_out_on_a_24_hour_clock_if_it_can_be_told(sent, said, time):
+    assert sent('sail(at="soon")', chat(f"Sail {said}"), sail(at="As HH:MM")) == {"at": time}
+
+
+def test_the_model_says_which_half_of_the_day_is_meant(sent):
+    assert sent('sail(at="19:30")', chat("Sail at 7:30"), sail(at="As HH:MM")) == {"at": "19:30"}
+
+
+@pytest.mark.parametrize("description", ["As HH:MM AM/PM", "The duration, as HH:MM", "From HH:MM to HH:MM"])
+def test_another_kind_of_format_gets_no_time_of_day(sent, description):
+    assert sent('sail(at="soon")', chat("Sail at 5pm"), sail(at=description)) == {"at": "soon"}
+
+
+def test_a_time_alone_never_replaces_a_value_that_holds_a_day(sent):
+    draft = 'sail(start_time="2031-01-30T14:00")'
+    assert sent(draft, chat("Sail tomorrow at 5pm"), sail(start_time="When")) == {"start_time": "2031-01-30T14:00"}
+
+
+@pytest.mark.parametrize(
+    ("said", "description", "drafted", "moment"),
+    [
+        ("tomorrow at 5pm", "As YYYY-MM-DD HH:MM", "soon", "2031-01-30 17:00"),
+        ("at 5pm", "The time, in ISO 8601", "soon", "2031-01-29T17:00:00"),
+        ("on Friday, 5pm", "The time, in ISO 8601", "2023-01-01T15:00:00+01:00", "2031-01-31T17:00:00+01:00"),
+        ("on Friday, 5pm", "As YYYY-MM-DDTHH:MM:SS", "2023-01-01T15:00:00Z", "2031-01-31T17:00:00"),
+        ("on Monday at 7:30", "The time, in ISO 8601", "2031-01-27T19:30:00Z", "2031-01-27T19:30:00Z"),
+    ],
+)
+def test_a_day_and_a_time_are_joined_and_the_zone_is_the_models(sent, said, description, drafted, moment):
+    assert sent(f'sail(at="{drafted}")', chat(f"Sail {said}"), sail(at=description)) == {"at": moment}

@@ -342,3 +342,40 @@ def test_an_action_whose_draft_has_no_end_keeps_its_parameters_and_is_not_made(l
     emulator = led('visit(host="' + " ".join(map(str, range(400))), "visit()", beliefs=ACTS)
     assert emulator.complete("Set castor back", tools=[tool]).tool_calls == ()
     assert emulator.backend.drafts == ["visit()"]
+
+
+def takes(*keys, kind="integer"):
+    return {"name": "hold", "parameters": {"properties": {key: {"type": kind} for key in keys}}}
+
+
+@pytest.mark.parametrize(
+    ("said", "keys", "gain", "sent"),
+    [
+        ("for 2 minutes", ["ttl_seconds"], 1, 120),
+        ("for two weeks", ["days"], 1, 14),
+        ("for half an hour", ["windowMinutes"], 1, 30),
+        ("for 2 minutes", ["ttl_seconds"], -2, 120),
+        ("within 2 km", ["radius_m"], 1, 2000),
+        ("for 2 minutes", ["ttl_seconds"], -9, 2),
+        ("for 2 minutes", ["radius_m"], 1, 2),
+        ("for 2 hours", ["price_min"], 1, 2),
+        ("for 2 seconds and 5 minutes", ["seconds", "minutes"], 1, 2),
+    ],
+)
+def test_a_measure_in_the_parameters_unit_is_a_candidate(led, monkeypatch, said, keys, gain, sent):
+    use_weights(monkeypatch, arguments={"converted": 9})
+    emulator = led(f"hold({keys[0]}=2)", beliefs={r': "[^"]+"\n$': gain})
+    assert arguments(emulator.complete(f"Keep it {said}", tools=[takes(*keys)]))[0][keys[0]] == sent
+
+
+@pytest.mark.parametrize("name", ["plan.pdf", "pay_8Hk2", "web-2", "v1.2.tar.gz"])
+def test_a_file_name_or_a_joined_name_is_a_candidate_whole(led, name):
+    emulator = led('hold(what="it")', beliefs={rf'what: "{name}"\n$': 5})
+    assert arguments(emulator.complete(f"Keep {name}.", tools=[takes("what", kind="string")])) == [{"what": name}]
+
+
+@pytest.mark.parametrize(("value", "is_kept"), [("ann@example.com", False), ("I am sorry for that", True)])
+def test_a_far_fetched_optional_value_is_not_worked_out_unless_it_is_a_sentence(led, value, is_kept):
+    beliefs = {rf'extra: "{value}"\n$': -6, rf'User: Hello\.\nForm: hold\nextra: "{value}"\n$': -9}
+    reply = led(f'hold(extra="{value}")', beliefs=beliefs).complete("Ann", tools=[takes("extra", kind="string")])
+    assert arguments(reply) == [{"extra": value} if is_kept else {}]

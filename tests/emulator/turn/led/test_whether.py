@@ -6,6 +6,8 @@ from rawcall import Aids
 
 from .weak_model import ACTS, EAGER, RELUCTANT, arguments, pay, reset, use_weights
 
+NO_OTHER_REASON = {f"{it}.bias": -4 for it in ("unrelated", "missing", "answered", "no_order", "no_lookup")}
+
 
 @pytest.mark.parametrize(("mark", "made"), [(r"\?", []), (r"\.", [{"host": "atlas"}])])
 def test_the_model_says_whether_a_spoken_message_lacks_a_question_mark(led, mark, made):
@@ -62,7 +64,7 @@ def test_a_question_for_what_may_be_a_lookup_is_not_taken_for_a_prohibition(led,
     def tally():
         """Go through the payments."""
 
-    beliefs = {r"payments.\nIt returns$": 1.5, r"(not want Bob to|told him not)$": 2.5, r"(wonders|wondered)$": asks}
+    beliefs = {r"payments.\nIt returns$": 2, r"(not want Bob to|told him not)$": 2.5, r"(wonders|wondered)$": asks}
     assert len(led("tally()", beliefs=beliefs).complete(said, tools=[tally]).tool_calls) == made
 
 
@@ -100,3 +102,48 @@ def test_a_required_call_is_made_whatever_the_evidence(led, tools, calls):
 
 def test_without_whether_the_model_itself_opens_a_call_or_not(led, tools):
     assert led(beliefs=EAGER, aids=Aids(whether=False)).complete("Weather in Oslo", tools=tools).text == "In words."
+
+
+@pytest.mark.parametrize(("forbidden", "made"), [("stop", 0), ("announce", 1)])
+def test_what_counts_is_whether_the_tools_own_verb_is_forbidden(led, monkeypatch, forbidden, made):
+    def halt(host: str):
+        """This stops a host."""
+
+    use_weights(monkeypatch, first_call={**NO_OTHER_REASON, "no_order.forbids_this": 2})
+    beliefs = {r'host\." She told him to stop$': 5, rf"(not want Bob to|him not to) {forbidden}$": 5}
+    assert len(led('halt(host="atlas")', beliefs=beliefs).complete("Atlas.", tools=[halt]).tool_calls) == made
+
+
+@pytest.mark.parametrize(("retold", "made"), [(0, 0), (-3, 1)])
+def test_only_a_message_in_doubt_is_also_read_backwards(led, monkeypatch, retold, made):
+    use_weights(monkeypatch, first_call={**NO_OTHER_REASON, "no_order.explains": 2})
+    beliefs = {r"reports on it\.\nAnn: .*\n$": 5, r"(wants Bob to|told him to)( pay)?$": -retold}
+    assert len(led("pay(amount=5)", beliefs=beliefs).complete("Kim pays 5.", tools=[pay]).tool_calls) == made
+
+
+def test_quoted_words_forbid_nothing(led):
+    beliefs = {r"never.*\n?.*(does not want Bob to|told him not)$": 9}
+    assert not led("pay(amount=5)", beliefs=beliefs).complete("Pay 5 never again.", tools=[pay]).tool_calls
+    assert led("pay(amount=5)", beliefs=beliefs).complete('Pay 5 for "never again".', tools=[pay]).tool_calls
+
+
+@pytest.mark.parametrize(
+    ("said", "odds", "text"),
+    [
+        ("The amount of 5 is due.", 2, "I have not done anything yet. Shall I go ahead with this: {}?"),
+        ("Der Betrag von 5 ist heute fällig.", 2, "Ich habe noch nichts getan. Soll ich Folgendes ausführen: {}?"),
+        ("The amount of 5 is due.", 4, "In words."),
+    ],
+)
+def test_an_action_that_may_well_be_wanted_is_put_to_the_user_with_its_values(led, said, odds, text):
+    reply = led("pay(amount=5)", beliefs={r"(reports|mentioned)$": odds}).complete(said, tools=[pay])
+    assert (reply.tool_calls, reply.text) == ((), text.format("Pay an amount (amount: 5)"))
+
+
+@pytest.mark.parametrize(("kind", "made"), [("Another call", 1), ("Small talk or general knowledge", 0)])
+def test_talk_after_a_lookup_does_not_lead_to_another(led, monkeypatch, tools, weather_round, kind, made):
+    use_weights(monkeypatch, first_call={**NO_OTHER_REASON, "unrelated.bias": 0, "unrelated.talk": 2})
+    messages = weather_round(("Paris", "sunny"), request="Weather in Paris?")
+    messages += [{"role": "assistant", "content": "Sunny."}, {"role": "user", "content": "Madrid!"}]
+    emulator = led('get_weather(city="Madrid")', beliefs=ACTS | {rf"{kind}: Madrid!\n$": 6})
+    assert len(emulator.complete(messages, tools=tools[:1]).tool_calls) == made

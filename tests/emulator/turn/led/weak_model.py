@@ -23,6 +23,7 @@ WEIGHTS = Weights(
             "missing.given": -8,
             "no_order.bias": -4,
             "no_order.odds": 2,
+            "no_order.forbids": 2,
             "no_order.agrees": -2,
             "no_lookup.bias": -4,
             "answered.bias": -3,
@@ -39,7 +40,7 @@ ACTS = {r"Function: (Set|Edit).*\nIt makes$": 5, r"Function: (Get|Run).*\nIt ret
 
 # These draw the line a little below even odds, so a tool of which a test says nothing counts as an action.
 _KNOWN_KINDS = {
-    rf"Function: ({'|'.join(constant('tool_kind', kind))})\nIt {verb}$": 3.3
+    rf"Function: ({'|'.join(it[:15] for it in constant('tool_kind', kind))}).*\nIt {verb}$": 3.3
     for kind, verb in [("lookups", "returns"), ("actions", "makes")]
 }
 
