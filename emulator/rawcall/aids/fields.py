@@ -19,18 +19,19 @@ class Fields:
             shapes = [it for it in variants(root["properties"].get(key), root) if it.get("properties")]
             if isinstance(value, dict) and len(shapes) == 1 and value.keys() <= shapes[0]["properties"].keys():
                 objects[key] = shapes[0]
-        names = Counter(name for it in (root, *objects.values()) for name in it["properties"])
+        outer = root["properties"].keys() | draft.arguments.keys()
+        names = Counter([*outer, *(name for it in objects.values() for name in it["properties"])])
         self._objects = {key: it for key, it in objects.items() if all(names[name] == 1 for name in it["properties"])}
         self._required = root.get("required", [])
-        properties: dict[str, Any] = {}
-        for key, part in root["properties"].items():
-            properties |= self._objects[key]["properties"] if key in self._objects else {key: part}
         # Nobody is asked for a field of an optional object that the model made up whole.
-        meant = (
-            key for key in self._objects if key in self._required or any(map(is_said, draft.arguments[key].values()))
-        )
-        self._meant = set(meant)
-        required = [*self._required, *(name for key in self._meant for name in self._objects[key].get("required", ()))]
+        unsaid = {key for key in self._objects if not any(map(is_said, draft.arguments[key].values()))}
+        self._made_up = unsaid - {*self._required}
+        properties: dict[str, Any] = {}
+        required = [*self._required]
+        for key, part in root["properties"].items():
+            shape = self._objects.get(key, {"properties": {key: part}})
+            properties |= shape["properties"]
+            required += () if key in self._made_up else shape.get("required", ())
         self.tool = replace(tool, parameters=root | {"properties": properties, "required": required})
 
     def flat(self, call: Call) -> Call:
@@ -43,7 +44,7 @@ class Fields:
         arguments: dict[str, Any] = {}
         for name, value in call.arguments.items():
             (arguments.setdefault(owners[name], {}) if name in owners else arguments)[name] = value
-        for key in self._objects.keys() - self._meant:
+        for key in self._made_up:
             if not arguments.get(key, {}).keys() >= {*self._objects[key].get("required", ())}:
                 arguments.pop(key, None)
         emptied: dict[str, Any] = {key: {} for key in self._objects if key in self._required and key not in arguments}

@@ -92,7 +92,8 @@ class Mentions:
     def are_copied(self, arguments: Mapping[str, Any], tool: ToolSpec) -> bool:
         """Whether every parameter has a value of its own from the request, which is no word of the tool's name."""
         if any(
-            it.date_format or self._conversions(it) or it.lacks_region(arguments.get(it.key)) for it in slots_of(tool)
+            it.date_format or conversions(self._request, it) or it.lacks_region(arguments.get(it.key))
+            for it in slots_of(tool)
         ):
             return False
         values = [arguments.get(key) for key in tool.parameters["properties"]]
@@ -115,19 +116,18 @@ class Mentions:
 
     def in_words(self, slot: Slot, drafted: Any) -> dict[str, Any]:
         """From the words of a date or a measure to the value that they stand for."""
-        measures = {words: value for words, (_, value) in self._conversions(slot).items()}
+        measures = {words: value for words, (_, value) in conversions(self._request, slot).items()}
         return self.dates.candidates(slot, drafted) | measures
 
     def is_in_words(self, slot: Slot, value: Any) -> bool:
-        return self.dates.is_said(slot, value) or any(value == it for _, it in self._conversions(slot).values())
+        return self.dates.is_said(slot, value) or any(
+            value == it for _, it in conversions(self._request, slot).values()
+        )
 
     def is_begun_by(self, slot: Slot, value: Any, drafted: Any) -> bool:
         """Whether the draft is a piece of this date, or the number of this measure before it is converted."""
         is_piece = isinstance(drafted, str) and drafted in str(value)
-        return is_piece or (drafted, value) in self._conversions(slot).values()
-
-    def _conversions(self, slot: Slot) -> dict[str, tuple[float, float]]:
-        return conversions(self._request, slot.key, slot.beside) if slot.kind == "number" else {}
+        return is_piece or (drafted, value) in conversions(self._request, slot).values()
 
     def item_candidates(self, slot: Slot, drafted: Any) -> list[list[Any]]:
         """For a list: the drafted items that were touched on with the choices that were said, and the request's own."""
@@ -204,11 +204,11 @@ class Mentions:
         if self.adds_region(slot, value):
             return {**self.signs(slot, value.partition(",")[0]), "lacks_region": 0.0, "adds_region": 1.0}
         stems = stems_of(slot.key if isinstance(value, bool) else str(value) if slot.choices else "")
-        words = PLAIN_WORD.findall(str(value).casefold())[:16]
+        words, measures = PLAIN_WORD.findall(str(value).casefold())[:16], conversions(self._request, slot).values()
         return {
             "said": self.is_said(value) or self._is_scaled(value) or self.is_in_words(slot, value),
-            "converted": any(value == it for _, it in self._conversions(slot).values()),
-            "unconverted": any(value == said != it for said, it in self._conversions(slot).values()),
+            "converted": any(value == it for _, it in measures),
+            "unconverted": any(value == said != it for said, it in measures),
             "unbroken": value in self._unbroken,
             "cut_out": isinstance(value, str) and self._is_cut_out(value),
             "key_said": self.speaks_of(slot) and slot.kind != "flag",

@@ -29,7 +29,7 @@ class Slot:
     has_format: bool  # so the user's own words are no candidate for it
     date_format: str  # for strftime, where the parameter asks for a day or a time in some format
     item_choices: list[Any]  # where it is a list
-    beside: Collection[str]  # the keys of all the tool's parameters
+    key_endings: Collection[str]  # the last words of all the tool's keys
 
     @property
     def label(self) -> str:
@@ -76,6 +76,7 @@ class Slot:
 
 def slots_of(tool: ToolSpec) -> list[Slot]:
     root, slots = tool.parameters, []
+    endings = frozenset(word for key in root["properties"] for word in words_of(key)[-1:])
     for key, part in root["properties"].items():
         schema, required = resolved(part, root), key in root.get("required", ())
         description, choices = str(schema.get("description", "")), choices_of(part, root)
@@ -83,8 +84,8 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         formatted |= bool(_NAMES_A_FORMAT.search(description))
         date_format = _date_format(key, description, {str(it.get("format")) for it in variants(part, root)})
         items = [choice for it in variants(part, root) for choice in choices_of(it.get("items"), root)]
-        types, keys = types_of(part, root), root["properties"].keys()
-        slots.append(Slot(key, description, types, choices, required, formatted, date_format, items, keys))
+        types = types_of(part, root)
+        slots.append(Slot(key, description, types, choices, required, formatted, date_format, items, endings))
     return slots
 
 

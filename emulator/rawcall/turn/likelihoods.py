@@ -8,7 +8,7 @@ from functools import cached_property
 from statistics import fmean
 
 from rawcall.aids.literals import QUOTED
-from rawcall.aids.words import clipped, words_of
+from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import call_prefix, escaped, one_line, spell_reply
@@ -101,10 +101,9 @@ class Likelihoods:
         return self._message_as_each_kind("intents_backwards", action=" ".join(self._action(tool)))
 
     def of_message_after(self, tool: ToolSpec, call: CallLike) -> dict[str, float]:
-        """How much likelier the message is as a question about this lookup's result, or as talk, than as another."""
-        return self._message_as_each_kind(
-            "follow_up", "\n", description=self._description(tool), call=self._spelled(call)
-        )
+        """How much likelier the message is as a question about this result, or as talk, than as a further lookup."""
+        description = self._description(tool)
+        return self._message_as_each_kind("follow_up", end="\n", description=description, call=self._spelled(call))
 
     @property
     def is_unpunctuated(self) -> bool:
@@ -163,9 +162,15 @@ class Likelihoods:
 
     @cached_property
     def _unquoted(self) -> tuple[str, str]:
-        """In `Send "Don't wait up"`, the quoted words forbid nothing."""
+        """In `Send "never again"`, the quoted words forbid nothing. They may where they speak of a tool."""
         before, message = self._said(_BRIEF)
-        return before, QUOTED.sub(lambda it: '"this"' if " " in it[1] and it[0] != message else it[0], message)
+        names = {stem for tool in self._whole.request.tools for stem in stems_of(tool.name)}
+
+        def masked(quote: re.Match[str]) -> str:
+            is_data = " " in quote[1] and quote[0] != message and not stems_of(quote[1]) & names
+            return '"this"' if is_data else quote[0]
+
+        return before, QUOTED.sub(masked, message)
 
     @cached_property
     def _punctuated(self) -> tuple[str, str]:

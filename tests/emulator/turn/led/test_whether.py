@@ -121,10 +121,11 @@ def test_only_a_message_in_doubt_is_also_read_backwards(led, monkeypatch, retold
     assert len(led("pay(amount=5)", beliefs=beliefs).complete("Kim pays 5.", tools=[pay]).tool_calls) == made
 
 
-def test_quoted_words_forbid_nothing(led):
+def test_quoted_words_forbid_nothing_unless_they_speak_of_a_tool(led):
     beliefs = {r"never.*\n?.*(does not want Bob to|told him not)$": 9}
     assert not led("pay(amount=5)", beliefs=beliefs).complete("Pay 5 never again.", tools=[pay]).tool_calls
     assert led("pay(amount=5)", beliefs=beliefs).complete('Pay 5 for "never again".', tools=[pay]).tool_calls
+    assert not led("pay(amount=5)", beliefs=beliefs).complete('Kim says "never pay 5".', tools=[pay]).tool_calls
 
 
 @pytest.mark.parametrize(
