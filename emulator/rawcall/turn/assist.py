@@ -16,6 +16,7 @@ from rawcall.turn.agenda import Agenda
 from rawcall.turn.choices import MOST_WEIGHED, Choices
 from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import identity
+from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
@@ -44,8 +45,8 @@ class AssistPolicy:
         self._aids, self._exchange = plan.settings.aids, plan.exchanges[-1]
         self._model = Likelihoods(runner)
         self._mentions = plan.mentions
-        self._recall = Recall(plan, self._model)
-        self._choices = Choices(runner, self._model, Evidence(plan, self._model, self._recall), trace)
+        self._intents, self._recall = Intents(plan, self._model), Recall(plan, self._model)
+        self._choices = Choices(runner, self._model, Evidence(plan, self._model, self._intents, self._recall), trace)
         self._sent = self._choices.sent
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
@@ -137,7 +138,7 @@ class AssistPolicy:
         if self._wanted and self._choices.withheld:
             yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
         objection = self._choices.objection
-        asks = objection == "question" or (objection == "missing" and self._model.of_intents["question"] > 0)
+        asks = objection == "question" or (objection == "missing" and self._intents.odds["question"] > 0)
         if self._wanted and asks and self._model.of_acting(self._wanted[0]) > 0:
             lookups = (tool for tool in retrieval.ranked[:_MOST_CANDIDATES] if self._model.of_acting(tool) < 0)
             yield from ([tool] for tool in islice(lookups, 1))

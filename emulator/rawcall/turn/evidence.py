@@ -8,6 +8,7 @@ from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of
 from rawcall.turn.argument_form import FormLine
+from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
@@ -23,8 +24,8 @@ _IN_DOUBT = -0.5  # the log-odds of any other reading of a message, against an o
 
 
 class Evidence:
-    def __init__(self, plan: Plan, likelihoods: Likelihoods, recall: Recall) -> None:
-        self._plan, self._model, self._recall = plan, likelihoods, recall
+    def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents, recall: Recall) -> None:
+        self._plan, self._model, self._intents, self._recall = plan, likelihoods, intents, recall
         self._mentions = plan.mentions
         self._past = [past for exchange in plan.exchanges[:-1] for past in exchange.past_calls]
         self._replying = float(len(plan.exchanges) > 1)
@@ -33,7 +34,7 @@ class Evidence:
         explained = self._model.of_request_given_tools(tools)
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed = min(acting.values()) < 0 < max(acting.values()) and not self._replying
-        asks = bounded(self._model.of_intents["question"], -4, 2) / 2 if mixed else 0.0
+        asks = bounded(self._intents.odds["question"], -4, 2) / 2 if mixed else 0.0
         return [
             {
                 **self._plan.retrieval.features[tool.name],
@@ -51,7 +52,7 @@ class Evidence:
 
     def against_an_order(self, tool: ToolSpec) -> list[tuple[Call, Features]]:
         """The reasons against a call that need no draft. A question or a report may well ask for a lookup."""
-        model, acting, reasons = self._model, self._model.of_acting(tool), []
+        acting, reasons = self._model.of_acting(tool), []
         for intent in NO_ORDERS:
             if intent == "prohibition" and self._is_polled(tool):  # a weak model retells "Done yet?" as one
                 continue
@@ -61,10 +62,10 @@ class Evidence:
             # An example of the tool is no evidence here: "Don't cancel it" is very near to "Cancel it".
             features = {"bias": 1.0, intent: 1.0}
             if intent == "prohibition":
-                features["forbids"] = self._net_of_other_readings(tool, model.of_intents[intent])
+                features["forbids"] = self._net_of_other_readings(tool, self._intents.odds[intent])
             else:
-                features |= {"agrees": self._agrees(), f"spoken_{intent}": model.is_unpunctuated}
-                features["odds"] = bounded(model.of_intents[intent], -6, 6)
+                features |= {"agrees": self._agrees(), f"spoken_{intent}": self._intents.is_unpunctuated}
+                features["odds"] = bounded(self._intents.odds[intent], -6, 6)
             if acts:
                 features |= self._about_the_action(tool, intent)
             else:
@@ -74,17 +75,17 @@ class Evidence:
 
     def _about_the_action(self, tool: ToolSpec, intent: str) -> Features:
         """To ask backwards reads the message four times more, which a plain order is spared."""
-        model, forbidden = self._model, self._model.of_forbidding(tool)
+        forbidden = self._intents.odds_of_forbidding(tool)
         name = "forbids_this" if intent == "prohibition" else "not_for_this"
         features = {name: self._net_of_other_readings(tool, forbidden), f"{intent}_in_reply": self._replying}
-        if max(forbidden, *(model.of_intents[it] for it in NO_ORDERS)) <= _IN_DOUBT:
+        if max(forbidden, *(self._intents.odds[it] for it in NO_ORDERS)) <= _IN_DOUBT:
             return features | {"undoubted": 1.0}
-        explains = bounded(model.of_message_given_intents(tool).get(intent, 0.0), -8, 8)
+        explains = bounded(self._intents.backwards(tool).get(intent, 0.0), -8, 8)
         return features | {"explains": explains, f"{intent}_explains": explains}
 
     def _net_of_other_readings(self, tool: ToolSpec, odds: float) -> float:
         """The odds of a prohibition, less those of a yes as a reading of the whole message."""
-        intents = self._model.of_intents
+        intents = self._intents.odds
         odds -= self._replying * max(intents["agreement"], 0)
         if _MAY_BE_FORBIDDEN < self._model.of_acting(tool) <= 0 and not self._mentions.share_of(tool.name):
             odds -= max(intents["question"], 0)  # a question, too, asks for what may be a lookup
@@ -146,7 +147,7 @@ class Evidence:
                 "idle_lookup": not (is_fresh or self._mentions.has_new_value or unrelated["acts"]),
                 "new_value": self._mentions.has_new_value,
                 "in_result": min(len(in_result - in_call), 2),
-                "question": bounded(model.of_intents["question"], -6, 6) / 2,
+                "question": bounded(self._intents.odds["question"], -6, 6) / 2,
                 "opens_call": self._opens_call(),
                 "reading_out": bounded(self._recall.odds, -4, 4) / 2,
                 "wants_a_fact": self._recall.odds > 0,
@@ -193,7 +194,7 @@ class Evidence:
             "likely": _likely(draft),
             "example_ends": 3 * self._plan.examples.is_served_by([it.name for it in done]),
             "overlaps": new_tool * any(isinstance(it, str) and repeats(it, used) for it in new_values),
-            "acts_if_asked": bounded(model.of_intents["question"] + 1, 0, 3) if starts_to_act else 0.0,
+            "acts_if_asked": bounded(self._intents.odds["question"] + 1, 0, 3) if starts_to_act else 0.0,
             "brief": self._mentions.is_brief,
         }
 
@@ -225,7 +226,7 @@ class Evidence:
         earlier = [past.call for past in self._past if past.call.name == tool.name]
         if not earlier or self._model.of_acting(tool) > 0 or self._is_polled(tool):
             return {}
-        return {kind: bounded(it, -8, 8) / 2 for kind, it in self._model.of_message_after(tool, earlier[-1]).items()}
+        return {kind: bounded(it, -8, 8) / 2 for kind, it in self._intents.after_a_lookup(tool, earlier[-1]).items()}
 
     def _is_polled(self, tool: ToolSpec) -> bool:
         """Whether this is plainly a lookup, and its latest result said that something is still under way."""
@@ -259,7 +260,7 @@ class Evidence:
 
     def _agrees(self) -> float:
         """The probability that the message says yes to what the assistant proposed, times three."""
-        return 3 * self._model.of_agreeing if self._replying else 0.0
+        return 3 * self._intents.agreement if self._replying else 0.0
 
 
 def _named(reason: str, features: Features) -> Features:

@@ -1,14 +1,11 @@
 """The questions that a led model is asked. Each answer is made of its own log-probabilities."""
 
 import math
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
 
-from rawcall.aids.literals import QUOTED
-from rawcall.aids.words import clipped, stems_of, words_of
+from rawcall.aids.words import clipped
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import call_prefix, escaped, one_line, spell_reply
@@ -18,12 +15,10 @@ from rawcall_templates.dialects import DIALECTS, CallLike
 from rawcall_templates.phrasing import constant, phrase
 
 CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave a wrong one
-_BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
+BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
 _LONGEST_CALL = 400
-_SENTENCE_END = re.compile(r"(?<=[.!]) |(?<=[。！])")
-_CLAUSE_END = re.compile(r"[.,;(]")
-_OPENING_WORDS, _LONGEST_ACTION = 5, 7  # words of a description
+OPENING_WORDS = 5  # of a description, among which its verb stands
 _MAY_ACT = 1 / 4  # of the way from a known lookup to a known action; from there, a tool is treated with caution
 
 
@@ -40,7 +35,7 @@ class Likelihoods:
         """The log-odds that the reply starts with a call."""
         runner = self._runner
         opener = call_prefix(runner) + runner.plan.settings.dialect.opener.rstrip()
-        (logprob,) = self._scores(runner.plan.prompt.text + runner.written, [opener])
+        (logprob,) = self.scores(runner.plan.prompt.text + runner.written, [opener])
         return logprob - math.log(max(-math.expm1(logprob), 1e-6))
 
     def of_straying(self) -> float:
@@ -48,13 +43,13 @@ class Likelihoods:
         runner = self._runner
         start = "" if runner.written else runner.plan.settings.layout.reply_prefix
         openings = [start + opening for opening in constant("reminder", "stray_openings")]
-        return sum(map(math.exp, self._scores(runner.plan.prompt.text + runner.written, openings)))
+        return sum(map(math.exp, self.scores(runner.plan.prompt.text + runner.written, openings)))
 
     def of_going_on(self, calls: Sequence[CallLike]) -> float:
         """The log-odds that another call follows these."""
         runner, dialect = self._runner, self._runner.plan.settings.dialect
         begun = runner.plan.prompt.text + runner.written + spell_reply(runner, calls)
-        more, closed = self._scores(begun, [dialect.separator.rstrip(), dialect.closer])
+        more, closed = self.scores(begun, [dialect.separator.rstrip(), dialect.closer])
         return more - closed
 
     # Backwards: how likely is the request?
@@ -65,7 +60,7 @@ class Likelihoods:
             self._entry(it, escaped(self._whole, f"{it.name}(...)")) if it else constant("backwards", "no_call")
             for it in tools
         ]
-        return self._request_given("", entries, _BRIEF)
+        return self._request_given("", entries, BRIEF)
 
     def of_request_given_calls(self, calls: Sequence[CallLike], after: Sequence[CallLike] = ()) -> list[float]:
         """Given each of the calls, on top of those that it comes `after`."""
@@ -79,62 +74,29 @@ class Likelihoods:
 
     def of_opening_words_given(self, call: Call) -> float:
         """Comparable with `of_request_given_tools`."""
-        return self._request_given("", [self._call_entry(call, ())], _BRIEF)[0]
+        return self._request_given("", [self._call_entry(call, ())], BRIEF)[0]
 
     # About the message, and about a tool
-
-    @cached_property
-    def of_intents(self) -> dict[str, float]:
-        """The log-odds of the message being a prohibition, a question, a report, thanks or a yes, against an order."""
-        return self._intents(*self._punctuated)
-
-    def of_forbidding(self, tool: ToolSpec) -> float:
-        """The log-odds that the message forbids this very action, against ordering it.
-
-        "Leave it running" is an order too, and "Stop it, but quietly" forbids something. The tool's verb tells which.
-        """
-        told = self._retold(*self._punctuated, verb=self._action(tool)[0])
-        return told["prohibition"] - told["order"]
-
-    def of_message_given_intents(self, tool: ToolSpec) -> dict[str, float]:
-        """How much likelier the message is as a prohibition, a question or a report of the action than as an order."""
-        return self._message_as_each_kind("intents_backwards", action=" ".join(self._action(tool)))
-
-    def of_message_after(self, tool: ToolSpec, call: CallLike) -> dict[str, float]:
-        """How much likelier the message is as a question about this result, or as talk, than as a further lookup."""
-        description = self._description(tool)
-        return self._message_as_each_kind("follow_up", end="\n", description=description, call=self._spelled(call))
-
-    @property
-    def is_unpunctuated(self) -> bool:
-        return self._whole.exchanges[-1].request.rstrip()[-1:].isalnum()
-
-    @cached_property
-    def of_agreeing(self) -> float:
-        """The probability that the message begins with a yes. A question after it would hide that from the model."""
-        before, message = self._said(_BRIEF)
-        odds = self._intents(before, _SENTENCE_END.split(message, 1)[0])
-        return math.exp(odds["agreement"]) / (1 + sum(map(math.exp, odds.values())))
 
     def of_labels(self, labels: Sequence[str]) -> list[float]:
         """How much likelier the message makes each label, as that of a fact which it asks for."""
         lines = [f" {one_line(self._whole, label)}\n" for label in labels]
-        messages = self._said(_BRIEF)[1], constant("fact_label", "any_message")
-        now, by_habit = (self._scores(self._bos + phrase("fact_label", message=it), lines) for it in messages)
+        messages = self.said(BRIEF)[1], constant("fact_label", "any_message")
+        now, by_habit = (self.scores(self._bos + phrase("fact_label", message=it), lines) for it in messages)
         return [score - habit for score, habit in zip(now, by_habit, strict=True)]
 
     def of_reading_out(self, label: str) -> float:
         """The log-odds that the message wants this fact read out, forwards and backwards together."""
-        message = self._said(_BRIEF)[1]
+        message = self.said(BRIEF)[1]
         asked = self._bos + phrase("reading_out", message=message)
-        forwards = self._scores(asked, constant("reading_out", "answers"))
+        forwards = self.scores(asked, constant("reading_out", "answers"))
         wishes = [str(constant("reading_out", "wish")(one_line(self._whole, label), it)) for it in (True, False)]
-        backwards = self._scores_after(f"{self._bos}{phrase('reading_out')}\n\n", wishes, f"User: {message}\n")
+        backwards = self.scores_after(f"{self._bos}{phrase('reading_out')}\n\n", wishes, f"User: {message}\n")
         return forwards[0] - forwards[1] + backwards[0] - backwards[1]
 
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
-        return self._odds_of_a_change(self._description(tool)) - self._least_odds_of_an_action
+        return self._odds_of_a_change(self.description(tool)) - self._least_odds_of_an_action
 
     @cached_property
     def _least_odds_of_an_action(self) -> float:
@@ -144,98 +106,42 @@ class Likelihoods:
 
     def _odds_of_a_change(self, description: str) -> float:
         """The details at a description's end distract a weak model from its verb, so its start is also asked alone."""
-        texts = (description, " ".join(description.split()[:_OPENING_WORDS]))
-        asked = (self._scores(self._bos + phrase("tool_kind", description=it), [" makes", " returns"]) for it in texts)
+        texts = (description, " ".join(description.split()[:OPENING_WORDS]))
+        asked = (self.scores(self._bos + phrase("tool_kind", description=it), [" makes", " returns"]) for it in texts)
         return fmean(makes - returns for makes, returns in asked)
 
-    def _action(self, tool: ToolSpec) -> list[str]:
-        """What the tool does, in words that can follow "to". The model picks the verb, and its plain form."""
-        description, actions = self._description(tool), dict[str, list[str]]()
-        for words in (words_of(_CLAUSE_END.split(description, 1)[0]), words_of(tool.name)):
-            for at, word in enumerate(words[:_OPENING_WORDS]):
-                for verb in filter(None, (word, word.removesuffix("s"), word.removesuffix("es"))):
-                    actions.setdefault(verb, [verb, *words[at + 1 : at + _LONGEST_ACTION]])
-        told = self._bos + phrase("intents", telling="story", before="", message=description)
-        order = constant("intents", "openings")["story"]["order"]
-        scores = self._scores(told, [f" {order} {verb}" for verb in actions])
-        return max(zip(scores, actions.values(), strict=True), default=(0, ["do", "it"]))[1]
-
-    @cached_property
-    def _unquoted(self) -> tuple[str, str]:
-        """In `Send "never again"`, the quoted words forbid nothing. They may where they speak of a tool."""
-        before, message = self._said(_BRIEF)
-        names = {stem for tool in self._whole.request.tools for stem in stems_of(tool.name)}
-
-        def masked(quote: re.Match[str]) -> str:
-            is_data = " " in quote[1] and quote[0] != message and not stems_of(quote[1]) & names
-            return '"this"' if is_data else quote[0]
-
-        return before, QUOTED.sub(masked, message)
-
-    @cached_property
-    def _punctuated(self) -> tuple[str, str]:
-        """Speech has no question mark, and without one a weak model retells a question as an order."""
-        before, message = self._unquoted
-        if not self.is_unpunctuated:
-            return before, message
-        question, statement = self._scores(self._bos + phrase("end_marks", message=message), [" ?\n", " .\n"])
-        return before, message + "?" * (question > statement)
-
-    def _intents(self, before: str, message: str) -> dict[str, float]:
-        told = self._retold(before, message)
-        return {intent: score - told["order"] for intent, score in told.items() if intent != "order"}
-
-    def _retold(self, before: str, message: str, verb: str = "") -> dict[str, float]:
-        """The log-probability of each way to begin retelling the message. With a verb, of the two that lead to it."""
-        totals, tellings = defaultdict[str, float](float), constant("intents", "openings")
-        for telling, openings in tellings.items():
-            prefix = self._bos + phrase("intents", telling=telling, before=before, message=message)
-            texts = {intent: f" {opening}" for intent, opening in openings.items()}
-            if verb:
-                texts = {it: f"{texts[it].removesuffix(' to')} to {verb}" for it in ("order", "prohibition")}
-            for intent, score in zip(texts, self._scores(prefix, [*texts.values()]), strict=True):
-                totals[intent] += score / len(tellings)
-        return totals
-
-    def _message_as_each_kind(self, wording: str, end: str = "", **values: str) -> dict[str, float]:
-        """By the kinds that the wording has leads for, against the first of them."""
-        (before, message), leads = self._unquoted, constant(wording, "leads")
-        scene = self._bos + phrase(wording, before=before, **values) + end
-        scores = self._scores_after(scene, [*leads.values()], f" {message}\n")
-        return {kind: score - scores[0] for kind, score in zip(leads, scores, strict=True)}
-
     def _request_given(self, earlier: str, entries: Sequence[str], most: int) -> list[float]:
-        before, message = self._said(most)
+        before, message = self.said(most)
         said = (f"Assistant: {before}\n" if before else "") + f"User: {message}\n"
-        return self._scores_after(f"{self._bos}{phrase('backwards')}\n\n{earlier}", entries, said)
+        return self.scores_after(f"{self._bos}{phrase('backwards')}\n\n{earlier}", entries, said)
 
-    def _scores_after(self, prefix: str, entries: Sequence[str], said: str) -> list[float]:
-        scores = self._scores(prefix, [*entries, *(entry + said for entry in entries)])
+    def scores_after(self, prefix: str, entries: Sequence[str], said: str) -> list[float]:
+        scores = self.scores(prefix, [*entries, *(entry + said for entry in entries)])
         return [whole - entry for entry, whole in zip(scores, scores[len(entries) :], strict=False)]
 
     def _call_entry(self, call: CallLike, after: Sequence[CallLike]) -> str:
         tools = self._runner.plan.request.tools
         described = call.name not in tools or any(other.name == call.name for other in after[-1:])
-        return self._entry(None if described else tools[call.name], self._spelled(call))
+        return self._entry(None if described else tools[call.name], self.spelled(call))
 
-    def _spelled(self, call: CallLike) -> str:
+    def spelled(self, call: CallLike) -> str:
         spelled = DIALECTS["python"].spell_call(call.name, call.arguments)
         return str(escaped(self._whole, clipped(spelled, _LONGEST_CALL)))
 
     def _entry(self, tool: ToolSpec | None, call: str) -> str:
-        return (f"# {self._description(tool)}\n" if tool else "") + f"{call}\n"
+        return (f"# {self.description(tool)}\n" if tool else "") + f"{call}\n"
 
-    def _description(self, tool: ToolSpec) -> str:
+    def description(self, tool: ToolSpec) -> str:
         return one_line(self._runner.plan, tool.description[:_LONGEST_NOTE] or tool.name)
 
-    def _said(self, most: int) -> tuple[str, str]:
+    def said(self, most: int) -> tuple[str, str]:
         """The words that the request replies to, since "Yes" means nothing without them, and the request."""
         plan = self._whole
         exchange = plan.exchanges[-1]
         before = "".join(it.text for it in plan.request.messages[: exchange.start][-1:] if it.role == "assistant")
         return one_line(plan, before[-_LONGEST_NOTE:]), one_line(plan, clipped(exchange.request, most))
 
-    def _scores(self, prefix: str, continuations: Sequence[str]) -> list[float]:
+    def scores(self, prefix: str, continuations: Sequence[str]) -> list[float]:
         keys = [f"{hash(prefix)} {text}" for text in continuations]
         new = {key: text for key, text in zip(keys, continuations, strict=True) if key not in self._known}
         try:

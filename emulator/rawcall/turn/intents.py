@@ -1,0 +1,114 @@
+"""What a led model takes the user's message for: an order, or something that only touches on a tool."""
+
+import math
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from rawcall.aids.literals import QUOTED
+from rawcall.aids.words import stems_of, words_of
+from rawcall.turn.likelihoods import BRIEF, OPENING_WORDS, Likelihoods
+from rawcall.turn.plan import Plan
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.dialects import CallLike
+from rawcall_templates.phrasing import constant, phrase
+
+_SENTENCE_END = re.compile(r"(?<=[.!]) |(?<=[。！])")
+_CLAUSE_END = re.compile(r"[.,;(]")
+_LONGEST_ACTION = 7  # words
+
+
+class Intents:
+    def __init__(self, plan: Plan, model: Likelihoods) -> None:
+        self._plan, self._model, self._bos = plan, model, plan.settings.layout.bos
+
+    @cached_property
+    def odds(self) -> dict[str, float]:
+        """The log-odds of the message being a prohibition, a question, a report, thanks or a yes, against an order."""
+        return self._odds(*self._punctuated)
+
+    def odds_of_forbidding(self, tool: ToolSpec) -> float:
+        """The log-odds that the message forbids this very action, against ordering it.
+
+        "Leave it running" is an order too, and "Stop it, but quietly" forbids something. The tool's verb tells which.
+        """
+        told = self._retold(*self._punctuated, verb=self._action(tool)[0])
+        return told["prohibition"] - told["order"]
+
+    def backwards(self, tool: ToolSpec) -> dict[str, float]:
+        """How much likelier the message is as a prohibition, a question or a report of the action than as an order."""
+        return self._message_as_each_kind("intents_backwards", action=" ".join(self._action(tool)))
+
+    def after_a_lookup(self, tool: ToolSpec, call: CallLike) -> dict[str, float]:
+        """How much likelier the message is as a question about this result, or as talk, than as a further lookup."""
+        description = self._model.description(tool)
+        return self._message_as_each_kind(
+            "follow_up", end="\n", description=description, call=self._model.spelled(call)
+        )
+
+    @property
+    def is_unpunctuated(self) -> bool:
+        return self._plan.exchanges[-1].request.rstrip()[-1:].isalnum()
+
+    @cached_property
+    def agreement(self) -> float:
+        """The probability that the message begins with a yes. A question after it would hide that from the model."""
+        before, message = self._model.said(BRIEF)
+        odds = self._odds(before, _SENTENCE_END.split(message, 1)[0])
+        return math.exp(odds["agreement"]) / (1 + sum(map(math.exp, odds.values())))
+
+    def _action(self, tool: ToolSpec) -> list[str]:
+        """What the tool does, in words that can follow "to". The model picks the verb, and its plain form."""
+        description, actions = self._model.description(tool), dict[str, list[str]]()
+        for words in (words_of(_CLAUSE_END.split(description, 1)[0]), words_of(tool.name)):
+            for at, word in enumerate(words[:OPENING_WORDS]):
+                for verb in filter(None, (word, word.removesuffix("s"), word.removesuffix("es"))):
+                    actions.setdefault(verb, [verb, *words[at + 1 : at + _LONGEST_ACTION]])
+        told = self._bos + phrase("intents", telling="story", before="", message=description)
+        order = constant("intents", "openings")["story"]["order"]
+        scores = self._model.scores(told, [f" {order} {verb}" for verb in actions])
+        return max(zip(scores, actions.values(), strict=True), default=(0, ["do", "it"]))[1]
+
+    @cached_property
+    def _unquoted(self) -> tuple[str, str]:
+        """In `Send "never again"`, the quoted words forbid nothing. They may where they speak of a tool."""
+        before, message = self._model.said(BRIEF)
+        names = {stem for tool in self._plan.request.tools for stem in stems_of(tool.name)}
+
+        def masked(quote: re.Match[str]) -> str:
+            is_data = " " in quote[1] and quote[0] != message and not stems_of(quote[1]) & names
+            return '"this"' if is_data else quote[0]
+
+        return before, QUOTED.sub(masked, message)
+
+    @cached_property
+    def _punctuated(self) -> tuple[str, str]:
+        """Speech has no question mark, and without one a weak model retells a question as an order."""
+        before, message = self._unquoted
+        if not self.is_unpunctuated:
+            return before, message
+        question, statement = self._model.scores(self._bos + phrase("end_marks", message=message), [" ?\n", " .\n"])
+        return before, message + "?" * (question > statement)
+
+    def _odds(self, before: str, message: str) -> dict[str, float]:
+        told = self._retold(before, message)
+        return {intent: score - told["order"] for intent, score in told.items() if intent != "order"}
+
+    def _retold(self, before: str, message: str, verb: str = "") -> dict[str, float]:
+        """The log-probability of each way to begin retelling the message. With a verb, of the two that lead to it."""
+        totals, tellings = defaultdict[str, float](float), constant("intents", "openings")
+        for telling, openings in tellings.items():
+            prefix = self._bos + phrase("intents", telling=telling, before=before, message=message)
+            texts = {intent: f" {opening}" for intent, opening in openings.items()}
+            if verb:
+                texts = {it: f"{texts[it].removesuffix(' to')} to {verb}" for it in ("order", "prohibition")}
+            for intent, score in zip(texts, self._model.scores(prefix, [*texts.values()]), strict=True):
+                totals[intent] += score / len(tellings)
+        return totals
+
+    def _message_as_each_kind(self, wording: str, end: str = "", **values: str) -> dict[str, float]:
+        """By the kinds that the wording has leads for, against the first of them."""
+        (before, message), leads = self._unquoted, constant(wording, "leads")
+        scene = self._bos + phrase(wording, before=before, **values) + end
+        scores = self._model.scores_after(scene, [*leads.values()], f" {message}\n")
+        return {kind: score - scores[0] for kind, score in zip(leads, scores, strict=True)}
