@@ -25,13 +25,11 @@ NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÝА-Я][\w&-]+(?: [A-ZÀ-ÝА-Я][\w&-]+)
 _UNBROKEN = r"""[^\s"'`<>()\[\]{},;\u3000-\u9fff\uff00-\uffef]"""
 ADDRESS = re.compile(rf"(?<!{_UNBROKEN}){_UNBROKEN}{{0,40}}[/\\@]{_UNBROKEN}{{1,200}}(?<=[\w/\\])")  # or a path
 FILE_NAME = re.compile(r"(?<![\w./\\@-])[\w-]{1,60}(?:\.[\w-]{1,20}){0,3}\.[a-z][a-z\d]{1,4}(?![\w/\\@])", re.ASCII)
-JOINED = re.compile(
-    r"(?<![\w./\\@-])[A-Za-z][A-Za-z0-9]{0,30}(?:[-_][A-Za-z0-9]{1,30}){1,6}(?![\w/\\@]|\.\w)"
-)  # as `web-2` is
+# As `web-2` is.
+JOINED = re.compile(r"(?<![\w./\\@-])[A-Za-z][A-Za-z0-9]{0,30}(?:[-_][A-Za-z0-9]{1,30}){1,6}(?![\w/\\@]|\.\w)")
 IDENTIFIER = re.compile(r"\b[A-Za-z]{1,8}[-_]?\d[\w-]{1,30}", re.ASCII)
-_SPAN_WORD = re.compile(
-    f"{ADDRESS.pattern}|(?a:{FILE_NAME.pattern})|{PLAIN_WORD.pattern}"
-)  # a part of a path is another path
+# A part of a path is another path.
+_SPAN_WORD = re.compile(f"{ADDRESS.pattern}|(?a:{FILE_NAME.pattern})|{PLAIN_WORD.pattern}")
 _CLAUSE_END = re.compile(r"(?<=[.?!])\s|[\n，。]|\", \"|\": ")
 _LONGEST_SPAN = 7  # words
 

@@ -53,6 +53,7 @@ class Evidence:
     def against_an_order(self, tool: ToolSpec) -> list[tuple[Call, Features]]:
         """The reasons against a call that need no draft. A question or a report may well ask for a lookup."""
         acting, reasons = self._model.of_acting(tool), []
+        about_it = self._about_the_action(tool) if acting > _MAY_BE_FORBIDDEN else {}
         for intent in NO_ORDERS:
             if intent == "prohibition" and self._is_polled(tool):  # a weak model retells "Done yet?" as one
                 continue
@@ -67,21 +68,26 @@ class Evidence:
                 features |= {"agrees": self._agrees(), f"spoken_{intent}": self._intents.is_unpunctuated}
                 features["odds"] = bounded(self._intents.odds[intent], -6, 6)
             if acts:
-                features |= self._about_the_action(tool, intent)
+                features |= about_it[intent]
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
             reasons.append((Call(intent, {}), _named("no_order" if acts else "no_lookup", features)))
         return reasons
 
-    def _about_the_action(self, tool: ToolSpec, intent: str) -> Features:
-        """To ask backwards reads the message four times more, which a plain order is spared."""
+    def _about_the_action(self, tool: ToolSpec) -> dict[str, Features]:
+        """By intent. To ask backwards reads the message four times more, which a plain order is spared."""
         forbidden = self._intents.odds_of_forbidding(tool)
-        name = "forbids_this" if intent == "prohibition" else "not_for_this"
-        features = {name: self._net_of_other_readings(tool, forbidden), f"{intent}_in_reply": self._replying}
-        if max(forbidden, *(self._intents.odds[it] for it in NO_ORDERS)) <= _IN_DOUBT:
-            return features | {"undoubted": 1.0}
-        explains = bounded(self._intents.backwards(tool).get(intent, 0.0), -8, 8)
-        return features | {"explains": explains, f"{intent}_explains": explains}
+        net_odds = self._net_of_other_readings(tool, forbidden)
+        is_in_doubt = max(forbidden, *(self._intents.odds[it] for it in NO_ORDERS)) > _IN_DOUBT
+        backwards = self._intents.backwards(tool) if is_in_doubt else {}
+
+        def features(intent: str) -> Features:
+            name = "forbids_this" if intent == "prohibition" else "not_for_this"
+            explains = bounded(backwards.get(intent, 0.0), -8, 8)
+            doubts = {"explains": explains, f"{intent}_explains": explains} if is_in_doubt else {"undoubted": 1.0}
+            return {name: net_odds, f"{intent}_in_reply": self._replying, **doubts}
+
+        return {intent: features(intent) for intent in NO_ORDERS}
 
     def _net_of_other_readings(self, tool: ToolSpec, odds: float) -> float:
         """The odds of a prohibition, less those of a yes as a reading of the whole message."""
