@@ -61,7 +61,8 @@ class Dates:
         Where the draft is another day that the words may mean, they stand for the draft.
         """
         said = self._said_for(slot)
-        if not slot.takes_a_day and _HOLDS_A_DAY.search(str(drafted)):  # a time alone would lose it
+        has_no_place = not slot.takes_a_day and "date" not in slot.key_endings
+        if has_no_place and _HOLDS_A_DAY.search(str(drafted)):  # a time alone would lose the day
             return {}
         distinct = {it.meaning: it for it in reversed(said)}
         latest = [distinct[meaning] for meaning in dict.fromkeys(it.meaning for it in said)][:_MOST_PROPOSED]

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -25,7 +26,9 @@ from rawcall.aids.literals import (
     stands_in,
 )
 from rawcall.aids.measures import conversions
+from rawcall.aids.records import Record, records_meant
 from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.thread import Thread
 from rawcall.aids.weights import Features
 from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, leaves, stems_of, words_of
 from rawcall_parsers.toolset import Toolset, ToolSpec
@@ -42,16 +45,19 @@ _NEARBY = 3  # words
 _SCALES = (-1, 1e-6, 1e-3, 0.01, 1e3, 1e6, 1e9)
 _BRIEF = 48  # bytes, which say about as much in any script
 _MOST_MENTIONS, _MOST_CHOICES = 3, 6
+_LATEST_MESSAGES = 12
 
 
 class Mentions:
-    def __init__(self, request: str, messages: Sequence[Message], start: int) -> None:
+    def __init__(self, request: str, messages: Sequence[Message], start: int, thread: Thread) -> None:
         """`start` is the place of the user's latest request among the messages."""
 
         def text_of(among: Sequence[Message], *roles: str) -> str:
             return " \n".join(clipped(message.text) for message in among if message.role in roles)
 
         self._request, self._proposal = clipped(request), text_of(messages[:start][-1:], "assistant")
+        self._thread, self._messages = thread, messages[:start]
+        self._measured = f"{self._request} \n{thread.text}" if thread.is_open else self._request
         self._system = text_of(messages[:4], "system")
         self._said = text_of(messages[-24:], "user", "assistant", "tool")
         self._stems, self._user_stems = stems_of(self._request), stems_of(text_of(messages[-24:], "user"))
@@ -107,27 +113,50 @@ class Mentions:
     def candidates(self, slot: Slot, drafted: Any) -> list[Any]:
         """They are not yet validated."""
         texts = [*self._texts[:_MOST_MENTIONS], *self._identifiers]
+        texts += [it for it in self._thread_texts if it not in texts][:_MOST_MENTIONS] + self.from_results(slot)
+        numbers = [*dict.fromkeys(numbers_in(self._thread.text))]
         by_kind: dict[str, Sequence[Any]] = {
             "choice": sorted(slot.choices, key=lambda it: not stems_of(str(it)) & self._user_stems)[:_MOST_CHOICES],
-            "number": self._numbers[:_MOST_MENTIONS],
+            "number": [*self._numbers[:_MOST_MENTIONS], *numbers[: _MOST_MENTIONS + 1]],
             "text": [] if slot.has_format or self.dates.candidates(slot, drafted) else texts,
         }
         return [self._earlier.get(slot.key), *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
 
+    def from_results(self, slot: Slot) -> list[str]:
+        """For an identifier that a tool requires: those of the latest result, which the assistant seldom reads out."""
+        if not (slot.is_required and slot.label.endswith(" id")):
+            return []
+        found = (it.get(slot.label) or it.get("id") for it in self.records)
+        return [*dict.fromkeys(filter(None, found))][:_MOST_MENTIONS]
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """Of the latest result before the request, those that the conversation is about."""
+        recent = self._messages[-_LATEST_MESSAGES:]
+        said = [clipped(it.text) for it in recent if it.role in ("user", "assistant")]
+        return records_meant([it.text for it in recent if it.role == "tool"][-1:], [*said, self._request])
+
+    @cached_property
+    def _thread_texts(self) -> list[str]:
+        kinds = (ADDRESS, FILE_NAME, JOINED, QUOTED, IDENTIFIER, NAME)
+        found = [*dict.fromkeys(it for kind in kinds for it in kind.findall(self._thread.text))]
+        return [text for text in found if not any(text in it != text for it in found)]
+
     def in_words(self, slot: Slot, drafted: Any) -> dict[str, Any]:
         """From the words of a date or a measure to the value that they stand for."""
-        measures = {words: value for words, (_, value) in conversions(self._request, slot).items()}
+        measures = {words: value for words, (_, value) in conversions(self._measured, slot).items()}
         return self.dates.candidates(slot, drafted) | measures
 
     def is_in_words(self, slot: Slot, value: Any) -> bool:
         return self.dates.is_said(slot, value) or any(
-            value == it for _, it in conversions(self._request, slot).values()
+            value == it for _, it in conversions(self._measured, slot).values()
         )
 
     def is_begun_by(self, slot: Slot, value: Any, drafted: Any) -> bool:
-        """Whether the draft is a piece of this date, or the number of this measure before it is converted."""
-        is_piece = isinstance(drafted, str) and drafted in str(value)
-        return is_piece or (drafted, value) in conversions(self._request, slot).values()
+        """Whether the draft is a piece of this date or has its words, or is this measure before it is converted."""
+        words = [text for text, it in self.dates.candidates(slot).items() if it == value and slot.date_format]
+        is_piece = isinstance(drafted, str) and (drafted in str(value) or any(it in drafted for it in words))
+        return is_piece or (drafted, value) in conversions(self._measured, slot).values()
 
     def item_candidates(self, slot: Slot, drafted: Any) -> list[list[Any]]:
         """For a list: the drafted items that were touched on with the choices that were said, and the request's own."""
@@ -204,7 +233,7 @@ class Mentions:
         if self.adds_region(slot, value):
             return {**self.signs(slot, value.partition(",")[0]), "lacks_region": 0.0, "adds_region": 1.0}
         stems = stems_of(slot.key if isinstance(value, bool) else str(value) if slot.choices else "")
-        words, measures = PLAIN_WORD.findall(str(value).casefold())[:16], conversions(self._request, slot).values()
+        words, measures = PLAIN_WORD.findall(str(value).casefold())[:16], conversions(self._measured, slot).values()
         return {
             "said": self.is_said(value) or self._is_scaled(value) or self.is_in_words(slot, value),
             "converted": any(value == it for _, it in measures),
@@ -223,6 +252,8 @@ class Mentions:
             and stands_in(self._request, value),
             "listed_unsaid": self.lists.has(value) and not slot.choices and not self.is_said(value),
             **self.lists.signs(slot, value),
+            **self._thread.signs(slot, value),
+            "of_result": value in self.from_results(slot),
             "flag_said": (flag_said := isinstance(value, bool) and self.speaks_of(slot)),
             "flag_agrees": flag_said and (-1 if value == self._is_denied(slot) else 1),
             "lacks_region": slot.lacks_region(value),

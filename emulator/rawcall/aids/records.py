@@ -14,17 +14,22 @@ _MOST_RECORDS, _MOST_FACTS, _DEEPEST = 32, 24, 4
 
 
 def record_meant(results: Sequence[str], said: Sequence[str]) -> Record:
-    """The one that is named last in what was `said`, or else the only one. It is empty where that is in doubt."""
+    """It is empty where that is in doubt."""
+    records = records_meant(results, said)
+    return records[0] if len(records) == 1 and len(records[0]) <= _MOST_FACTS else {}
+
+
+def records_meant(results: Sequence[str], said: Sequence[str]) -> list[Record]:
+    """Those that are named last in what was `said`, or else all."""
     records = [record for result in results for record in _records(_parsed(result))]
     if len(records) > _MOST_RECORDS:
-        return {}
+        return []
     holders = Counter(fact for record in records for fact in set(record.values()))
     names = [[spaced(it) for it in record.values() if len(it) > 2 and holders[it] == 1] for record in records]
     for text in map(spaced, map(clipped, reversed(said))):
         if named := [it for it, own in zip(records, names, strict=True) if any(name and name in text for name in own)]:
-            records = named
-            break
-    return records[0] if len(records) == 1 and len(records[0]) <= _MOST_FACTS else {}
+            return named
+    return records
 
 
 def _parsed(result: str) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from rawcall.aids.parts import Part, parts_of
+from rawcall.aids.thread import Thread
 from rawcall.aids.weights import Features, Weights
 from rawcall.aids.words import clipped, leaves, stems_of, words_of
 from rawcall.examples import Examples
@@ -32,13 +33,15 @@ class Retrieval:
         self._request, self._text, self._examples, self._weights = request, text, examples, weights
         self._earlier = request.messages[:start]
         self._spoken = [it.text for it in self._earlier if it.role in ("user", "assistant") and it.text]
-        self._embeds = embeds
+        self._thread, self._embeds = Thread(request.messages, start, text), embeds
 
     def meanings(self, texts: Mapping[str, str]) -> dict[str, float]:
         """How near each text is to the request. It is empty where the embedder is not needed to find the tool."""
         if not (texts and self._needs_embedder):
             return {}
-        return likeness(clipped(" ".join([*self._spoken[-1:], self._text]), 600), texts)
+        return likeness(
+            clipped(" ".join([self._thread.opening, *self._spoken[-1:], self._text]).lstrip(" "), 600), texts
+        )
 
     @cached_property
     def _needs_embedder(self) -> bool:
@@ -62,6 +65,8 @@ class Retrieval:
         tools = [tool for tool in self._request.allowed if tool not in self.finishers]
         called = [call.name for message in self._earlier for call in message.tool_calls]
         now, before = self._matches(stems_of(self._text)), self._matches(stems_of(" ".join(self._spoken[-3:])))
+        thread = self._thread
+        opening, question = (self._matches(stems_of(it)) for it in (thread.opening, thread.question))
         described = ((tool.name, f"{' '.join(words_of(tool.name))}: {tool.description[:300]}") for tool in tools)
         meanings = self.meanings(dict(described)) if self._needs_embedder else {}
         return {
@@ -73,6 +78,10 @@ class Retrieval:
                 "example_meaning": 5 * self.example_meaning(tool.name),
                 "example_cue": 3 * self._examples.cue(tool.name),
                 "called_last": float(tool.name in called[-1:]),
+                "opening_words": math.log1p(opening[tool.name]),
+                "question_words": math.log1p(question[tool.name]),
+                "answer_words": math.log1p(now[tool.name]) * bool(thread.opening),
+                "called_before_thread": float(tool.name in called[-1:] and bool(thread.opening)),
             }
             for tool in tools
         }

@@ -9,6 +9,7 @@ from typing import Any
 
 from rawcall.aids.literals import spans_of
 from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.thread import without_questions
 from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.grammar.nodes import Json, series
@@ -164,13 +165,16 @@ class ArgumentForm:
     def _spans(self) -> list[list[str]]:
         """A weak model clings to the first value that it saw, so the latest words get a reading of their own."""
         said = [text for speaker, text in self._shown if speaker != "call"]
-        return [spans_of("\n".join(part)) for part in (said, said[-2:])[: 1 + (len(said) > 2)]]
+        stated = [without_questions(text) if speaker == "assistant" else text for speaker, text in self._shown]
+        stated = [text for (speaker, _), text in zip(self._shown, stated, strict=True) if speaker != "call"]
+        return [spans_of("\n".join(part)) for part in (stated, said[-2:])[: 1 + (len(said) > 2)]]
 
     @cached_property
     def _shown(self) -> list[tuple[str, str]]:
-        """The end of the conversation. What mattered in an older result, the assistant has said since."""
+        """The end of the conversation. What mattered in an older result, the assistant has said since, ids aside."""
         plan, start = self._plan, self._plan.exchanges[-1].start
         shown: list[tuple[str, str]] = []
+        records = self._records_with_ids()
         for index, message in reversed([*enumerate(plan.request.messages)]):
             filled = (call.arguments.items() for call in message.tool_calls)
             texts = [("call", ", ".join(" ".join(words_of(k)) + _spelled(v)[:-1] for k, v in it)) for it in filled]
@@ -178,10 +182,20 @@ class ArgumentForm:
                 texts.insert(0, (message.role, message.text))
             elif message.role == "tool" and index > start:
                 texts.append(("tool", message.text[:_LONGEST_RESULT]))
+            elif message.role == "tool" and records:
+                texts, records = [("tool", it) for it in records], []
             if sum(len(text) for _, text in (*texts, *shown)) > _LONGEST_CONVERSATION:
                 return shown if index < start else []
             shown[:0] = [(speaker, one_line(plan, text)) for speaker, text in texts if text.strip()]
         return shown
+
+    def _records_with_ids(self) -> list[str]:
+        """The records that hold an identifier for this tool, where nobody has said it."""
+        spoken = " ".join(clipped(it.text) for it in self._plan.request.messages[-12:] if it.role != "tool")
+        unsaid = [it for slot in slots_of(self._tool) for it in self._mentions.from_results(slot) if it not in spoken]
+        records = [it for it in self._mentions.records if any(value in it.values() for value in unsaid)]
+        facts = (", ".join(label + _spelled(fact)[:-1] for label, fact in it.items()) for it in records)
+        return [it[: _LONGEST_RESULT // len(records)] for it in facts]
 
 
 def _spelled(value: Any) -> str:

@@ -1,7 +1,6 @@
 """The policy that leads a weak model: which draft it is asked for next. `choices.py` says what becomes of each."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -10,6 +9,7 @@ from math import inf
 from rawcall.aids.languages import question_in_language_of
 from rawcall.aids.parts import Part, may_hold_several
 from rawcall.aids.slots import slots_of
+from rawcall.aids.thread import has_a_question, purpose_of
 from rawcall.aids.words import clipped
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
@@ -32,7 +32,6 @@ _MOST_CANDIDATES = 12
 _MOST_OPTIONAL = 3  # parameters in a draft that follows one without end
 _WORTH_A_STEP = -2.0  # the model's log-odds of a call after results, from which one is drafted with no other sign
 _WORTH_READING_AGAIN = 2000  # characters of a conversation
-_LONGEST_PURPOSE = 160  # characters
 _MAY_STRAY = 0.15
 _MAY_RECALL = ("answered", "question", "unrelated")  # the objections to a call after which a fact may be read out
 
@@ -46,7 +45,8 @@ class AssistPolicy:
         self._model = Likelihoods(runner)
         self._mentions = plan.mentions
         self._intents, self._recall = Intents(plan, self._model), Recall(plan, self._model)
-        self._choices = Choices(runner, self._model, Evidence(plan, self._model, self._intents, self._recall), trace)
+        evidence = Evidence(plan, self._model, self._intents, self._recall)
+        self._choices = Choices(runner, self._model, self._intents, evidence, trace)
         self._sent = self._choices.sent
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
@@ -135,9 +135,11 @@ class AssistPolicy:
         """The likeliest tool. Failing that, a lookup for an id that it needs, or for a question about it."""
         retrieval = self._plan.retrieval
         yield self._wanted[:1]
+        objection = self._choices.objection
+        if self._plan.thread.opening and objection not in ("missing", "question"):  # the request was called off
+            return
         if self._wanted and self._choices.withheld:
             yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
-        objection = self._choices.objection
         asks = objection == "question" or (objection == "missing" and self._intents.odds["question"] > 0)
         if self._wanted and asks and self._model.of_acting(self._wanted[0]) > 0:
             lookups = (tool for tool in retrieval.ranked[:_MOST_CANDIDATES] if self._model.of_acting(tool) < 0)
@@ -185,13 +187,15 @@ class AssistPolicy:
         if request.mode == "required":
             self._insisting = True
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
+        if self._runner.plan.joins_thread:  # an answer goes on with the conversation as it is
+            self._runner.use(replace(self._runner.plan, joins_thread=False))
         if self._choices.missing and request.answer is None:
             return Review(next=self._question(self._choices.missing))
         if self._choices.maybe_wanted and request.answer is None:
             return Review(next=self._whether_it_is_wanted(self._choices.maybe_wanted))
         reminder = self._reminder()
-        may_recall = not reminder and request.answer is None and self._choices.objection in _MAY_RECALL
-        if may_recall and (prompt := self._recall.prompt):
+        may_recall = (not reminder and self._choices.objection in _MAY_RECALL) or has_a_question(self._exchange.request)
+        if may_recall and request.answer is None and (prompt := self._recall.prompt):
             return Review(next=replace(self._answer, kind="line", prompt=prompt))
         return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
 
@@ -211,7 +215,7 @@ class AssistPolicy:
         """Left to answer what may be an order, a weak model says that it has done it."""
         values = (f"{key}: {json.dumps(it, ensure_ascii=False)}" for key, it in call.arguments.items())
         details = f" ({', '.join(values)})" if call.arguments else ""
-        topic = _purpose(self._plan.request.tools[call.name]) + details
+        topic = purpose_of(self._plan.request.tools[call.name]) + details
         return Step("line", wording=question_in_language_of(self._said, "to_confirm", topic))
 
     @property
@@ -229,26 +233,29 @@ class AssistPolicy:
         if replies or tool is None or self._model.of_acting(tool) <= 0:
             return ""
         objection, earlier = self._choices.objection, [it for each in self._plan.exchanges for it in each.past_calls]
-        before = self._plan.request.messages[: self._exchange.start][-1:]
-        is_the_topic = any(it.call.name == tool.name for it in earlier[-1:]) or any(
-            _purpose(tool) in it.text for it in before
-        )
+        is_the_topic = any(it.call.name == tool.name for it in earlier[-1:]) or self._plan.thread.has_proposed(tool)
         is_named = self._mentions.share_of(tool.name) or (is_the_topic and objection != "question")
         return phrase("reminder", reason=objection) if is_named else ""
 
     def _show(self, tools: Sequence[ToolSpec]) -> None:
         """A weak model does best when it sees only what it needs. What it sees is part of what was found to fit."""
-        self._runner.use(replace(self._plan, offered=[*tools, *self._plan.retrieval.finishers]))
+        offered = [*tools, *self._plan.retrieval.finishers]
+        self._runner.use(replace(self._plan, offered=offered, joins_thread=self._goes_on_with_thread))
+
+    @property
+    def _goes_on_with_thread(self) -> bool:
+        """Shown a tool beside "4", a weak model forgets the messages before. One that names the tool stands alone."""
+        plan, thread = self._plan, self._plan.thread
+        is_last = all(it.role == "user" for it in plan.request.messages[self._exchange.start :])
+        if not (thread.is_open and is_last and self._wanted and self._aids.whether and self._aids.arguments):
+            return False
+        called = [past.call.name for exchange in plan.exchanges for past in exchange.past_calls]
+        is_follow_up = not thread.opening and self._wanted[0].name in called[-1:]
+        return not is_follow_up and self._mentions.share_of(self._wanted[0].name) < 1
 
     def _echoes(self) -> list[Call]:
         known = {identity(past.call) for past in self._exchange.past_calls}
         return [call for call in self._choices.withheld if identity(call) in known]
-
-
-def _purpose(tool: ToolSpec) -> str:
-    """The first sentence of its description."""
-    sentence = re.split(r"\.(?:\s|$)|[。\n]", tool.description.strip(), maxsplit=1)[0]
-    return " ".join(sentence[:_LONGEST_PURPOSE].split()) or tool.name
 
 
 def _names(tools: Sequence[ToolSpec]) -> tuple[str, ...]:

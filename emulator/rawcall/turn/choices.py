@@ -9,6 +9,7 @@ from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.evidence import NO_ORDERS, Evidence
 from rawcall.turn.exchanges import PastCall, identity
+from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
@@ -19,7 +20,8 @@ from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
-_ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind a call of another tool, where less speaks against it
+_ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind a call of another tool, or once more, where less speaks against it
+_SURE_ENOUGH = 1 / 3  # the confidence in an action
 _ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 _SURELY_NOT = 0.1  # the chance that a call is due
 _HARDLY = 0.2  # the probability of a draft
@@ -31,10 +33,10 @@ _REASONS = {
 
 
 class Choices:
-    def __init__(self, runner: Runner, model: Likelihoods, evidence: Evidence, trace: Trace) -> None:
+    def __init__(self, runner: Runner, model: Likelihoods, intents: Intents, evidence: Evidence, trace: Trace) -> None:
         self._runner, self._plan, self._model, self._trace = runner, runner.plan, model, trace
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
-        self._evidence = evidence
+        self._intents, self._evidence = intents, evidence
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
@@ -85,16 +87,31 @@ class Choices:
         """The draft's first call with its confidence, or nothing where it is withheld."""
         written, plan = draft.calls[0], agenda.plan or self._plan
         draft = replace(draft, calls=[self._with_units_checked(written)])
-        values = ValueEvidence(self._runner, plan, self._model, draft)
+        values = ValueEvidence(self._runner, plan, self._model, self._intents, draft)
         call = self._with_arguments_checked(draft.calls[0], values, agenda.calls if agenda.plan else self.sent)
         required = insisting or self.finishes(call)
         due = self._decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
-        if not due:
+        sure = due and self._chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances))
+        if not due or (not required and self._needs_a_yes(call, sure)):
             self.withheld.append(call)
             return []
         self.sent.append(call)
         self._amended += [written] * (call != written)
-        return [(call, self._chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances)))]
+        return [(call, sure)]
+
+    def _needs_a_yes(self, call: Call, confidence: float) -> bool:
+        """Later in a conversation, an action that is probably not the one meant is put to the user first."""
+        plan, tool = self._plan, self._plan.request.tools[call.name]
+        may_ask = self._asks_whether and len(plan.exchanges) > 1 and not self.made and plan.request.mode == "auto"
+        if not may_ask or self._model.of_acting(tool) <= 0 or plan.thread.has_proposed(tool):
+            return False
+        is_repeat = identity(call) in (
+            identity(past.call) for past in plan.exchanges[-2].past_calls if not past.tries_allowed
+        )
+        if confidence >= _SURE_ENOUGH and (not is_repeat or self._chances["due"] > _ENOUGH_TO_ADD_AN_ACTION):
+            return False
+        self.maybe_wanted = call
+        return not self._decide(call, False, "it is too doubtful to make without a yes", confidence)
 
     def _with_units_checked(self, written: Call) -> Call:
         """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
@@ -216,7 +233,7 @@ class Choices:
     def _is_worth_asking(self, tool: ToolSpec, due: float, reason: Call) -> bool:
         """A question about an action is better served by a lookup or an answer."""
         is_first = not self.objection and not self.made and self._plan.request.mode == "auto"
-        in_doubt = due > _ENOUGH_TO_ASK and reason.name in NO_ORDERS and reason.name != "question"
+        in_doubt = due > _ENOUGH_TO_ASK and reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:

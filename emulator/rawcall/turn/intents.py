@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from rawcall.aids.literals import QUOTED
@@ -16,6 +17,7 @@ from rawcall_templates.phrasing import constant, phrase
 _SENTENCE_END = re.compile(r"(?<=[.!]) |(?<=[。！])")
 _CLAUSE_END = re.compile(r"[.,;(]")
 _LONGEST_ACTION = 7  # words
+_GOING_ON = ("yes", "detail", "change")  # the kinds of reply that keep a request alive
 
 
 class Intents:
@@ -45,6 +47,32 @@ class Intents:
         return self._message_as_each_kind(
             "follow_up", end="\n", description=description, call=self._model.spelled(call)
         )
+
+    @cached_property
+    def reply(self) -> dict[str, float]:
+        """The probability of each way in which the message may take up what the assistant has just said."""
+        scores = {kind: (retold + explained) / 2 for kind, (retold, explained) in self._as_a_reply.items()}
+        total = _log_sum(scores.values())
+        return {kind: math.exp(score - total) for kind, score in scores.items()}
+
+    def odds_as_a_reply(self, intent: str) -> tuple[float, float]:
+        """Against a reply that goes on with the request: by its retelling, and by how likely it is as that kind."""
+        going_on = zip(*(self._as_a_reply[kind] for kind in _GOING_ON), strict=True)
+        retold, explained = (own - _log_sum(it) for own, it in zip(self._as_a_reply[intent], going_on, strict=True))
+        return retold, explained
+
+    @cached_property
+    def opening(self) -> dict[str, float]:
+        """The same as `odds`, for the message that began the thread."""
+        return self._odds("", self._model.opening) if self._model.opening else defaultdict(float)
+
+    @cached_property
+    def _as_a_reply(self) -> dict[str, tuple[float, float]]:
+        (before, message), retellings = self._unquoted, constant("replies", "retellings")
+        told = self._bos + phrase("replies", before=before, message=message)
+        retold = self._model.scores(told, [f" {it.split()[0]}" for it in retellings.values()])
+        explained = self._message_as_each_kind("replies", end="\n")
+        return {kind: (score, explained[kind]) for kind, score in zip(retellings, retold, strict=True)}
 
     @property
     def is_unpunctuated(self) -> bool:
@@ -112,3 +140,8 @@ class Intents:
         scene = self._bos + phrase(wording, before=before, **values) + end
         scores = self._model.scores_after(scene, [*leads.values()], f" {message}\n")
         return {kind: score - scores[0] for kind, score in zip(leads, scores, strict=True)}
+
+
+def _log_sum(scores: Iterable[float]) -> float:
+    most, *_ = ranked = sorted(scores, reverse=True)
+    return most + math.log(sum(math.exp(it - most) for it in ranked))

@@ -56,11 +56,12 @@ class Likelihoods:
 
     def of_request_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
         """None stands for a message that needs no tool."""
-        entries = [
-            self._entry(it, escaped(self._whole, f"{it.name}(...)")) if it else constant("backwards", "no_call")
-            for it in tools
-        ]
-        return self._request_given("", entries, BRIEF)
+        return self._request_given("", [*map(self._tool_entry, tools)], BRIEF)
+
+    def of_thread_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
+        """The part of that which is due to what led up to the latest message."""
+        entries, lead_up = [*map(self._tool_entry, tools)], self._lead_up(self.said(BRIEF)[0])
+        return self.scores_after(f"{self._bos}{phrase('backwards')}\n\n", entries, lead_up)
 
     def of_request_given_calls(self, calls: Sequence[CallLike], after: Sequence[CallLike] = ()) -> list[float]:
         """Given each of the calls, on top of those that it comes `after`."""
@@ -112,12 +113,20 @@ class Likelihoods:
 
     def _request_given(self, earlier: str, entries: Sequence[str], most: int) -> list[float]:
         before, message = self.said(most)
-        said = (f"Assistant: {before}\n" if before else "") + f"User: {message}\n"
+        said = self._lead_up(before) + f"User: {message}\n"
         return self.scores_after(f"{self._bos}{phrase('backwards')}\n\n{earlier}", entries, said)
+
+    def _lead_up(self, before: str) -> str:
+        return (f"User: {self.opening}\n" if self.opening else "") + (f"Assistant: {before}\n" if before else "")
 
     def scores_after(self, prefix: str, entries: Sequence[str], said: str) -> list[float]:
         scores = self.scores(prefix, [*entries, *(entry + said for entry in entries)])
         return [whole - entry for entry, whole in zip(scores, scores[len(entries) :], strict=False)]
+
+    def _tool_entry(self, tool: ToolSpec | None) -> str:
+        return (
+            self._entry(tool, escaped(self._whole, f"{tool.name}(...)")) if tool else constant("backwards", "no_call")
+        )
 
     def _call_entry(self, call: CallLike, after: Sequence[CallLike]) -> str:
         tools = self._runner.plan.request.tools
@@ -134,12 +143,16 @@ class Likelihoods:
     def description(self, tool: ToolSpec) -> str:
         return one_line(self._runner.plan, tool.description[:_LONGEST_NOTE] or tool.name)
 
+    @property
+    def opening(self) -> str:
+        """The message that began the thread, unless that is the latest."""
+        return one_line(self._whole, clipped(self._whole.thread.opening, BRIEF))
+
     def said(self, most: int) -> tuple[str, str]:
         """The words that the request replies to, since "Yes" means nothing without them, and the request."""
         plan = self._whole
-        exchange = plan.exchanges[-1]
-        before = "".join(it.text for it in plan.request.messages[: exchange.start][-1:] if it.role == "assistant")
-        return one_line(plan, before[-_LONGEST_NOTE:]), one_line(plan, clipped(exchange.request, most))
+        before, request = plan.thread.last_words[-_LONGEST_NOTE:], clipped(plan.exchanges[-1].request, most)
+        return one_line(plan, before), one_line(plan, request)
 
     def scores(self, prefix: str, continuations: Sequence[str]) -> list[float]:
         keys = [f"{hash(prefix)} {text}" for text in continuations]

@@ -8,6 +8,7 @@ from typing import Any
 
 from rawcall.aids.mentions import Mentions
 from rawcall.aids.retrieval import Retrieval
+from rawcall.aids.thread import Thread
 from rawcall.errors import ContextOverflowError
 from rawcall.examples import Examples
 from rawcall.request import Request
@@ -17,6 +18,7 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import REASONING_CLOSERS, REASONING_OPENERS
 from rawcall_templates.escaping import BREAK, MarkerEscaper
 from rawcall_templates.messages import Message
+from rawcall_templates.phrasing import phrase
 from rawcall_templates.prompt import Prompt, build_prompt, sure_overflow
 
 _REPLY_ROOM = 256  # tokens that trimming keeps free
@@ -38,6 +40,7 @@ class Plan:
     worked_examples: bool = True
     note: str = ""
     hides_tools: bool = False
+    joins_thread: bool = False  # the messages that led up to the request are shown as a part of it
     dropped_messages: int = 0
     past_calls: tuple[PastCall, ...] = ()  # of the last exchange before trimming: a dropped call is still a repeat
     notes: tuple[str, ...] = ()  # for the trace
@@ -48,8 +51,12 @@ class Plan:
         return [*earlier, replace(last, past_calls=self.past_calls or last.past_calls)]
 
     @cached_property
+    def thread(self) -> Thread:
+        return Thread(self.request.messages, self.exchanges[-1].start, self.exchanges[-1].request)
+
+    @cached_property
     def mentions(self) -> Mentions:
-        return Mentions(self.exchanges[-1].request, self.request.messages, self.exchanges[-1].start)
+        return Mentions(self.exchanges[-1].request, self.request.messages, self.exchanges[-1].start, self.thread)
 
     @cached_property
     def places(self) -> dict[int, list[ToolSpec]]:
@@ -74,6 +81,10 @@ class Plan:
 
     @cached_property
     def prompt(self) -> Prompt:
+        if self.joins_thread:
+            joined = Message("user", phrase("thread", lines=self.thread.lines))
+            request = replace(self.request, messages=(*self.request.messages[: self.thread.start], joined))
+            return replace(self, request=request, joins_thread=False).prompt
         answer, places = self.request.answer, {} if self.hides_tools else self.places
         return build_prompt(
             self.settings.layout,

@@ -12,6 +12,7 @@ from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import is_within
 from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
+from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import CLEARLY, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
@@ -32,9 +33,9 @@ Option = tuple[FormEntry, Call]  # a value, and the call with it
 class ValueEvidence:
     """About one draft."""
 
-    def __init__(self, runner: Runner, plan: Plan, likelihoods: Likelihoods, draft: Draft) -> None:
+    def __init__(self, runner: Runner, plan: Plan, likelihoods: Likelihoods, intents: Intents, draft: Draft) -> None:
         self._runner, self._plan, self._model = runner, plan, likelihoods
-        self._mentions, self._lists = plan.mentions, plan.mentions.lists
+        self._mentions, self._lists, self._intents = plan.mentions, plan.mentions.lists, intents
         self.fields = Fields(plan.request.allowed[draft.calls[0].name], draft.calls[0], self._mentions.is_said)
         self._written, self._key_logprobs = self.fields.flat(draft.calls[0]), draft.key_logprobs
         self._tool = self.fields.tool
@@ -86,9 +87,22 @@ class ValueEvidence:
             "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
+        if self._plan.thread.is_open:
+            yes = self._intents.reply["yes"]
+            features |= {"agreed": yes * signs["in_proposal"], "word_of_yes": yes * signs["answers_anew"]}
+            features |= {"agreed_in_question": yes * signs["in_question"]}
+            features |= {"flag_in_thread": value is True and signs["key_in_thread"]}
+            features |= {"key_in_thread": slot.kind != "flag" and signs["key_in_thread"] * signs["said"]}
+            features |= {"agreed2": self._intents.agreement * signs["in_proposal"], "agreed3": self._intents.agreement*yes * signs["in_proposal"]}
+            features |= {"own_unagreed": (1 - self._intents.agreement) * signs["assistants_own"]}
+            features |= {"date_agreed": self._intents.agreement * slot.is_date * self._mentions.dates.signs(slot, value, [], True).get("date_age", 0)}
+            features |= {"form_in_thread": features["form"]}
+            features |= {"corrected": self._intents.reply["change"] * signs["answers_anew"]}
+            features |= {"drafted_in_thread": entry is line.entries[0], "said_in_thread": signs["said"]}
         if slot.is_date:
             kind = slot.takes_a_day, slot.takes_a_time
             alike = [it for it in self._date_slots if (it.takes_a_day, it.takes_a_time) == kind]
+            features["no_date_in_reply"] = len(self._plan.exchanges) > 1 and not self._mentions.is_in_words(slot, value)
             above = [(it, settled[it.key]) for it in alike if it.key in settled]
             features |= self._mentions.dates.signs(slot, value, above, slot == alike[-1])
         if self._lists.lacks(slot, value):
@@ -167,7 +181,8 @@ class ValueEvidence:
         if entry.odds > 0 and (is_in_words or is_longer):
             return True
         cost = _COST_OF_A_REGION if is_longer and slot.wants_region else 0.0
-        if is_in_words and mentions.is_begun_by(slot, value, drafted.value):
+        is_twice = slot.is_date and [*call.arguments.values()].count(drafted.value) > 1
+        if is_in_words and (is_twice or mentions.is_begun_by(slot, value, drafted.value)):
             cost = _COST_OF_WORDS
         if entry.likelihood > drafted.likelihood - cost:
             return True
@@ -175,7 +190,13 @@ class ValueEvidence:
             return True
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
         may_be_a_value = is_in_words if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
-        return may_be_a_value and not self._acts and self._model.is_clearly_better(other, call)
+        is_made_up = (
+            slot.is_date and not mentions.is_said(drafted.value) and not mentions.is_in_words(slot, drafted.value)
+        )
+        is_agreed = self._plan.thread.signs(slot, value).get("in_proposal") and self._intents.agreement > 0.5
+        if is_agreed:
+            return self._model.is_clearly_better(other, call)
+        return may_be_a_value and (is_made_up or not self._acts) and self._model.is_clearly_better(other, call)
 
     def _gain_elsewhere(self, line: FormLine, entry: FormEntry) -> float:
         """How much better the value fits another line of the form, as a singer fits `artist` and not `genre`."""

@@ -1,0 +1,106 @@
+"""What has been said towards the latest message with no call in between: a request, questions, and their answers.
+
+"4" means nothing without "Scale up the mailer" and "How many replicas?".
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from rawcall.aids.literals import stands_in
+from rawcall.aids.slots import Slot
+from rawcall.aids.weights import Features
+from rawcall.aids.words import stems_of
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.messages import Message
+
+_MOST_MESSAGES = 8
+_LONGEST_PURPOSE = 160  # characters
+_LONGEST = 1200  # characters of them all, and of the latest message
+_SENTENCE_END = re.compile(r"(?<=[.?!؟])\s+|(?<=[。？！])|\n")
+_QUESTION_MARKS = ("?", "？", "؟")
+
+
+class Thread:
+    def __init__(self, messages: Sequence[Message], start: int, request: str) -> None:
+        """`start` is the place of the user's latest request among the messages."""
+        self._request, self.start, size = request, start, 0
+        for index in reversed(range(max(start - _MOST_MESSAGES, 0), start if len(request) <= _LONGEST else 0)):
+            message = messages[index]
+            size += len(message.text)
+            if message.role not in ("user", "assistant") or message.tool_calls or size > _LONGEST:
+                break
+            if message.role == "user":
+                self.start = index
+        last = [it for it in messages[:start][-1:] if it.role == "assistant"]
+        self.last_words = "".join(it.text[-_LONGEST:] for it in last)
+        self.question = " ".join(filter(_is_question, _SENTENCE_END.split(self.last_words)))
+        self.earlier = messages[self.start : start] or (last if self.question and len(request) <= _LONGEST else [])
+        self.opening = messages[self.start].text if self.start < start else ""  # the user's first words in it
+        self._given = " \n".join(it.text for it in self.earlier if it.role == "user")
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the latest message may be the answer to something."""
+        return bool(self.earlier)
+
+    @property
+    def text(self) -> str:
+        """The latest message first, and the request itself left out."""
+        return " \n".join(it.text for it in reversed(self.earlier))
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        """Each speaker and text, with the request."""
+        return [*((it.role, it.text) for it in self.earlier), ("user", self._request)]
+
+    def signs(self, slot: Slot, value: Any) -> Features:
+        if not self.is_open:
+            return {}
+
+        stems = stems_of(str(value)) if slot.choices else set()
+
+        def holds(text: str) -> bool:
+            return stands_in(text, value) or bool(stems and stems <= stems_of(text))
+
+        lines = self.lines
+        asked = [
+            before
+            for (_, before), (role, text) in zip(lines, lines[1:], strict=False)
+            if role == "user" and holds(text)
+        ]
+        is_the_users = holds(self._given) or holds(self._request)
+        return {
+            "gathered": holds(self._given),
+            "in_proposal": holds(self.last_words),
+            "in_question": holds(self.question),
+            "key_in_thread": bool(stems_of(slot.key) & stems_of(self.text)),
+            "answers_for_it": any(stems_of(it) & stems_of(slot.key) for it in asked),
+            "answers_anew": holds(self._request) and not holds(self.text),
+            "assistants_own": holds(self.text) and not is_the_users,
+        }
+
+    def has_proposed(self, tool: ToolSpec) -> bool:
+        """Whether the assistant's last words were our own question whether to go ahead with this tool."""
+        return purpose_of(tool) in self.last_words
+
+    def asks_for(self, slot: Slot) -> bool:
+        return self.is_open and bool(stems_of(self.last_words) & stems_of(slot.key))
+
+
+def purpose_of(tool: ToolSpec) -> str:
+    """The first sentence of its description."""
+    sentence = re.split(r"\.(?:\s|$)|[。\n]", tool.description.strip(), maxsplit=1)[0]
+    return " ".join(sentence[:_LONGEST_PURPOSE].split()) or tool.name
+
+
+def has_a_question(text: str) -> bool:
+    return any(mark in text for mark in _QUESTION_MARKS)
+
+
+def without_questions(text: str) -> str:
+    return "\n".join(it for it in _SENTENCE_END.split(text) if not _is_question(it))
+
+
+def _is_question(sentence: str) -> bool:
+    return sentence.rstrip(" *_)").endswith(_QUESTION_MARKS)
