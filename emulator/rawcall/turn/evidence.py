@@ -1,8 +1,7 @@
 """The features by which a led model's tool is chosen, and whether a call is due. docs/accuracy.md explains them."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from rawcall.aids.literals import repeats
 from rawcall.aids.slots import slots_of
@@ -15,6 +14,7 @@ from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
 from rawcall.turn.steps import Draft
+from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall.turn.value_evidence import ValueEvidence
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
@@ -29,6 +29,7 @@ class Evidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents, recall: Recall) -> None:
         self._plan, self._model, self._intents, self._recall = plan, likelihoods, intents, recall
         self._mentions, self._thread = plan.mentions, plan.thread
+        self._in_thread = ThreadEvidence(plan, likelihoods, intents)
         self._past = [past for exchange in plan.exchanges[:-1] for past in exchange.past_calls]
         self._replying = float(len(plan.exchanges) > 1)
 
@@ -37,7 +38,7 @@ class Evidence:
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed, first = min(acting.values()) < 0 < max(acting.values()), 1 - self._replying
         asks = bounded(self._intents.odds["question"], -4, 2) / 2 if mixed else 0.0
-        in_thread = self._for_tools_in_thread(tools, explained, acting) if self._thread.is_open else {}
+        in_thread = self._in_thread.for_tools(tools, explained, acting)
         return [
             {
                 **self._plan.retrieval.features[tool.name],
@@ -54,26 +55,6 @@ class Evidence:
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
-
-    def _for_tools_in_thread(
-        self, tools: Sequence[ToolSpec], explained: Sequence[float], acting: Mapping[str, float]
-    ) -> dict[str, Features]:
-        """What led up to the message counts as far as the message goes on with it."""
-        earlier, reply = self._model.of_thread_given_tools(tools), self._intents.reply
-        latest = [whole - part for whole, part in zip(explained, earlier, strict=True)]
-        asks = bounded(self._intents.opening["question"], -4, 2) / 2
-        return {
-            tool.name: {
-                "explains_thread": (explains := bounded(part - max(earlier), -20, 0) / 5),
-                "explains_answer": bounded(rest - max(latest), -20, 0) / 5,
-                "explains_agreed": explains * reply["yes"],
-                "explains_dropped": explains * (reply["report"] + reply["prohibition"]),
-                "acts_in_thread": acting[tool.name] * bool(self._thread.opening),
-                "acts_if_agreed": acting[tool.name] * reply["yes"],
-                "acts_if_first_asked": acting[tool.name] * asks,
-            }
-            for tool, part, rest in zip(tools, earlier, latest, strict=True)
-        }
 
     def against_an_order(self, tool: ToolSpec) -> list[tuple[Call, Features]]:
         """The reasons against a call that need no draft. A question or a report may well ask for a lookup."""
@@ -97,26 +78,9 @@ class Evidence:
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
                 features["asks"] = has_a_question(self._plan.exchanges[-1].request)
-            named = _named("no_order" if acts else "no_lookup", features)
-            reasons.append((Call(intent, {}), {**named, **_named("reply", self._as_a_reply(intent, features, acts))}))
+            as_a_reply = _named("reply", self._in_thread.for_intent(intent, features, acts))
+            reasons.append((Call(intent, {}), {**_named("no_order" if acts else "no_lookup", features), **as_a_reply}))
         return reasons
-
-    def _as_a_reply(self, intent: str, alone: Features, acts: bool) -> Features:
-        """A bare answer is retold as almost anything, so the features that it has `alone` get a second weight."""
-        if not self._thread.is_open:
-            return {}
-        retold, explained = self._intents.odds_as_a_reply(intent)
-        first = max(self._intents.opening["prohibition"], 0) if intent == "prohibition" else 0.0
-        return {
-            intent: 1.0,
-            "acts": acts,
-            "retold": bounded(retold + 2, -6, 6) / 2,
-            "explains": bounded(explained, -8, 8) / 2,
-            "alone": alone.get("odds", alone.get("forbids", 0.0)),
-            "alone_for_this": alone.get("not_for_this", alone.get("forbids_this", 0.0)),
-            "alone_explains": alone.get("explains", 0.0),
-            "first_forbade": min(first, 4) * (1 - self._intents.reply["yes"]),
-        }
 
     def _about_the_action(self, tool: ToolSpec) -> dict[str, Features]:
         """By intent. To ask backwards reads the message four times more, which a plain order is spared."""
@@ -179,8 +143,7 @@ class Evidence:
         if follows := self._as_a_follow_up(tool):  # the tool explains the assistant's answer, whatever follows that
             unrelated |= {"tool_explains": 0.0, "tool_explains_share": 0.0, "values_explain": 0.0}
             unrelated |= {"follows": 1.0, "talk": follows["talk"], "same_call": is_same, "fresh_value": is_fresh}
-        if self._thread.is_open:
-            unrelated |= self._as_an_aside(tool, by_tool - by_nothing)
+        unrelated |= self._in_thread.for_an_aside(tool, by_tool - by_nothing)
         reasons = [(Call("unrelated", {}), _named("unrelated", common | unrelated))]
         for key, signs in needed.items():
             own = {} if signs["said"] else {"values_explain": 0.0, "value_explains": self._explained_by(call, key)}
@@ -276,19 +239,6 @@ class Evidence:
             "request_length": math.log(1 + len(self._plan.exchanges[-1].request) / 100),
         }
 
-    def _as_an_aside(self, tool: ToolSpec, explains: float) -> Features:
-        """A tool that `explains` the thread need have nothing to do with the latest message."""
-        by_tool, by_nothing = self._model.of_thread_given_tools([tool, None])
-        retold, explained = self._intents.odds_as_a_reply("report")
-        return {
-            "in_thread": 1.0,
-            "thread_explained": bounded(by_tool - by_nothing, -10, 25) / 8,
-            "answer_explained": bounded(explains - by_tool + by_nothing, -10, 10) / 4,
-            "retold_aside": bounded(retold + 2, -6, 6) / 2,
-            "explained_aside": bounded(explained, -8, 8) / 2,
-            "asks_aside": bounded(self._intents.odds["question"], -4, 4) / 2,
-        }
-
     def _as_a_follow_up(self, tool: ToolSpec) -> Features:
         """Where this is a lookup that was made before."""
         earlier = [past.call for past in self._past if past.call.name == tool.name]
@@ -308,7 +258,7 @@ class Evidence:
         is_taken = repeats(value, [it for key, it in call.arguments.items() if key != line.slot.key])
         return {
             **{name: signs[name] for name in ("said", "fresh", "earlier", "named", "of_result")},
-            **self._given_in_thread(line, value, signs),
+            **self._in_thread.for_being_given(line, value, signs),
             "given": bounded(entry.odds, -6, 6) / 2,
             "unsupported": (1 - signs["said"]) * bounded(3 - entry.support, 0, 3) / 1.5,
             "replaced": entry is not line.entries[0],
@@ -318,24 +268,6 @@ class Evidence:
             "names_itself": bool(stems_of(str(value)) & stems_of(f"{call.name} {line.slot.key}")),
             "choice": bool(line.slot.choices),
             "stands_out": self._mentions.stands_out(value) and not is_taken,
-        }
-
-    def _given_in_thread(self, line: FormLine, value: Any, signs: Features) -> Features:
-        if not self._thread.is_open:
-            return {}
-        slot, entry = line.slot, line.entry_for(value)
-        yes, is_asked = self._intents.reply["yes"], self._thread.asks_for(slot)
-        rivals = [it.support for it in line.entries if it.value not in (None, value)] if slot.choices else []
-        return {
-            **{name: signs[name] for name in ("gathered", "answers_for_it", "assistants_own")},
-            "in_thread": 1.0,
-            "choice_leads": bounded(entry.support - max(rivals, default=entry.support), -2, 4) / 2,
-            "given_in_thread": bounded(entry.odds, -6, 6) / 2,
-            "yes": yes,
-            "agreed": yes * signs["proposed"],
-            "unanswered": is_asked and not signs["fresh"] and not signs["proposed"],
-            "loose_words": slot.kind == "text" and signs["answers_anew"] and not self._mentions.stands_out(value),
-            "unsaid_choice": bool(slot.choices) and not signs["said"] and not is_asked,
         }
 
     def _explained_by(self, call: Call, key: str) -> float:

@@ -1,0 +1,89 @@
+"""The features that a message gets only where it may answer something that the assistant has said."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rawcall.aids.weights import Features, bounded
+from rawcall.turn.argument_form import FormLine
+from rawcall.turn.intents import Intents
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.plan import Plan
+from rawcall_parsers.toolset import ToolSpec
+
+
+class ThreadEvidence:
+    def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents) -> None:
+        self._thread, self._mentions, self._model, self._intents = plan.thread, plan.mentions, likelihoods, intents
+
+    def for_tools(
+        self, tools: Sequence[ToolSpec], explained: Sequence[float], acting: Mapping[str, float]
+    ) -> dict[str, Features]:
+        """What led up to the message counts as far as the message goes on with it."""
+        if not self._thread.is_open:
+            return {}
+        earlier, reply = self._model.of_thread_given_tools(tools), self._intents.reply
+        latest = [whole - part for whole, part in zip(explained, earlier, strict=True)]
+        asks = bounded(self._intents.opening["question"], -4, 2) / 2
+        return {
+            tool.name: {
+                "explains_thread": (explains := bounded(part - max(earlier), -20, 0) / 5),
+                "explains_answer": bounded(rest - max(latest), -20, 0) / 5,
+                "explains_agreed": explains * reply["yes"],
+                "explains_dropped": explains * (reply["report"] + reply["prohibition"]),
+                "acts_in_thread": acting[tool.name] * bool(self._thread.opening),
+                "acts_if_agreed": acting[tool.name] * reply["yes"],
+                "acts_if_first_asked": acting[tool.name] * asks,
+            }
+            for tool, part, rest in zip(tools, earlier, latest, strict=True)
+        }
+
+    def for_intent(self, intent: str, alone: Features, acts: bool) -> Features:
+        """A bare answer is retold as almost anything, so the features that it has `alone` get a second weight."""
+        if not self._thread.is_open:
+            return {}
+        retold, explained = self._intents.odds_as_a_reply(intent)
+        first = max(self._intents.opening["prohibition"], 0) if intent == "prohibition" else 0.0
+        return {
+            intent: 1.0,
+            "acts": acts,
+            "retold": bounded(retold + 2, -6, 6) / 2,
+            "explains": bounded(explained, -8, 8) / 2,
+            "alone": alone.get("odds", alone.get("forbids", 0.0)),
+            "alone_for_this": alone.get("not_for_this", alone.get("forbids_this", 0.0)),
+            "alone_explains": alone.get("explains", 0.0),
+            "first_forbade": min(first, 4) * (1 - self._intents.reply["yes"]),
+        }
+
+    def for_an_aside(self, tool: ToolSpec, explains: float) -> Features:
+        """A tool that `explains` the thread need have nothing to do with the latest message."""
+        if not self._thread.is_open:
+            return {}
+        by_tool, by_nothing = self._model.of_thread_given_tools([tool, None])
+        retold, explained = self._intents.odds_as_a_reply("report")
+        return {
+            "in_thread": 1.0,
+            "thread_explained": bounded(by_tool - by_nothing, -10, 25) / 8,
+            "answer_explained": bounded(explains - by_tool + by_nothing, -10, 10) / 4,
+            "retold_aside": bounded(retold + 2, -6, 6) / 2,
+            "explained_aside": bounded(explained, -8, 8) / 2,
+            "asks_aside": bounded(self._intents.odds["question"], -4, 4) / 2,
+        }
+
+    def for_being_given(self, line: FormLine, value: Any, signs: Features) -> Features:
+        """Whether the user has given a required value, or agreed to it."""
+        if not self._thread.is_open:
+            return {}
+        slot, entry = line.slot, line.entry_for(value)
+        yes, is_asked = self._intents.reply["yes"], self._thread.asks_for(slot)
+        rivals = [it.support for it in line.entries if it.value not in (None, value)] if slot.choices else []
+        return {
+            **{name: signs[name] for name in ("gathered", "answers_for_it", "assistants_own")},
+            "in_thread": 1.0,
+            "choice_leads": bounded(entry.support - max(rivals, default=entry.support), -2, 4) / 2,
+            "given_in_thread": bounded(entry.odds, -6, 6) / 2,
+            "yes": yes,
+            "agreed": yes * signs["proposed"],
+            "unanswered": is_asked and not signs["fresh"] and not signs["proposed"],
+            "loose_words": slot.kind == "text" and signs["answers_anew"] and not self._mentions.stands_out(value),
+            "unsaid_choice": bool(slot.choices) and not signs["said"] and not is_asked,
+        }
