@@ -80,7 +80,6 @@ class Retrieval:
                 "called_last": float(tool.name in called[-1:]),
                 "opening_words": math.log1p(opening[tool.name]),
                 "question_words": math.log1p(question[tool.name]),
-                "answer_words": math.log1p(now[tool.name]) * bool(thread.opening),
                 "called_before_thread": float(tool.name in called[-1:] and bool(thread.opening)),
             }
             for tool in tools

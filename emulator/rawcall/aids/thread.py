@@ -57,25 +57,17 @@ class Thread:
     def signs(self, slot: Slot, value: Any) -> Features:
         if not self.is_open:
             return {}
-
         stems = stems_of(str(value)) if slot.choices else set()
 
         def holds(text: str) -> bool:
             return stands_in(text, value) or bool(stems and stems <= stems_of(text))
 
-        lines = self.lines
-        asked = [
-            before
-            for (_, before), (role, text) in zip(lines, lines[1:], strict=False)
-            if role == "user" and holds(text)
-        ]
         is_the_users = holds(self._given) or holds(self._request)
         return {
             "gathered": holds(self._given),
             "in_proposal": holds(self.last_words),
             "in_question": holds(self.question),
             "key_in_thread": bool(stems_of(slot.key) & stems_of(self.text)),
-            "answers_for_it": any(stems_of(it) & stems_of(slot.key) for it in asked),
             "answers_anew": holds(self._request) and not holds(self.text),
             "assistants_own": holds(self.text) and not is_the_users,
         }

@@ -164,10 +164,10 @@ class ArgumentForm:
     @cached_property
     def _spans(self) -> list[list[str]]:
         """A weak model clings to the first value that it saw, so the latest words get a reading of their own."""
-        said = [text for speaker, text in self._shown if speaker != "call"]
-        stated = [without_questions(text) if speaker == "assistant" else text for speaker, text in self._shown]
-        stated = [text for (speaker, _), text in zip(self._shown, stated, strict=True) if speaker != "call"]
-        return [spans_of("\n".join(part)) for part in (stated, said[-2:])[: 1 + (len(said) > 2)]]
+        said = [(speaker, text) for speaker, text in self._shown if speaker != "call"]
+        stated = [without_questions(text) if speaker == "assistant" else text for speaker, text in said]
+        latest = [text for _, text in said[-2:]]
+        return [spans_of("\n".join(part)) for part in (stated, latest)[: 1 + (len(said) > 2)]]
 
     @cached_property
     def _shown(self) -> list[tuple[str, str]]:

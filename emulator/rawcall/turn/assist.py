@@ -45,8 +45,7 @@ class AssistPolicy:
         self._model = Likelihoods(runner)
         self._mentions = plan.mentions
         self._intents, self._recall = Intents(plan, self._model), Recall(plan, self._model)
-        evidence = Evidence(plan, self._model, self._intents, self._recall)
-        self._choices = Choices(runner, self._model, self._intents, evidence, trace)
+        self._choices = Choices(runner, self._model, Evidence(plan, self._model, self._intents, self._recall), trace)
         self._sent = self._choices.sent
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
@@ -216,7 +215,8 @@ class AssistPolicy:
         values = (f"{key}: {json.dumps(it, ensure_ascii=False)}" for key, it in call.arguments.items())
         details = f" ({', '.join(values)})" if call.arguments else ""
         topic = purpose_of(self._plan.request.tools[call.name]) + details
-        return Step("line", wording=question_in_language_of(self._said, "to_confirm", topic))
+        kind = "to_repeat" if any(it.has_done(call) for it in self._plan.exchanges) else "to_confirm"
+        return Step("line", wording=question_in_language_of(self._said, kind, topic))
 
     @property
     def _said(self) -> str:

@@ -9,7 +9,6 @@ from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.evidence import NO_ORDERS, Evidence
 from rawcall.turn.exchanges import PastCall, identity
-from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
@@ -33,10 +32,10 @@ _REASONS = {
 
 
 class Choices:
-    def __init__(self, runner: Runner, model: Likelihoods, intents: Intents, evidence: Evidence, trace: Trace) -> None:
+    def __init__(self, runner: Runner, model: Likelihoods, evidence: Evidence, trace: Trace) -> None:
         self._runner, self._plan, self._model, self._trace = runner, runner.plan, model, trace
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
-        self._intents, self._evidence = intents, evidence
+        self._evidence = evidence
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
@@ -87,7 +86,7 @@ class Choices:
         """The draft's first call with its confidence, or nothing where it is withheld."""
         written, plan = draft.calls[0], agenda.plan or self._plan
         draft = replace(draft, calls=[self._with_units_checked(written)])
-        values = ValueEvidence(self._runner, plan, self._model, self._intents, draft)
+        values = ValueEvidence(self._runner, plan, self._model, self._evidence.in_thread, draft)
         call = self._with_arguments_checked(draft.calls[0], values, agenda.calls if agenda.plan else self.sent)
         required = insisting or self.finishes(call)
         due = self._decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
@@ -105,9 +104,7 @@ class Choices:
         may_ask = self._asks_whether and len(plan.exchanges) > 1 and not self.made and plan.request.mode == "auto"
         if not may_ask or self._model.of_acting(tool) <= 0 or plan.thread.has_proposed(tool):
             return False
-        is_repeat = identity(call) in (
-            identity(past.call) for past in plan.exchanges[-2].past_calls if not past.tries_allowed
-        )
+        is_repeat = plan.exchanges[-2].has_done(call)
         if confidence >= _SURE_ENOUGH and (not is_repeat or self._chances["due"] > _ENOUGH_TO_ADD_AN_ACTION):
             return False
         self.maybe_wanted = call

@@ -29,7 +29,7 @@ class Evidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents, recall: Recall) -> None:
         self._plan, self._model, self._intents, self._recall = plan, likelihoods, intents, recall
         self._mentions, self._thread = plan.mentions, plan.thread
-        self._in_thread = ThreadEvidence(plan, likelihoods, intents)
+        self.in_thread = ThreadEvidence(plan, likelihoods, intents)
         self._past = [past for exchange in plan.exchanges[:-1] for past in exchange.past_calls]
         self._replying = float(len(plan.exchanges) > 1)
 
@@ -38,7 +38,7 @@ class Evidence:
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed, first = min(acting.values()) < 0 < max(acting.values()), 1 - self._replying
         asks = bounded(self._intents.odds["question"], -4, 2) / 2 if mixed else 0.0
-        in_thread = self._in_thread.for_tools(tools, explained, acting)
+        in_thread = self.in_thread.for_tools(tools, explained, acting)
         return [
             {
                 **self._plan.retrieval.features[tool.name],
@@ -78,7 +78,7 @@ class Evidence:
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
                 features["asks"] = has_a_question(self._plan.exchanges[-1].request)
-            as_a_reply = _named("reply", self._in_thread.for_intent(intent, features, acts))
+            as_a_reply = _named("reply", self.in_thread.for_intent(intent, features))
             reasons.append((Call(intent, {}), {**_named("no_order" if acts else "no_lookup", features), **as_a_reply}))
         return reasons
 
@@ -143,7 +143,7 @@ class Evidence:
         if follows := self._as_a_follow_up(tool):  # the tool explains the assistant's answer, whatever follows that
             unrelated |= {"tool_explains": 0.0, "tool_explains_share": 0.0, "values_explain": 0.0}
             unrelated |= {"follows": 1.0, "talk": follows["talk"], "same_call": is_same, "fresh_value": is_fresh}
-        unrelated |= self._in_thread.for_an_aside(tool, by_tool - by_nothing)
+        unrelated |= self.in_thread.for_an_aside(tool)
         reasons = [(Call("unrelated", {}), _named("unrelated", common | unrelated))]
         for key, signs in needed.items():
             own = {} if signs["said"] else {"values_explain": 0.0, "value_explains": self._explained_by(call, key)}
@@ -258,7 +258,7 @@ class Evidence:
         is_taken = repeats(value, [it for key, it in call.arguments.items() if key != line.slot.key])
         return {
             **{name: signs[name] for name in ("said", "fresh", "earlier", "named", "of_result")},
-            **self._in_thread.for_being_given(line, value, signs),
+            **self.in_thread.for_being_given(line, value, signs),
             "given": bounded(entry.odds, -6, 6) / 2,
             "unsupported": (1 - signs["said"]) * bounded(3 - entry.support, 0, 3) / 1.5,
             "replaced": entry is not line.entries[0],

@@ -71,6 +71,10 @@ class Exchange:
         polling = any(past.result != since[0].result and past.tries_allowed != _MOST_RETRIES for past in before)
         return len(since) >= max(limit, since[-1].tries_allowed, 2 if polling else 1)
 
+    def has_done(self, call: CallLike) -> bool:
+        """Whether this very call was made, and neither failed nor is still under way."""
+        return any(identity(past.call) == identity(call) and not past.tries_allowed for past in self.past_calls)
+
     def was_corrected(self, attempt: PastCall) -> bool:
         """Whether the call failed, and its tool next worked with a value that a result supplied instead."""
         since = [past for past in self.past_calls if past.reply >= attempt.reply]

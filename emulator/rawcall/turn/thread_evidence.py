@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features, bounded
-from rawcall.turn.argument_form import FormLine
+from rawcall.turn.argument_form import FormEntry, FormLine
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
@@ -13,7 +14,8 @@ from rawcall_parsers.toolset import ToolSpec
 
 class ThreadEvidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents) -> None:
-        self._thread, self._mentions, self._model, self._intents = plan.thread, plan.mentions, likelihoods, intents
+        self._thread, self._model, self._intents = plan.thread, likelihoods, intents
+        self._mentions = plan.mentions
 
     def for_tools(
         self, tools: Sequence[ToolSpec], explained: Sequence[float], acting: Mapping[str, float]
@@ -28,7 +30,6 @@ class ThreadEvidence:
             tool.name: {
                 "explains_thread": (explains := bounded(part - max(earlier), -20, 0) / 5),
                 "explains_answer": bounded(rest - max(latest), -20, 0) / 5,
-                "explains_agreed": explains * reply["yes"],
                 "explains_dropped": explains * (reply["report"] + reply["prohibition"]),
                 "acts_in_thread": acting[tool.name] * bool(self._thread.opening),
                 "acts_if_agreed": acting[tool.name] * reply["yes"],
@@ -37,7 +38,7 @@ class ThreadEvidence:
             for tool, part, rest in zip(tools, earlier, latest, strict=True)
         }
 
-    def for_intent(self, intent: str, alone: Features, acts: bool) -> Features:
+    def for_intent(self, intent: str, alone: Features) -> Features:
         """A bare answer is retold as almost anything, so the features that it has `alone` get a second weight."""
         if not self._thread.is_open:
             return {}
@@ -45,7 +46,6 @@ class ThreadEvidence:
         first = max(self._intents.opening["prohibition"], 0) if intent == "prohibition" else 0.0
         return {
             intent: 1.0,
-            "acts": acts,
             "retold": bounded(retold + 2, -6, 6) / 2,
             "explains": bounded(explained, -8, 8) / 2,
             "alone": alone.get("odds", alone.get("forbids", 0.0)),
@@ -54,17 +54,15 @@ class ThreadEvidence:
             "first_forbade": min(first, 4) * (1 - self._intents.reply["yes"]),
         }
 
-    def for_an_aside(self, tool: ToolSpec, explains: float) -> Features:
-        """A tool that `explains` the thread need have nothing to do with the latest message."""
+    def for_an_aside(self, tool: ToolSpec) -> Features:
+        """A tool that explains the thread need have nothing to do with the latest message."""
         if not self._thread.is_open:
             return {}
         by_tool, by_nothing = self._model.of_thread_given_tools([tool, None])
-        retold, explained = self._intents.odds_as_a_reply("report")
+        _, explained = self._intents.odds_as_a_reply("report")
         return {
             "in_thread": 1.0,
             "thread_explained": bounded(by_tool - by_nothing, -10, 25) / 8,
-            "answer_explained": bounded(explains - by_tool + by_nothing, -10, 10) / 4,
-            "retold_aside": bounded(retold + 2, -6, 6) / 2,
             "explained_aside": bounded(explained, -8, 8) / 2,
             "asks_aside": bounded(self._intents.odds["question"], -4, 4) / 2,
         }
@@ -75,11 +73,9 @@ class ThreadEvidence:
             return {}
         slot, entry = line.slot, line.entry_for(value)
         yes, is_asked = self._intents.reply["yes"], self._thread.asks_for(slot)
-        rivals = [it.support for it in line.entries if it.value not in (None, value)] if slot.choices else []
         return {
-            **{name: signs[name] for name in ("gathered", "answers_for_it", "assistants_own")},
+            "gathered": signs["gathered"],
             "in_thread": 1.0,
-            "choice_leads": bounded(entry.support - max(rivals, default=entry.support), -2, 4) / 2,
             "given_in_thread": bounded(entry.odds, -6, 6) / 2,
             "yes": yes,
             "agreed": yes * signs["proposed"],
@@ -87,3 +83,22 @@ class ThreadEvidence:
             "loose_words": slot.kind == "text" and signs["answers_anew"] and not self._mentions.stands_out(value),
             "unsaid_choice": bool(slot.choices) and not signs["said"] and not is_asked,
         }
+
+    def for_a_value(self, line: FormLine, entry: FormEntry, signs: Features) -> Features:
+        """Which of a parameter's candidates is meant."""
+        if not self._thread.is_open:
+            return {}
+        agreement, has_key = self._intents.agreement, signs["key_in_thread"]
+        return {
+            "agreed": agreement * signs["in_proposal"],
+            "agreed_in_question": self._intents.reply["yes"] * signs["in_question"],
+            "unagreed": (1 - agreement) * signs["assistants_own"],
+            "flag_in_thread": entry.value is True and has_key,
+            "key_in_thread": line.slot.kind != "flag" and has_key * signs["said"],
+            "drafted_in_thread": entry is line.entries[0],
+            "said_in_thread": signs["said"],
+        }
+
+    def is_agreed(self, slot: Slot, value: Any) -> bool:
+        """Whether the assistant has just named the value, and the user has said yes."""
+        return bool(self._thread.signs(slot, value).get("in_proposal")) and self._intents.agreement > 0.5

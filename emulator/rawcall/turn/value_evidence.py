@@ -12,11 +12,11 @@ from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import is_within
 from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
-from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import CLEARLY, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
+from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall_parsers import Call
 
 _NAMED = 0.5  # of the words of a tool's name
@@ -33,9 +33,9 @@ Option = tuple[FormEntry, Call]  # a value, and the call with it
 class ValueEvidence:
     """About one draft."""
 
-    def __init__(self, runner: Runner, plan: Plan, likelihoods: Likelihoods, intents: Intents, draft: Draft) -> None:
-        self._runner, self._plan, self._model = runner, plan, likelihoods
-        self._mentions, self._lists, self._intents = plan.mentions, plan.mentions.lists, intents
+    def __init__(self, runner: Runner, plan: Plan, model: Likelihoods, in_thread: ThreadEvidence, draft: Draft) -> None:
+        self._runner, self._plan, self._model = runner, plan, model
+        self._mentions, self._lists, self._in_thread = plan.mentions, plan.mentions.lists, in_thread
         self.fields = Fields(plan.request.allowed[draft.calls[0].name], draft.calls[0], self._mentions.is_said)
         self._written, self._key_logprobs = self.fields.flat(draft.calls[0]), draft.key_logprobs
         self._tool = self.fields.tool
@@ -87,18 +87,7 @@ class ValueEvidence:
             "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
-        if self._plan.thread.is_open:
-            yes = self._intents.reply["yes"]
-            features |= {"agreed": yes * signs["in_proposal"], "word_of_yes": yes * signs["answers_anew"]}
-            features |= {"agreed_in_question": yes * signs["in_question"]}
-            features |= {"flag_in_thread": value is True and signs["key_in_thread"]}
-            features |= {"key_in_thread": slot.kind != "flag" and signs["key_in_thread"] * signs["said"]}
-            features |= {"agreed2": self._intents.agreement * signs["in_proposal"], "agreed3": self._intents.agreement*yes * signs["in_proposal"]}
-            features |= {"own_unagreed": (1 - self._intents.agreement) * signs["assistants_own"]}
-            features |= {"date_agreed": self._intents.agreement * slot.is_date * self._mentions.dates.signs(slot, value, [], True).get("date_age", 0)}
-            features |= {"form_in_thread": features["form"]}
-            features |= {"corrected": self._intents.reply["change"] * signs["answers_anew"]}
-            features |= {"drafted_in_thread": entry is line.entries[0], "said_in_thread": signs["said"]}
+        features |= self._in_thread.for_a_value(line, entry, signs)
         if slot.is_date:
             kind = slot.takes_a_day, slot.takes_a_time
             alike = [it for it in self._date_slots if (it.takes_a_day, it.takes_a_time) == kind]
@@ -190,13 +179,9 @@ class ValueEvidence:
             return True
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
         may_be_a_value = is_in_words if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
-        is_made_up = (
-            slot.is_date and not mentions.is_said(drafted.value) and not mentions.is_in_words(slot, drafted.value)
-        )
-        is_agreed = self._plan.thread.signs(slot, value).get("in_proposal") and self._intents.agreement > 0.5
-        if is_agreed:
-            return self._model.is_clearly_better(other, call)
-        return may_be_a_value and (is_made_up or not self._acts) and self._model.is_clearly_better(other, call)
+        is_grounded = not slot.is_date or mentions.is_said(drafted.value) or mentions.is_in_words(slot, drafted.value)
+        may_win = (may_be_a_value and not (is_grounded and self._acts)) or self._in_thread.is_agreed(slot, value)
+        return may_win and self._model.is_clearly_better(other, call)
 
     def _gain_elsewhere(self, line: FormLine, entry: FormEntry) -> float:
         """How much better the value fits another line of the form, as a singer fits `artist` and not `genre`."""

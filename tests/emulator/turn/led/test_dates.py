@@ -148,3 +148,16 @@ def test_a_time_alone_never_replaces_a_value_that_holds_a_day(sent):
 )
 def test_a_day_and_a_time_are_joined_and_the_zone_is_the_models(sent, said, description, drafted, moment):
     assert sent(f'sail(at="{drafted}")', chat(f"Sail {said}"), sail(at=description)) == {"at": moment}
+
+
+def test_a_date_drafted_in_the_users_words_is_put_into_its_format(sent):
+    tool = sail(day="As YYYY-MM-DD")
+    assert sent('sail(day="14 March")', chat("Sail on 14 March"), tool, gain=-1) == {"day": "2031-03-14"}
+
+
+@pytest.mark.parametrize(
+    ("beside", "time"), [({"date": "The day"}, "17:00"), ({}, "2031-01-30 5 pm")], ids=["with a date", "alone"]
+)
+def test_a_time_loses_its_day_only_where_another_parameter_takes_that(sent, beside, time):
+    draft = 'sail(time="2031-01-30 5 pm"' + ', date="tomorrow"' * len(beside) + ")"
+    assert sent(draft, chat("Sail tomorrow at 5 pm"), sail(time="As HH:MM", **beside))["time"] == time
