@@ -104,8 +104,8 @@ class Choices:
         may_ask = self._asks_whether and len(plan.exchanges) > 1 and not self.made and plan.request.mode == "auto"
         if not may_ask or self._model.of_acting(tool) <= 0 or plan.thread.has_proposed(tool):
             return False
-        is_repeat = plan.exchanges[-2].has_done(call)
-        if confidence >= _SURE_ENOUGH and (not is_repeat or self._chances["due"] > _ENOUGH_TO_ADD_AN_ACTION):
+        is_an_echo = plan.exchanges[-2].has_done(call) and self._chances["due"] <= _ENOUGH_TO_ADD_AN_ACTION
+        if confidence >= _SURE_ENOUGH and not is_an_echo and not self._evidence.in_thread.is_unordered(tool):
             return False
         self.maybe_wanted = call
         return not self._decide(call, False, "it is too doubtful to make without a yes", confidence)

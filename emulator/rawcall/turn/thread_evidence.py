@@ -99,6 +99,11 @@ class ThreadEvidence:
             "said_in_thread": signs["said"],
         }
 
+    def is_unordered(self, tool: ToolSpec) -> bool:
+        """Whether the thread began by forbidding or asking, and the latest message is no yes and names no action."""
+        began, is_named = self._intents.opening, self._mentions.share_of(tool.name)
+        return max(began["prohibition"], began["question"]) > 0 and not is_named and self._intents.agreement <= 0.5
+
     def is_agreed(self, slot: Slot, value: Any) -> bool:
         """Whether the assistant has just named the value, and the user has said yes."""
         return bool(self._thread.signs(slot, value).get("in_proposal")) and self._intents.agreement > 0.5

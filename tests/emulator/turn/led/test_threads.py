@@ -174,6 +174,17 @@ def test_a_doubtful_repeat_of_an_action_is_put_to_the_user_as_a_repeat(led, monk
     assert (reply.text, len(reply.tool_calls)) == (text, not text)
 
 
+@pytest.mark.parametrize("retold", ["does not want Bob to|told him not", "wonders|wondered"])
+@pytest.mark.parametrize(("message", "calls"), [("It was 5.", 0), ("Yes, 5.", 1), ("Pay 5 now.", 1)])
+def test_a_detail_about_what_was_never_ordered_does_not_run_it(led, monkeypatch, retold, message, calls):
+    use_weights(monkeypatch, first_call=NO_REASON)
+    beliefs = {r": 5\n$": 3, rf"that amount.*\n?.*({retold})$": 3, r"Yes, 5.*\n?.*(confirms|agreed)$": 5}
+    messages = talk("About that amount.", "Which one?", message)
+    reply = led("pay(amount=5)", beliefs=beliefs).complete(messages, tools=[pay])
+    assert len(reply.tool_calls) == calls
+    assert ("Shall I go ahead" in reply.text) is not bool(calls)
+
+
 def test_a_required_call_never_waits_for_a_yes(led, monkeypatch):
     use_weights(monkeypatch, confidence={"bias": -5})
     emulator = led("pay(amount=5)", "pay(amount=5)", beliefs={r": 5\n$": 3})
