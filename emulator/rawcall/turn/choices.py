@@ -102,13 +102,17 @@ class Choices:
         """Later in a conversation, an action that is probably not the one meant is put to the user first."""
         plan, tool = self._plan, self._plan.request.tools[call.name]
         may_ask = self._asks_whether and len(plan.exchanges) > 1 and not self.made and plan.request.mode == "auto"
-        if not may_ask or self._model.of_acting(tool) <= 0 or plan.thread.has_proposed(tool):
-            return False
-        is_an_echo = plan.exchanges[-2].has_done(call) and self._chances["due"] <= _ENOUGH_TO_ADD_AN_ACTION
-        if confidence >= _SURE_ENOUGH and not is_an_echo and not self._evidence.in_thread.is_unordered(tool):
+        if not (may_ask and self._model.of_acting(tool) > 0 and self._is_doubtful(call, tool, confidence)):
             return False
         self.maybe_wanted = call
         return not self._decide(call, False, "it is too doubtful to make without a yes", confidence)
+
+    def _is_doubtful(self, call: Call, tool: ToolSpec, confidence: float) -> bool:
+        in_thread, is_barely_due = self._evidence.in_thread, self._chances["due"] <= _ENOUGH_TO_ADD_AN_ACTION
+        if self._plan.thread.has_proposed(tool):
+            return is_barely_due and not in_thread.is_a_yes
+        is_an_echo = is_barely_due and self._plan.exchanges[-2].has_done(call)
+        return confidence < _SURE_ENOUGH or is_an_echo or in_thread.is_unordered(tool)
 
     def _with_units_checked(self, written: Call) -> Call:
         """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""

@@ -99,6 +99,10 @@ class ThreadEvidence:
             "said_in_thread": signs["said"],
         }
 
+    @property
+    def is_a_yes(self) -> bool:
+        return self._intents.reply["yes"] > 0.5
+
     def is_unordered(self, tool: ToolSpec) -> bool:
         """Whether the thread began by forbidding or asking, and the latest message is no yes and names no action."""
         began, is_named = self._intents.opening, self._mentions.share_of(tool.name)

@@ -87,7 +87,8 @@ class ValueEvidence:
             "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
-        features |= self._in_thread.for_a_value(line, entry, signs)
+        if self._plan.thread.is_open:  # a part that follows another's calls stands outside the request's thread
+            features |= self._in_thread.for_a_value(line, entry, signs)
         if slot.is_date:
             kind = slot.takes_a_day, slot.takes_a_time
             alike = [it for it in self._date_slots if (it.takes_a_day, it.takes_a_time) == kind]

@@ -31,6 +31,13 @@ def test_each_part_is_drafted_in_its_turn_and_sees_no_later_one(led, tools, call
     assert SAID in reply.trace.prompt
 
 
+def test_a_request_in_parts_may_be_the_answer_to_a_question(led, tools, calls):
+    before = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "What can I do?"}]
+    said = {"role": "user", "content": "Set a timer for 5 minutes, and then tell me the weather in Oslo or Bergen."}
+    emulator = led(DRAFTS[0], 'get_weather(city="Olso")', beliefs=ACTS | {r': (5|"Oslo")\n$': 3})
+    assert calls(emulator.complete([*before, said], tools=tools)) == MADE[:2]
+
+
 def test_a_part_whose_call_is_withheld_does_not_end_the_request(led, tools, calls):
     emulator = led("set_timer(minutes=60)", DRAFTS[1], beliefs=ACTS | {r"minutes: not given\n$": 3})
     assert calls(emulator.complete("Set a timer, and tell me the weather in Oslo.", tools=tools)) == MADE[1:2]

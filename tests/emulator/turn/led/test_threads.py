@@ -185,6 +185,17 @@ def test_a_detail_about_what_was_never_ordered_does_not_run_it(led, monkeypatch,
     assert ("Shall I go ahead" in reply.text) is not bool(calls)
 
 
+@pytest.mark.parametrize(
+    ("against", "lead", "calls"), [(-0.8, "Declines", 0), (-0.8, "Agrees", 1), (-3, "Declines", 1)]
+)
+def test_a_doubtful_answer_to_our_own_question_must_read_as_a_yes(led, monkeypatch, against, lead, calls):
+    use_weights(monkeypatch, first_call={**NO_REASON, "no_order.prohibition": 9 + against, "no_order.bias": -9})
+    question = "I have not done anything yet. Shall I go ahead with this: Pay an amount (amount: 5)?"
+    emulator = led("pay(amount=5)", beliefs={r": 5\n$": 3, rf"{lead}: Hm\.\n$": 8})
+    reply = emulator.complete(talk("Send 5.", question, "Hm."), tools=[pay])
+    assert (len(reply.tool_calls), reply.text) == (calls, "" if calls else question)
+
+
 def test_a_required_call_never_waits_for_a_yes(led, monkeypatch):
     use_weights(monkeypatch, confidence={"bias": -5})
     emulator = led("pay(amount=5)", "pay(amount=5)", beliefs={r": 5\n$": 3})
