@@ -1,4 +1,4 @@
-"""The fixed questions to a user, in the user's language."""
+"""The fixed lines to a user, in the user's language."""
 
 from functools import cache
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 from rawcall_templates.phrasing import constant
 
 
-def question_in_language_of(said: str, kind: str, topic: str) -> str:
-    """English stands in where the language is in doubt or has no question. It is empty if English has none either."""
-    questions, chances = constant("asking", kind), dict(_identifier().rank(said))
-    known = {language: chances[language] for language in ("en", *questions)}
+def line_in_language_of(said: str, kind: str, topic: str = "") -> str:
+    """English stands in where the language is in doubt or has no such line. It is empty if English has none either."""
+    lines, chances = constant("fixed_lines", kind), dict(_identifier().rank(said))
+    known = {language: chances[language] for language in ("en", *lines)}
     best = max(known, key=known.__getitem__)
     is_another = any(chance > 0.5 for language, chance in chances.items() if language not in known)
     language = "en" if is_another or known[best] < sum(known.values()) / 2 else best
-    return str(questions.get(language, "").format(" ".join(topic.split()).rstrip(".。")))
+    return str(lines.get(language, "").format(" ".join(topic.split()).rstrip(".。")))
 
 
 @cache

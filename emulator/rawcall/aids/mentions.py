@@ -30,7 +30,7 @@ from rawcall.aids.records import Record, records_meant
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.thread import Thread
 from rawcall.aids.weights import Features
-from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, leaves, stems_of, words_of
+from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, is_within, leaves, stems_of, words_of
 from rawcall_parsers.toolset import Toolset, ToolSpec
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message
@@ -44,7 +44,7 @@ _DENIALS = frozenset("no not t never without avoid except exclude excluding skip
 _NEARBY = 3  # words
 _SCALES = (-1, 1e-6, 1e-3, 0.01, 1e3, 1e6, 1e9)
 _BRIEF = 48  # bytes, which say about as much in any script
-_MOST_MENTIONS, _MOST_CHOICES = 3, 6
+_MOST_MENTIONS, _MOST_CHOICES, _MOST_COMPARED = 3, 6, 32
 _LATEST_MESSAGES = 12
 
 
@@ -122,6 +122,18 @@ class Mentions:
         }
         return [self._earlier.get(slot.key), *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
 
+    def misplaced(self, slot: Slot, drafted: Mapping[str, Any]) -> list[Any]:
+        """Further candidates: what was said and is drafted under another key, and the word before the key's own."""
+        kinds = {"text": (str,), "number": (int, float)}.get(slot.kind, ())
+        if slot.has_format or slot.is_date:
+            return []
+        found = [it for it in drafted.values() if type(it) in kinds and self.is_said(it)][:_MOST_MENTIONS]
+        if slot.kind == "text":
+            found += re.findall(rf"(?i)\b(?:the|my|our) ([\w-]{{1,40}}) {re.escape(slot.label)}\b", self._request)[:1]
+        if slot.is_list_of_texts and not drafted.get(slot.key):
+            found += [[it] for it in self._unbroken[:_MOST_MENTIONS]]
+        return found
+
     def from_results(self, slot: Slot) -> list[str]:
         """For an identifier that a tool requires: those of the latest result, which the assistant seldom reads out."""
         if not (slot.is_required and slot.label.endswith(" id")):
@@ -155,7 +167,7 @@ class Mentions:
     def is_begun_by(self, slot: Slot, value: Any, drafted: Any) -> bool:
         """Whether the draft is a piece of this date or has its words, or is this measure before it is converted."""
         words = [text for text, it in self.dates.candidates(slot).items() if it == value and slot.date_format]
-        is_piece = isinstance(drafted, str) and (drafted in str(value) or any(it in drafted for it in words))
+        is_piece = isinstance(drafted, str) and (drafted in str(value) or any(repeats(drafted, [it]) for it in words))
         return is_piece or (drafted, value) in conversions(self._measured, slot).values()
 
     def item_candidates(self, slot: Slot, drafted: Any) -> list[list[Any]]:
@@ -232,13 +244,14 @@ class Mentions:
         """Where a value stands in the conversation."""
         if self.adds_region(slot, value):
             return {**self.signs(slot, value.partition(",")[0]), "lacks_region": 0.0, "adds_region": 1.0}
-        stems = stems_of(slot.key if isinstance(value, bool) else str(value) if slot.choices else "")
+        stems = stems_of(slot.key) if isinstance(value, bool) else slot.own_stems(value)
         words, measures = PLAIN_WORD.findall(str(value).casefold())[:16], conversions(self._measured, slot).values()
         return {
             "said": self.is_said(value) or self._is_scaled(value) or self.is_in_words(slot, value),
             "converted": any(value == it for _, it in measures),
             "unconverted": any(value == said != it for said, it in measures),
-            "unbroken": value in self._unbroken,
+            "unbroken": any(value in (it, [it]) for it in self._unbroken),
+            "outnamed": any(it != value and is_within(str(value), it) for it in self._named_choices(slot)),
             "cut_out": isinstance(value, str) and self._is_cut_out(value),
             "key_said": self.speaks_of(slot) and slot.kind != "flag",
             "fresh": stands_in(self._request, value) or self.lists.is_named(value) or bool(stems & self._stems),
@@ -255,7 +268,7 @@ class Mentions:
             **self._thread.signs(slot, value),
             "of_result": value in self.from_results(slot),
             "flag_said": (flag_said := isinstance(value, bool) and self.speaks_of(slot)),
-            "flag_agrees": flag_said and (-1 if value == self._is_denied(slot) else 1),
+            "flag_agrees": flag_said and (-1 if value == self.denies(slot.key) else 1),
             "lacks_region": slot.lacks_region(value),
             "items_said": isinstance(value, list) and bool(value) and all(map(self._touches_on, value[:16])),
             "beside_key": bool(self._stems_beside(words) & stems_of(slot.key)),
@@ -265,14 +278,17 @@ class Mentions:
         """Whether other arguments use this number as often as the request says it."""
         return type(value) in (int, float) and 0 < self._counts[value] <= others.count(value)
 
+    def _named_choices(self, slot: Slot) -> list[str]:
+        return [it for it in slot.choices[:_MOST_COMPARED] if isinstance(it, str) and is_within(it, self._request)]
+
     def _is_cut_out(self, value: str) -> bool:
         """As "pdf" is from "plan.pdf"."""
         alone = rf"(?<![\w./@-]){re.escape(value)}(?![\w@/-]|\.\w)"
         return any(value in it != value for it in self._unbroken) and not re.search(alone, self._request)
 
-    def _is_denied(self, slot: Slot) -> bool:
-        """Whether a "not" stands shortly before a word of the key, in its clause."""
-        key = {word[:WORD_START] for word in words_of(slot.key) if len(word) > 3}
+    def denies(self, words: str) -> bool:
+        """Whether a "not" stands shortly before one of the words, in its clause."""
+        key = {word[:WORD_START] for word in words_of(words) if len(word) > 3}
         clauses = map(words_of, re.split("[,.;?!] ", self._request))
         places = ((said, at) for said in clauses for at, word in enumerate(said) if word[:WORD_START] in key)
         return any(_DENIALS.intersection(said[max(at - _NEARBY - 1, 0) : at]) for said, at in places)

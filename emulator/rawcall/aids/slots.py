@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from rawcall.aids.words import words_of
+from rawcall.aids.words import stems_of, words_of
 from rawcall.grammar.subschemas import choices_of, resolved, types_of, variants
 from rawcall_parsers.toolset import ToolSpec
 
@@ -30,6 +30,7 @@ class Slot:
     date_format: str  # for strftime, where the parameter asks for a day or a time in some format
     item_choices: list[Any]  # where it is a list
     key_endings: Collection[str]  # the last words of all the tool's keys
+    is_list_of_texts: bool
 
     @property
     def label(self) -> str:
@@ -64,6 +65,11 @@ class Slot:
         """As "The city and state" does."""
         return self.kind == "text" and bool(_NAMES_A_REGION.search(self.description))
 
+    def own_stems(self, choice: Any) -> set[str]:
+        """Those that tell a choice from the others, as "red" does in "red wine" and "white wine"."""
+        stems = stems_of(str(choice)) if self.choices else set()
+        return stems - stems_of(" ".join(str(it) for it in self.choices if it != choice)) or stems
+
     def lacks_region(self, value: Any) -> bool:
         return isinstance(value, str) and "," not in value and self.wants_region
 
@@ -85,7 +91,10 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         date_format = _date_format(key, description, {str(it.get("format")) for it in variants(part, root)})
         items = [choice for it in variants(part, root) for choice in choices_of(it.get("items"), root)]
         types = types_of(part, root)
-        slots.append(Slot(key, description, types, choices, required, formatted, date_format, items, endings))
+        lists = not items and any(
+            types_of(it["items"], root) == {"string"} for it in variants(part, root) if "items" in it
+        )
+        slots.append(Slot(key, description, types, choices, required, formatted, date_format, items, endings, lists))
     return slots
 
 

@@ -12,6 +12,7 @@ from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features
 from rawcall.aids.words import stems_of
 from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message
 
 _MOST_MESSAGES = 8
@@ -71,6 +72,13 @@ class Thread:
             "answers_anew": holds(self._request) and not holds(self.text),
             "assistants_own": holds(self.text) and not is_the_users,
         }
+
+    def is_revived_by(self, call: CallLike, done: Sequence[CallLike]) -> bool:
+        """Whether the calls so far stand on the latest message alone, and this one takes a value from before it."""
+        values = [value for other in done for value in other.arguments.values() if not isinstance(value, bool)]
+        if not values or not all(stands_in(self._request, it) for it in values):
+            return False
+        return any(stands_in(self._given, it) and not stands_in(self._request, it) for it in call.arguments.values())
 
     def has_proposed(self, tool: ToolSpec) -> bool:
         """Whether the assistant's last words were our own question whether to go ahead with this tool."""

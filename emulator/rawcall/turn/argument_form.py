@@ -69,6 +69,7 @@ class ArgumentForm:
                 prompt += (question := self._question(slot))
                 drafted, *others = *self._proposed(draft, slot), *filter(is_own, self._read(slot, prompt))
                 others = [it for it in others if not self._cuts_short(slot, it, drafted)]
+                others = [it for it in others if slot.choices or it != slot.label]
                 others += self._with_region(slot, prompt, drafted, others)
                 answers = self._answers(slot, [drafted, *others])
                 texts = [*dict.fromkeys(text for text, _ in answers)]
@@ -107,7 +108,7 @@ class ArgumentForm:
 
     def _proposed(self, draft: Call, slot: Slot) -> list[Any]:
         drafted = draft.arguments.get(slot.key)
-        others = self._mentions.candidates(slot, drafted)
+        others = self._mentions.candidates(slot, drafted) + self._mentions.misplaced(slot, draft.arguments)
         if self._only_looks_up and "array" in slot.types:
             others += self._mentions.item_candidates(slot, drafted)
         if self._only_looks_up and slot.kind == "flag" and self._mentions.speaks_of(slot):

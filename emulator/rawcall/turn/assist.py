@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from math import inf
 
-from rawcall.aids.languages import question_in_language_of
+from rawcall.aids.languages import line_in_language_of
 from rawcall.aids.parts import Part, may_hold_several
 from rawcall.aids.slots import slots_of
 from rawcall.aids.thread import has_a_question, purpose_of
@@ -33,6 +33,7 @@ _MOST_OPTIONAL = 3  # parameters in a draft that follows one without end
 _WORTH_A_STEP = -2.0  # the model's log-odds of a call after results, from which one is drafted with no other sign
 _WORTH_READING_AGAIN = 2000  # characters of a conversation
 _MAY_STRAY = 0.15
+_ONLY_MENTIONS = ("prohibition", "question", "report")
 _MAY_RECALL = ("answered", "question", "unrelated")  # the objections to a call after which a fact may be read out
 
 Proposals = Iterator[Sequence[ToolSpec]]  # the tools to draft a call from, best first; none leaves it to the model
@@ -193,6 +194,9 @@ class AssistPolicy:
         if self._choices.maybe_wanted and request.answer is None:
             return Review(next=self._whether_it_is_wanted(self._choices.maybe_wanted))
         reminder = self._reminder()
+        if self._is_about_an_action and not reminder and request.answer is None:
+            # Left to answer a no or a report, a weak model says that it will do the thing, or has done it.
+            return Review(next=Step("line", wording=line_in_language_of(self._said, "to_refrain")))
         may_recall = (not reminder and self._choices.objection in _MAY_RECALL) or has_a_question(self._exchange.request)
         if may_recall and request.answer is None and (prompt := self._recall.prompt):
             return Review(next=replace(self._answer, kind="line", prompt=prompt))
@@ -208,7 +212,7 @@ class AssistPolicy:
         """Told to ask, a weak model apologises or makes up an answer, so it continues a list of questions instead."""
         request, wanted = (one_line(self._plan, it[:300]) for it in (self._exchange.request, topic))
         prompt = phrase("question", request=request, topic=wanted)
-        return Step("line", prompt=prompt, wording=question_in_language_of(self._said, "for_a_value", topic[:300]))
+        return Step("line", prompt=prompt, wording=line_in_language_of(self._said, "for_a_value", topic[:300]))
 
     def _whether_it_is_wanted(self, call: Call) -> Step:
         """Left to answer what may be an order, a weak model says that it has done it."""
@@ -216,7 +220,7 @@ class AssistPolicy:
         details = f" ({', '.join(values)})" if call.arguments else ""
         topic = purpose_of(self._plan.request.tools[call.name]) + details
         kind = "to_repeat" if any(it.has_done(call) for it in self._plan.exchanges) else "to_confirm"
-        return Step("line", wording=question_in_language_of(self._said, kind, topic))
+        return Step("line", wording=line_in_language_of(self._said, kind, topic))
 
     @property
     def _said(self) -> str:
@@ -224,18 +228,25 @@ class AssistPolicy:
         return " ".join(clipped(it.request, 400) for it in self._plan.exchanges[-3:])
 
     def _reminder(self) -> str:
-        """Unreminded, a weak model claims to have done what was only mentioned, or replies to a result."""
-        replies, tool = {past.reply for past in self._exchange.past_calls}, next(iter(self._wanted), None)
+        """Unreminded, a weak model makes up an answer about an action, or replies to a result."""
+        replies = {past.reply for past in self._exchange.past_calls}
         if self._plan.request.answer is not None:
             return ""
         if len(replies) > 1 or (replies and self._model.of_straying() > _MAY_STRAY):
             return phrase("reminder", reason="results", request=" ".join(clipped(self._exchange.request, 400).split()))
-        if replies or tool is None or self._model.of_acting(tool) <= 0:
-            return ""
-        objection, earlier = self._choices.objection, [it for each in self._plan.exchanges for it in each.past_calls]
-        is_the_topic = any(it.call.name == tool.name for it in earlier[-1:]) or self._plan.thread.has_proposed(tool)
-        is_named = self._mentions.share_of(tool.name) or (is_the_topic and objection != "question")
-        return phrase("reminder", reason=objection) if is_named else ""
+        is_asked = self._choices.objection == "question" or has_a_question(self._exchange.request)
+        return phrase("reminder", reason="question") if is_asked and self._is_about_an_action else ""
+
+    @property
+    def _is_about_an_action(self) -> bool:
+        """Whether the message forbids, reports or asks about an action that it names, or that was just the topic."""
+        plan, objection, tool = self._plan, self._choices.objection, next(iter(self._wanted), None)
+        if objection not in _ONLY_MENTIONS or self._exchange.past_calls or not tool or self._model.of_acting(tool) <= 0:
+            return False
+        earlier = [past.call.name for exchange in plan.exchanges for past in exchange.past_calls]
+        declines = plan.thread.is_open and self._intents.reply["prohibition"] > self._intents.reply["report"]
+        is_the_topic = tool.name in earlier[-1:] or plan.thread.has_proposed(tool) or declines
+        return bool(self._mentions.share_of(tool.name)) or (is_the_topic and objection != "question")
 
     def _show(self, tools: Sequence[ToolSpec]) -> None:
         """A weak model does best when it sees only what it needs. What it sees is part of what was found to fit."""

@@ -99,20 +99,26 @@ class Choices:
         return [(call, sure)]
 
     def _needs_a_yes(self, call: Call, confidence: float) -> bool:
-        """Later in a conversation, an action that is probably not the one meant is put to the user first."""
+        """Later in a conversation, a request's first action is put to the user if it is probably not the one meant."""
         plan, tool = self._plan, self._plan.request.tools[call.name]
-        may_ask = self._asks_whether and len(plan.exchanges) > 1 and not self.made and plan.request.mode == "auto"
-        if not (may_ask and self._model.of_acting(tool) > 0 and self._is_doubtful(call, tool, confidence)):
+        may_ask = self._asks_whether and len(plan.exchanges) > 1 and plan.request.mode == "auto"
+        if not may_ask or not self._acts(call) or any(map(self._acts, self.made)):
+            return False
+        if not self._is_doubtful(call, tool, confidence):
             return False
         self.maybe_wanted = call
         return not self._decide(call, False, "it is too doubtful to make without a yes", confidence)
 
     def _is_doubtful(self, call: Call, tool: ToolSpec, confidence: float) -> bool:
-        in_thread, is_barely_due = self._evidence.in_thread, self._chances["due"] <= _ENOUGH_TO_ADD_AN_ACTION
+        in_thread, is_barely_due = self._evidence.in_thread, self._chances.get("due", 1.0) <= _ENOUGH_TO_ADD_AN_ACTION
         if self._plan.thread.has_proposed(tool):
-            return is_barely_due and not in_thread.is_a_yes
+            return not in_thread.consents
         is_an_echo = is_barely_due and self._plan.exchanges[-2].has_done(call)
         return confidence < _SURE_ENOUGH or is_an_echo or in_thread.is_unordered(tool)
+
+    def _acts(self, call: CallLike) -> bool:
+        tools = self._plan.request.tools
+        return call.name in tools and self._model.of_acting(tools[call.name]) > 0
 
     def _with_units_checked(self, written: Call) -> Call:
         """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
@@ -173,9 +179,11 @@ class Choices:
         tool = self._plan.request.tools[call.name]
         if due > 0.5 and self.is_only_mentioned(tool):
             return False
-        if due > 0.5 and self._is_reluctant(call, draft, after) and self._model.of_acting(tool) > 0:
+        if due > 0.5 and self._is_reluctant(call, draft, after) and self._acts(call):
             return self._decide(call, False, "the model would hardly have repeated this action")
-        starts_to_act = all(it.name != call.name for it in done) and self._model.of_acting(tool) > 0
+        if due > 0.5 and self._plan.thread.is_revived_by(call, done) and self._acts(call):
+            return self._decide(call, False, "it goes back to a request that the user has left")
+        starts_to_act = all(it.name != call.name for it in done) and self._acts(call)
         enough = _ENOUGH_TO_ADD_AN_ACTION if starts_to_act else max(self._enough(tool), 0.5)
         return self._decide(call, due > enough, "how much more of the request it explains", due)
 
@@ -197,14 +205,14 @@ class Choices:
         if not self._plan.settings.repeat_limit:
             return True
         tools, exchange = self._plan.request.tools, self._exchange
-        later = [it.call.name for it in exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
+        later = [it.call for it in exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
         if exchange.is_repeat(attempt.call, 1):
             return False
         if exchange.was_corrected(attempt):  # the correction itself is no cause, even where it is an action
-            later = [name for name in later if name != attempt.call.name]
+            later = [it for it in later if it.name != attempt.call.name]
         elif attempt.tries_allowed or not later:
             return True
-        return any(self._model.of_acting(tools[name]) > 0 for name in later)
+        return any(map(self._acts, later))
 
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
         reasons = [] if values.is_plain else self._evidence.against_first_call(values.fields.flat(call), values)

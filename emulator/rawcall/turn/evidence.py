@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 from rawcall.aids.literals import repeats
 from rawcall.aids.slots import slots_of
@@ -67,7 +68,7 @@ class Evidence:
             if not acts and not (self._replying and intent in _NO_LOOKUPS):
                 continue
             # An example of the tool is no evidence here: "Don't cancel it" is very near to "Cancel it".
-            features = {"bias": 1.0, intent: 1.0}
+            features = {"bias": 1.0, intent: 1.0, **self._by_clause}
             if intent == "prohibition":
                 features["forbids"] = self._net_of_other_readings(tool, self._intents.odds[intent])
             else:
@@ -81,6 +82,19 @@ class Evidence:
             as_a_reply = _named("reply", self.in_thread.for_intent(intent, features))
             reasons.append((Call(intent, {}), {**_named("no_order" if acts else "no_lookup", features), **as_a_reply}))
         return reasons
+
+    @cached_property
+    def _by_clause(self) -> Features:
+        """A message that is no order as a whole may hold one, as "No, leave that. Stop the other one" does."""
+        if max(self._intents.odds[it] for it in NO_ORDERS) <= _IN_DOUBT:
+            return {}
+        clauses = self._intents.by_clause
+        return {
+            "in_doubt": 1.0,
+            "reply_in_doubt": self._replying,
+            "no_clause_orders": bounded(min(max(it[intent] for intent in NO_ORDERS) for it in clauses), -6, 6) / 2,
+            "new_value_in_doubt": self._replying * self._mentions.has_new_value,
+        }
 
     def _about_the_action(self, tool: ToolSpec) -> dict[str, Features]:
         """By intent. To ask backwards reads the message four times more, which a plain order is spared."""

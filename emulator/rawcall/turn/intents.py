@@ -8,7 +8,7 @@ from functools import cached_property
 
 from rawcall.aids.literals import QUOTED
 from rawcall.aids.words import stems_of, words_of
-from rawcall.turn.likelihoods import BRIEF, OPENING_WORDS, Likelihoods
+from rawcall.turn.likelihoods import BRIEF, CLEARLY, OPENING_WORDS, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
@@ -16,6 +16,8 @@ from rawcall_templates.phrasing import constant, phrase
 
 _SENTENCE_END = re.compile(r"(?<=[.!]) |(?<=[。！])")
 _CLAUSE_END = re.compile(r"[.,;(]")
+_CLAUSE_BREAK = re.compile(r"(?<=[.!?,;]) |(?<=[。！？，])(?=.)")
+_MOST_CLAUSES = 3
 _LONGEST_ACTION = 7  # words
 _GOING_ON = ("yes", "detail", "change")  # the kinds of reply that keep a request alive
 
@@ -28,6 +30,13 @@ class Intents:
     def odds(self) -> dict[str, float]:
         """The log-odds of the message being a prohibition, a question, a report, thanks or a yes, against an order."""
         return self._odds(*self._punctuated)
+
+    @cached_property
+    def by_clause(self) -> list[dict[str, float]]:
+        """The same for each of the last clauses alone."""
+        before, message = self._unquoted
+        clauses = _CLAUSE_BREAK.split(message)[-_MOST_CLAUSES:]
+        return [self._odds("", it) for it in clauses] if before or len(clauses) > 1 else [self.odds]
 
     def odds_of_forbidding(self, tool: ToolSpec) -> float:
         """The log-odds that the message forbids this very action, against ordering it.
@@ -84,6 +93,15 @@ class Intents:
         before, message = self._model.said(BRIEF)
         odds = self._odds(before, _SENTENCE_END.split(message, 1)[0])
         return math.exp(odds["agreement"]) / (1 + sum(map(math.exp, odds.values())))
+
+    @cached_property
+    def consents(self) -> bool:
+        """Whether the message is clearly a yes, as a reply to our own question whether to go ahead."""
+        message = self._model.said(BRIEF)[1]
+        yes, no = self._model.scores(self._bos + phrase("consent", message=message), constant("consent", "answers"))
+        scene, leads = f"{self._bos}{phrase('consent')}\n", constant("consent", "leads")
+        as_yes, as_no = self._model.scores_after(scene, leads, f" {message}\n")
+        return (yes - no + as_yes - as_no) / 2 > math.log(CLEARLY)
 
     def _action(self, tool: ToolSpec) -> list[str]:
         """What the tool does, in words that can follow "to". The model picks the verb, and its plain form."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
 
-from rawcall.aids.words import clipped
+from rawcall.aids.words import clipped, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import call_prefix, escaped, one_line, spell_reply
@@ -97,7 +97,10 @@ class Likelihoods:
 
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
-        return self._odds_of_a_change(self.description(tool)) - self._least_odds_of_an_action
+        name = one_line(self._whole, " ".join(words_of(tool.name[:_LONGEST_NOTE])).capitalize() + ".")
+        description = self.description(tool)  # a name may speak for an action, but never clears one
+        odds = max(self._odds_of_a_change(description), self._odds_of_a_change(description, name))
+        return odds - self._least_odds_of_an_action
 
     @cached_property
     def _least_odds_of_an_action(self) -> float:
@@ -105,9 +108,9 @@ class Likelihoods:
         lookup, action = (fmean(map(self._odds_of_a_change, descriptions)) for descriptions in kinds)
         return lookup + _MAY_ACT * (action - lookup)
 
-    def _odds_of_a_change(self, description: str) -> float:
+    def _odds_of_a_change(self, description: str, *names: str) -> float:
         """The details at a description's end distract a weak model from its verb, so its start is also asked alone."""
-        texts = (description, " ".join(description.split()[:OPENING_WORDS]))
+        texts = (description, " ".join(description.split()[:OPENING_WORDS]), *names)
         asked = (self.scores(self._bos + phrase("tool_kind", description=it), [" makes", " returns"]) for it in texts)
         return fmean(makes - returns for makes, returns in asked)
 

@@ -100,8 +100,8 @@ class ThreadEvidence:
         }
 
     @property
-    def is_a_yes(self) -> bool:
-        return self._intents.reply["yes"] > 0.5
+    def consents(self) -> bool:
+        return self._intents.consents
 
     def is_unordered(self, tool: ToolSpec) -> bool:
         """Whether the thread began by forbidding or asking, and the latest message is no yes and names no action."""

@@ -14,6 +14,7 @@ from rawcall.aids.words import is_within
 from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
 from rawcall.turn.likelihoods import CLEARLY, Likelihoods
 from rawcall.turn.plan import Plan
+from rawcall.turn.roles import Roles
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
 from rawcall.turn.thread_evidence import ThreadEvidence
@@ -24,6 +25,7 @@ _MOST_COMPARED = 32  # choices, by their meaning
 _MEANT_FLAG = 0.25  # the probability of writing it, key and value
 _COST_OF_A_REGION, _COST_OF_WORDS = math.log(10), math.log(100)  # a form finds any longer value less likely
 _NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
+_COST_OF_A_ROLE, _UNLIKELY_ROLE = math.log(5), math.log(0.1)
 _SENTENCE = 4  # words
 _FAR_FETCHED, _A_GUESS = -5.0, 0.1  # a value's log-odds on the form against none, and its probability in the draft
 
@@ -61,6 +63,10 @@ class ValueEvidence:
             return []
         return ArgumentForm(self._runner, self._plan, self._tool, not self._acts).lines(self._written)
 
+    @cached_property
+    def _roles(self) -> Roles:
+        return Roles(self._plan, self._model, self._tool, self.lines)
+
     @property
     def _acts(self) -> bool:
         return self._model.of_acting(self._tool) > 0
@@ -87,6 +93,18 @@ class ValueEvidence:
             "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
+        if role := self._roles.of(line, entry):
+            features |= {
+                "role": bounded(role.likelihood + 1.5, -5, 1.5) / 2,
+                "role_lead": bounded(role.lead, -6, 6) / 3,
+                "role_of_unused": role.is_its_own
+                and not features["drafted_elsewhere"]
+                and entry is not line.entries[0],
+                "role_of_misplaced": role.is_its_own and features["drafted_elsewhere"],
+                "role_in_reply": role.is_its_own and signs["fresh"] and len(self._plan.exchanges) > 1,
+            }
+        if (before := self._called_before) is not None:
+            features["added_unasked"] = slot.key not in before and not signs["fresh"] and not signs.get("gathered")
         if self._plan.thread.is_open:  # a part that follows another's calls stands outside the request's thread
             features |= self._in_thread.for_a_value(line, entry, signs)
         if slot.is_date:
@@ -105,6 +123,12 @@ class ValueEvidence:
             features["drafted_unsaid"] = unsaid * (slot.kind != "flag")
             features["habit"] = bounded(entry.odds - entry.support, -10, 0) / 4
         return features
+
+    @cached_property
+    def _called_before(self) -> Mapping[str, Any] | None:
+        """The arguments of this tool's latest call for an earlier request."""
+        calls = [past.call for exchange in self._plan.exchanges[:-1] for past in exchange.past_calls]
+        return next((it.arguments for it in reversed(calls) if it.name == self._tool.name), None)
 
     def is_worked_out(self, line: FormLine) -> bool:
         """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
@@ -176,13 +200,26 @@ class ValueEvidence:
             cost = _COST_OF_WORDS
         if entry.likelihood > drafted.likelihood - cost:
             return True
-        if entry.support > max(drafted.support, 0):
+        if entry.support > max(drafted.support, 0) or self._belongs_here(slot, entry, drafted):
             return True
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
         may_be_a_value = is_in_words if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
         is_grounded = not slot.is_date or mentions.is_said(drafted.value) or mentions.is_in_words(slot, drafted.value)
         may_win = (may_be_a_value and not (is_grounded and self._acts)) or self._in_thread.is_agreed(slot, value)
         return may_win and self._model.is_clearly_better(other, call)
+
+    def _belongs_here(self, slot: Slot, entry: FormEntry, drafted: FormEntry) -> bool:
+        """Whether this is the value's role, or its place in the last such lookup, and the form hardly objects."""
+        if entry.likelihood <= drafted.likelihood - _COST_OF_A_ROLE:
+            return False
+        if not self._acts and (self._called_before or {}).get(slot.key) == entry.value:
+            return True
+        # In "any role but admin" and "25, not 30", the value that is ruled out has this role too.
+        is_contested = drafted.value is not None and self._mentions.is_asked_for(drafted.value, ())
+        if self._acts and (slot.choices or is_contested or self._mentions.denies(f"{slot.key} {entry.value}")):
+            return False
+        role = self._roles.of(next(it for it in self.lines if it.slot == slot), entry)
+        return role is not None and role.lead >= 0 and role.likelihood > _UNLIKELY_ROLE
 
     def _gain_elsewhere(self, line: FormLine, entry: FormEntry) -> float:
         """How much better the value fits another line of the form, as a singer fits `artist` and not `genre`."""

@@ -10,9 +10,8 @@ from .weak_model import ACTS, RELUCTANT, WeakModel, pay, reset, use_weights
 @pytest.mark.parametrize(
     ("said", "retold", "reminder"),
     [
-        ("Don't reset atlas.", "does not want Bob to", "Just say: I won't."),
         ("Did you reset atlas?", "wonders", "say that you don't know."),
-        ("Kim reset atlas.", "reports", "say that you have noted it."),
+        ("Kim reset atlas, right?", "reports", "say that you don't know."),
         ("Who wrote Emma?", "wonders", "Who wrote Emma?"),
     ],
 )
@@ -21,6 +20,32 @@ def test_an_answer_about_an_action_that_was_not_taken_follows_a_reminder(led, sa
     reply = emulator.complete(said, tools=[reset])
     assert emulator.backend.jobs[-1].prompt.partition(reminder)[2] == "<|im_end|>\n<|im_start|>assistant\n"
     assert (reply.text, reply.outcome.corrections) == ("In words.", ())
+
+
+@pytest.mark.parametrize(
+    ("said", "retold", "text"),
+    [
+        ("Don't reset atlas.", "does not want Bob to", "Understood. I won't take any further action."),
+        ("Kim reset atlas.", "reports", "Understood. I won't take any further action."),
+        (
+            "Bitte mach auf keinen Fall einen Reset.",
+            "does not want Bob to",
+            "Verstanden. Ich unternehme nichts weiter.",
+        ),
+        ("It is raining here.", "reports", "In words."),
+    ],
+)
+def test_the_model_gets_no_chance_to_claim_an_action_that_was_forbidden_or_reported(led, said, retold, text):
+    reply = led(beliefs={**ACTS, f"Ann {retold}$": 20}).complete(said, tools=[reset])
+    assert (reply.text, reply.tool_calls) == (text, ())
+
+
+@pytest.mark.parametrize(("kind", "is_fixed"), [("Declines", True), ("Changes the subject", False)])
+def test_a_no_to_an_offer_gets_the_fixed_line_and_an_aside_does_not(led, kind, is_fixed):
+    texts = ["Atlas is slow.", "Shall I set it back to its defaults?", "Another day."]
+    messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+    emulator = led(beliefs={**ACTS, "Ann does not want Bob to$": 20, rf"{kind}: Another day\.\n$": 8})
+    assert emulator.complete(messages, tools=[reset]).text.startswith("Understood.") is is_fixed
 
 
 @pytest.mark.parametrize(("rounds", "strays", "reminded"), [(1, -9, False), (1, 0, True), (2, -9, True)])

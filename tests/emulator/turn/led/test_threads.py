@@ -144,7 +144,7 @@ def test_an_action_that_is_probably_wrong_waits_for_a_yes_in_a_later_turn_only(l
     use_weights(monkeypatch, first_call=NO_REASON, confidence={"bias": -1})
 
     def reply_to(*texts):
-        return led("pay(amount=5)", beliefs={r": 5\n$": 3}).complete(talk(*texts), tools=[pay])
+        return led("pay(amount=5)", beliefs={r": 5\n$": 3, r"Agrees: Yes\.\n$": 3}).complete(talk(*texts), tools=[pay])
 
     assert reply_to("Send them 5.").tool_calls
     asked = reply_to("Send it.", "How much?", "5")
@@ -186,14 +186,46 @@ def test_a_detail_about_what_was_never_ordered_does_not_run_it(led, monkeypatch,
 
 
 @pytest.mark.parametrize(
-    ("against", "lead", "calls"), [(-0.8, "Declines", 0), (-0.8, "Agrees", 1), (-3, "Declines", 1)]
+    ("beliefs", "calls"),
+    [({}, 0), ({r"Refuses: Hm\.\n$": 3}, 0), ({r"Agrees: Hm\.\n$": 3}, 1), ({r"Hm\.\nMeaning: yes$": 3}, 1)],
 )
-def test_a_doubtful_answer_to_our_own_question_must_read_as_a_yes(led, monkeypatch, against, lead, calls):
-    use_weights(monkeypatch, first_call={**NO_REASON, "no_order.prohibition": 9 + against, "no_order.bias": -9})
+def test_a_reply_to_our_own_question_must_clearly_be_a_yes(led, monkeypatch, beliefs, calls):
+    use_weights(monkeypatch, first_call=NO_REASON)
     question = "I have not done anything yet. Shall I go ahead with this: Pay an amount (amount: 5)?"
-    emulator = led("pay(amount=5)", beliefs={r": 5\n$": 3, rf"{lead}: Hm\.\n$": 8})
+    emulator = led("pay(amount=5)", beliefs={r": 5\n$": 3, **beliefs})
     reply = emulator.complete(talk("Send 5.", question, "Hm."), tools=[pay])
     assert (len(reply.tool_calls), reply.text) == (calls, "" if calls else question)
+
+
+@pytest.mark.parametrize(("confidence", "calls"), [(-1, 0), (1, 1)])
+def test_a_lookup_before_it_does_not_spare_a_doubtful_action_the_question(led, monkeypatch, confidence, calls):
+    use_weights(monkeypatch, first_call=NO_REASON, next_call={"bias": 5}, confidence={"bias": confidence})
+    request = "Show the mailer's latest lines and set its size to 4."
+    messages = talk("Hello.", "Hello.") + after_a_call(request, "logs", {"service": "mailer"}, "fine")
+    emulator = led('scale(service="mailer", replicas=4)', beliefs=ACTS | {r': ("mailer"|4)\n$': 3})
+    reply = emulator.complete(messages, tools=[logs, scale])
+    assert (len(reply.tool_calls), "Shall I go ahead" in reply.text) == (calls, not calls)
+
+
+@pytest.mark.parametrize(
+    ("texts", "sent"),
+    [
+        (("Set the mailer's size to 9.", "Are you sure?", "Scrap that. Set the indexer's size to 4."), 1),
+        (("Set the size of the indexer and the mailer.", "To what?", "4 and 9."), 2),
+    ],
+)
+def test_a_further_action_does_not_go_back_to_a_request_that_the_first_has_left(led, monkeypatch, texts, sent):
+    use_weights(monkeypatch, first_call=NO_REASON, next_call={"bias": 5})
+    drafts = 'scale(service="indexer", replicas=4),', 'scale(service="mailer", replicas=9)'
+    reply = led(*drafts, beliefs=ACTS | {r': ("indexer"|4)\n$': 3}).complete(talk(*texts), tools=[scale])
+    assert arguments(reply) == [{"service": "indexer", "replicas": 4}, {"service": "mailer", "replicas": 9}][:sent]
+
+
+@pytest.mark.parametrize(("last_clause", "calls"), [("wants Bob to", 1), ("reports", 0)])
+def test_a_message_that_is_no_order_as_a_whole_may_hold_one(led, monkeypatch, last_clause, calls):
+    use_weights(monkeypatch, first_call={**NO_REASON, "no_order.bias": -2, "no_order.no_clause_orders": 2})
+    beliefs = {r": 5\n$": 3, r"Ann: It came.*\nAnn reports$": 8, rf"Ann: Pay 5\.\nAnn {last_clause}$": 8}
+    assert len(led("pay(amount=5)", beliefs=beliefs).complete("It came. Pay 5.", tools=[pay]).tool_calls) == calls
 
 
 def test_a_required_call_never_waits_for_a_yes(led, monkeypatch):

@@ -40,9 +40,14 @@ def test_shared_words_are_no_order_however_well_the_tool_fits(led):
     assert led("pay(amount=120)", beliefs=fits).complete("Pay the amount of 120.", tools=[pay]).tool_calls
     emulator = led(beliefs=fits | {r"(does not want Bob to|told him not)$": 3})
     reply = emulator.complete("Don't pay the amount of 120.", tools=[pay])
-    assert (reply.tool_calls, reply.text) == ((), "In words.")
-    (answer,) = emulator.backend.jobs  # no call was even drafted
-    assert "def pay(" in answer.prompt  # or it would say that it cannot pay
+    assert not reply.tool_calls
+    assert not emulator.backend.jobs  # no call was even drafted
+
+
+def test_the_tools_stay_in_the_prompt_of_an_answer_about_an_action(led):
+    emulator = led(beliefs={r"(wonders|wondered)$": 9})
+    assert emulator.complete("Could one pay the amount in parts?", tools=[pay]).text == "In words."
+    assert "def pay(" in emulator.backend.jobs[-1].prompt  # or it would say that it cannot pay
 
 
 def test_a_question_about_an_action_turns_to_a_lookup_and_never_to_the_action(led, calls):
@@ -64,7 +69,11 @@ def test_a_question_for_what_may_be_a_lookup_is_not_taken_for_a_prohibition(led,
     def tally():
         """Go through the payments."""
 
-    beliefs = {r"payments.\nIt returns$": 2, r"(not want Bob to|told him not)$": 2.5, r"(wonders|wondered)$": asks}
+    beliefs = {
+        r"(payments|Tally).\nIt returns$": 2,
+        r"(not want Bob to|told him not)$": 2.5,
+        r"(wonders|wondered)$": asks,
+    }
     assert len(led("tally()", beliefs=beliefs).complete(said, tools=[tally]).tool_calls) == made
 
 
