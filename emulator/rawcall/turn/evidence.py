@@ -79,7 +79,9 @@ class Evidence:
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
                 features["asks"] = has_a_question(self._plan.exchanges[-1].request)
-            as_a_reply = _named("reply", self.in_thread.for_intent(intent, features))
+            as_a_reply = _named(
+                "reply", {**self.in_thread.for_intent(intent, features), **self.in_thread.for_consent(tool)}
+            )
             reasons.append((Call(intent, {}), {**_named("no_order" if acts else "no_lookup", features), **as_a_reply}))
         return reasons
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from rawcall.aids.literals import QUOTED
 from rawcall.aids.words import stems_of, words_of
-from rawcall.turn.likelihoods import BRIEF, CLEARLY, OPENING_WORDS, Likelihoods
+from rawcall.turn.likelihoods import BRIEF, OPENING_WORDS, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
@@ -95,13 +95,13 @@ class Intents:
         return math.exp(odds["agreement"]) / (1 + sum(map(math.exp, odds.values())))
 
     @cached_property
-    def consents(self) -> bool:
-        """Whether the message is clearly a yes, as a reply to our own question whether to go ahead."""
+    def consent(self) -> float:
+        """The log-odds that the message is a yes, as a reply to our own question whether to go ahead."""
         message = self._model.said(BRIEF)[1]
         yes, no = self._model.scores(self._bos + phrase("consent", message=message), constant("consent", "answers"))
         scene, leads = f"{self._bos}{phrase('consent')}\n", constant("consent", "leads")
         as_yes, as_no = self._model.scores_after(scene, leads, f" {message}\n")
-        return (yes - no + as_yes - as_no) / 2 > math.log(CLEARLY)
+        return (yes - no + as_yes - as_no) / 2
 
     def _action(self, tool: ToolSpec) -> list[str]:
         """What the tool does, in words that can follow "to". The model picks the verb, and its plain form."""

@@ -144,7 +144,7 @@ def test_an_action_that_is_probably_wrong_waits_for_a_yes_in_a_later_turn_only(l
     use_weights(monkeypatch, first_call=NO_REASON, confidence={"bias": -1})
 
     def reply_to(*texts):
-        return led("pay(amount=5)", beliefs={r": 5\n$": 3, r"Agrees: Yes\.\n$": 3}).complete(talk(*texts), tools=[pay])
+        return led("pay(amount=5)", beliefs={r": 5\n$": 3, r"Agrees: Yes\.\n$": 5}).complete(talk(*texts), tools=[pay])
 
     assert reply_to("Send them 5.").tool_calls
     asked = reply_to("Send it.", "How much?", "5")
@@ -187,7 +187,13 @@ def test_a_detail_about_what_was_never_ordered_does_not_run_it(led, monkeypatch,
 
 @pytest.mark.parametrize(
     ("beliefs", "calls"),
-    [({}, 0), ({r"Refuses: Hm\.\n$": 3}, 0), ({r"Agrees: Hm\.\n$": 3}, 1), ({r"Hm\.\nMeaning: yes$": 3}, 1)],
+    [
+        ({}, 0),
+        ({r"Ann agrees$": 9}, 0),
+        ({r"Hm\.\nMeaning: yes$": 2}, 0),
+        ({r"Hm\.\nMeaning: yes$": 2, r"Ann agrees$": 9}, 1),
+        ({r"Hm\.\nMeaning: yes$": 5}, 1),
+    ],
 )
 def test_a_reply_to_our_own_question_must_clearly_be_a_yes(led, monkeypatch, beliefs, calls):
     use_weights(monkeypatch, first_call=NO_REASON)
