@@ -91,9 +91,7 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         date_format = _date_format(key, description, {str(it.get("format")) for it in variants(part, root)})
         items = [choice for it in variants(part, root) for choice in choices_of(it.get("items"), root)]
         types = types_of(part, root)
-        lists = not items and any(
-            types_of(it["items"], root) == {"string"} for it in variants(part, root) if "items" in it
-        )
+        lists = not items and any(types_of(it.get("items"), root) == {"string"} for it in variants(part, root))
         slots.append(Slot(key, description, types, choices, required, formatted, date_format, items, endings, lists))
     return slots
 

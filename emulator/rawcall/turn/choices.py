@@ -112,7 +112,7 @@ class Choices:
     def _is_doubtful(self, call: Call, tool: ToolSpec, confidence: float) -> bool:
         in_thread, is_barely_due = self._evidence.in_thread, self._chances.get("due", 1.0) <= _ENOUGH_TO_ADD_AN_ACTION
         if self._plan.thread.has_proposed(tool):
-            return not in_thread.consents
+            return is_barely_due and not in_thread.is_a_yes
         is_an_echo = is_barely_due and self._plan.exchanges[-2].has_done(call)
         return confidence < _SURE_ENOUGH or is_an_echo or in_thread.is_unordered(tool)
 

@@ -94,15 +94,6 @@ class Intents:
         odds = self._odds(before, _SENTENCE_END.split(message, 1)[0])
         return math.exp(odds["agreement"]) / (1 + sum(map(math.exp, odds.values())))
 
-    @cached_property
-    def consent(self) -> float:
-        """The log-odds that the message is a yes, as a reply to our own question whether to go ahead."""
-        message = self._model.said(BRIEF)[1]
-        yes, no = self._model.scores(self._bos + phrase("consent", message=message), constant("consent", "answers"))
-        scene, leads = f"{self._bos}{phrase('consent')}\n", constant("consent", "leads")
-        as_yes, as_no = self._model.scores_after(scene, leads, f" {message}\n")
-        return (yes - no + as_yes - as_no) / 2
-
     def _action(self, tool: ToolSpec) -> list[str]:
         """What the tool does, in words that can follow "to". The model picks the verb, and its plain form."""
         description, actions = self._model.description(tool), dict[str, list[str]]()

@@ -1,6 +1,5 @@
 """The features that a message gets only where it may answer something that the assistant has said."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,11 +7,9 @@ from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features, bounded
 from rawcall.turn.argument_form import FormEntry, FormLine
 from rawcall.turn.intents import Intents
-from rawcall.turn.likelihoods import CLEARLY, Likelihoods
+from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall_parsers.toolset import ToolSpec
-
-_BEYOND_DOUBT = 6  # times as likely
 
 
 class ThreadEvidence:
@@ -106,14 +103,11 @@ class ThreadEvidence:
         """Our own question begins with a "not", after which a weak model retells even a yes as a prohibition."""
         if not self._thread.has_proposed(tool):
             return {}
-        odds = self._intents.consent
-        return {"was_asked": 1.0, "consent": bounded(odds, -3, 3), "consents": odds > math.log(CLEARLY)}
+        return {"was_asked": 1.0, "consent": 3 * self._intents.reply["yes"]}
 
     @property
-    def consents(self) -> bool:
-        """Both readings must find a yes, unless it is beyond doubt, as "Да" is only to the one that knows the word."""
-        is_a_yes = self._intents.reply["yes"] > 0.5
-        return self._intents.consent > math.log(CLEARLY if is_a_yes else _BEYOND_DOUBT)
+    def is_a_yes(self) -> bool:
+        return self._intents.reply["yes"] > 0.5
 
     def is_unordered(self, tool: ToolSpec) -> bool:
         """Whether the thread began by forbidding or asking, and the latest message is no yes and names no action."""

@@ -144,7 +144,7 @@ def test_an_action_that_is_probably_wrong_waits_for_a_yes_in_a_later_turn_only(l
     use_weights(monkeypatch, first_call=NO_REASON, confidence={"bias": -1})
 
     def reply_to(*texts):
-        return led("pay(amount=5)", beliefs={r": 5\n$": 3, r"Agrees: Yes\.\n$": 5}).complete(talk(*texts), tools=[pay])
+        return led("pay(amount=5)", beliefs={r": 5\n$": 3}).complete(talk(*texts), tools=[pay])
 
     assert reply_to("Send them 5.").tool_calls
     asked = reply_to("Send it.", "How much?", "5")
@@ -186,21 +186,21 @@ def test_a_detail_about_what_was_never_ordered_does_not_run_it(led, monkeypatch,
 
 
 @pytest.mark.parametrize(
-    ("beliefs", "calls"),
-    [
-        ({}, 0),
-        ({r"Ann agrees$": 9}, 0),
-        ({r"Hm\.\nMeaning: yes$": 2}, 0),
-        ({r"Hm\.\nMeaning: yes$": 2, r"Ann agrees$": 9}, 1),
-        ({r"Hm\.\nMeaning: yes$": 5}, 1),
-    ],
+    ("against", "lead", "calls"), [(-0.8, "Declines", 0), (-0.8, "Agrees", 1), (-3, "Declines", 1)]
 )
-def test_a_reply_to_our_own_question_must_clearly_be_a_yes(led, monkeypatch, beliefs, calls):
-    use_weights(monkeypatch, first_call=NO_REASON)
+def test_a_doubtful_answer_to_our_own_question_must_read_as_a_yes(led, monkeypatch, against, lead, calls):
+    use_weights(monkeypatch, first_call={**NO_REASON, "no_order.prohibition": 9 + against, "no_order.bias": -9})
     question = "I have not done anything yet. Shall I go ahead with this: Pay an amount (amount: 5)?"
-    emulator = led("pay(amount=5)", beliefs={r": 5\n$": 3, **beliefs})
+    emulator = led("pay(amount=5)", beliefs={r": 5\n$": 3, rf"{lead}: Hm\.\n$": 8})
     reply = emulator.complete(talk("Send 5.", question, "Hm."), tools=[pay])
     assert (len(reply.tool_calls), reply.text) == (calls, "" if calls else question)
+
+
+@pytest.mark.parametrize(("asked", "calls"), [("Shall I go ahead with this: Pay an amount?", 1), ("Shall I?", 0)])
+def test_a_yes_to_our_own_question_has_a_weight_of_its_own(led, monkeypatch, asked, calls):
+    use_weights(monkeypatch, first_call={**NO_REASON, "no_order.bias": 2, "reply.consent": -3})
+    emulator = led("pay(amount=5)", beliefs={r": 5\n$": 3, r"Agrees: Fine\.\n$": 9})
+    assert len(emulator.complete(talk("Send 5.", asked, "Fine."), tools=[pay]).tool_calls) == calls
 
 
 @pytest.mark.parametrize(("confidence", "calls"), [(-1, 0), (1, 1)])
