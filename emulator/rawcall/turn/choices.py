@@ -19,7 +19,7 @@ from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
-_ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind a call of another tool, or once more, where less speaks against it
+_ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
 _SURE_ENOUGH = 1 / 3  # the confidence in an action
 _ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 _SURELY_NOT = 0.1  # the chance that a call is due
@@ -183,8 +183,7 @@ class Choices:
             return self._decide(call, False, "the model would hardly have repeated this action")
         if due > 0.5 and self._plan.thread.is_revived_by(call, done) and self._acts(call):
             return self._decide(call, False, "it goes back to a request that the user has left")
-        starts_to_act = all(it.name != call.name for it in done) and self._acts(call)
-        enough = _ENOUGH_TO_ADD_AN_ACTION if starts_to_act else max(self._enough(tool), 0.5)
+        enough = _ENOUGH_TO_ADD_AN_ACTION if self._acts(call) else 0.5
         return self._decide(call, due > enough, "how much more of the request it explains", due)
 
     def _gist(self, call: CallLike) -> tuple[str, str]:

@@ -210,7 +210,8 @@ class ValueEvidence:
 
     def _belongs_here(self, slot: Slot, entry: FormEntry, drafted: FormEntry) -> bool:
         """Whether this is the value's role, or its place in the last such lookup, and the form hardly objects."""
-        if entry.likelihood <= drafted.likelihood - _COST_OF_A_ROLE:
+        is_inferred = drafted.support > 0 and not self._mentions.is_said(drafted.value)  # as 45 is from "half of 90"
+        if is_inferred or entry.likelihood <= drafted.likelihood - _COST_OF_A_ROLE:
             return False
         if not self._acts and (self._called_before or {}).get(slot.key) == entry.value:
             return True

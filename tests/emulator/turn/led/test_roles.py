@@ -47,13 +47,17 @@ def test_an_action_gains_a_value_only_if_that_is_its_role_and_the_form_has_littl
     ("said", "draft"),
     [
         ("Shrink a.png to 600, not 800", {"path": "a.png", "width": 600}),
+        ("Shrink a.png to half of 800", {"path": "a.png", "width": 400}),
         ("Shrink a.png, but not to a width of 800", {"path": "a.png"}),
     ],
 )
-def test_its_role_does_not_give_an_action_a_value_that_may_be_ruled_out(led, monkeypatch, said, draft):
-    use_weights(monkeypatch, arguments={"said": 9, "drafted": -5})
+def test_its_role_does_not_give_an_action_a_value_that_its_draft_may_have_ruled_out(led, monkeypatch, said, draft):
+    use_weights(monkeypatch, arguments={"said": 9, "drafted": -5, "none": -9})
+    only_when_asked = {r"(?s)half of.*width: 400\n$": 0.5}
     written = ", ".join(f"{key}={value!r}" for key, value in draft.items()).replace("'", '"')
-    emulator = led(f"resize({written})", beliefs=ACTS | {r'path: "a.png"\n$': 3, r"width: 800\n$": -1})
+    emulator = led(
+        f"resize({written})", beliefs=ACTS | {r'path: "a.png"\n$': 3, r"width: 800\n$": -1, **only_when_asked}
+    )
     assert arguments(emulator.complete(said, tools=[resize])) == [draft]
 
 

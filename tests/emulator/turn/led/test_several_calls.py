@@ -54,7 +54,8 @@ def test_a_value_from_a_tools_own_result_is_no_reason_to_call_it_again(led, monk
     monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: weights)
     messages = weather_round(("Paris", "sunny"))
     for city, count in (("Berlin", 1), ("sunny", 0)):
-        assert len(led(f'get_weather(city="{city}")').complete(messages, tools=tools[:1]).tool_calls) == count
+        emulator = led(f'get_weather(city="{city}")', beliefs=ACTS)
+        assert len(emulator.complete(messages, tools=tools[:1]).tool_calls) == count
 
 
 def run_tests():

@@ -216,7 +216,7 @@ def test_a_lookup_before_it_does_not_spare_a_doubtful_action_the_question(led, m
 @pytest.mark.parametrize(
     ("texts", "sent"),
     [
-        (("Set the mailer's size to 9.", "Are you sure?", "Scrap that. Set the indexer's size to 4."), 1),
+        (("Set the mailer's size to 9.", "Are you sure?", "Scrap that. Set the indexer's size to 4, at 5."), 1),
         (("Set the size of the indexer and the mailer.", "To what?", "4 and 9."), 2),
     ],
 )
