@@ -243,9 +243,9 @@ class AssistPolicy:
         plan, objection, tool = self._plan, self._choices.objection, next(iter(self._wanted), None)
         if objection not in _ONLY_MENTIONS or self._exchange.past_calls or not tool or self._model.of_acting(tool) <= 0:
             return False
-        earlier = [past.call.name for exchange in plan.exchanges for past in exchange.past_calls]
+        was_last_called = any(past.call.name == tool.name for past in plan.earlier_calls[-1:])
         declines = plan.thread.is_open and self._intents.reply["prohibition"] > self._intents.reply["report"]
-        is_the_topic = tool.name in earlier[-1:] or plan.thread.has_proposed(tool) or declines
+        is_the_topic = was_last_called or plan.thread.has_proposed(tool) or declines
         return bool(self._mentions.share_of(tool.name)) or (is_the_topic and objection != "question")
 
     def _show(self, tools: Sequence[ToolSpec]) -> None:

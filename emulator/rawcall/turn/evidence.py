@@ -31,7 +31,7 @@ class Evidence:
         self._plan, self._model, self._intents, self._recall = plan, likelihoods, intents, recall
         self._mentions, self._thread = plan.mentions, plan.thread
         self.in_thread = ThreadEvidence(plan, likelihoods, intents)
-        self._past = [past for exchange in plan.exchanges[:-1] for past in exchange.past_calls]
+        self._past = plan.earlier_calls
         self._replying = float(len(plan.exchanges) > 1)
 
     def for_tools(self, tools: Sequence[ToolSpec]) -> list[Features]:

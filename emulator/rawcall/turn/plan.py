@@ -51,6 +51,11 @@ class Plan:
         return [*earlier, replace(last, past_calls=self.past_calls or last.past_calls)]
 
     @cached_property
+    def earlier_calls(self) -> list[PastCall]:
+        """Those for the requests before the latest."""
+        return [past for exchange in self.exchanges[:-1] for past in exchange.past_calls]
+
+    @cached_property
     def thread(self) -> Thread:
         return Thread(self.request.messages, self.exchanges[-1].start, self.exchanges[-1].request)
 

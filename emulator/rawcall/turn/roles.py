@@ -66,8 +66,8 @@ class Roles:
         """The values of one message are asked about together."""
         labels = {line.slot.key: one_line(self._plan, line.slot.label) for line in self._lines}
         by_prompt, found = defaultdict[str, list[Words]](list), dict[Words, dict[str, float]]()
+        purpose = self._model.description(self._tool)
         for words in self._odds:
-            purpose = self._model.description(self._tool)
             by_prompt[phrase("roles", purpose=purpose, labels=labels.values(), **self._source(words))].append(words)
         for prompt, values in by_prompt.items():
             spelled = {it: one_line(self._plan, json.dumps(it, ensure_ascii=False)) for it in values}

@@ -127,8 +127,8 @@ class ValueEvidence:
     @cached_property
     def _called_before(self) -> Mapping[str, Any] | None:
         """The arguments of this tool's latest call for an earlier request."""
-        calls = [past.call for exchange in self._plan.exchanges[:-1] for past in exchange.past_calls]
-        return next((it.arguments for it in reversed(calls) if it.name == self._tool.name), None)
+        calls = (past.call for past in reversed(self._plan.earlier_calls))
+        return next((it.arguments for it in calls if it.name == self._tool.name), None)
 
     def is_worked_out(self, line: FormLine) -> bool:
         """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
