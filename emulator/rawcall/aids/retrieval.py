@@ -96,11 +96,19 @@ class Retrieval:
     @cached_property
     def contenders(self) -> list[ToolSpec]:
         """The tools that the model is asked to choose between."""
+        if self.ranked and self._is_named_alone(self.ranked[0]):
+            return self.ranked[:1]
         least = _NO_CHANCE * max(self._chances.values(), default=0.0)
         most = (
             _FEW_TOOLS if len(self.ranked) <= _FEW_TOOLS or len(set(self._chances.values())) == 1 else _MOST_CONTENDERS
         )
         return [tool for tool in self.ranked[:most] if self._chances[tool.name] >= least]
+
+    def _is_named_alone(self, tool: ToolSpec) -> bool:
+        """Whether a first request has half the words of its name, and nothing speaks for any other tool."""
+        name, others = stems_of(tool.name), (it for key, it in self.features.items() if key != tool.name)
+        is_named = not self._spoken and 2 * len(name & stems_of(self._text)) >= max(len(name), 1)
+        return is_named and not any(it["shared_words"] or it["example"] for it in others)
 
     @cached_property
     def shortlist(self) -> list[ToolSpec]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
@@ -22,7 +23,7 @@ _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little
 _ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
 _SURE_ENOUGH = 1 / 3  # the confidence in an action
 _ENOUGH_TO_ASK = 0.3  # whether an action is wanted
-_SURELY_NOT = 0.1  # the chance that a call is due
+_SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
     "unrelated": "the tool does not serve the request",
@@ -214,14 +215,21 @@ class Choices:
         return any(map(self._acts, later))
 
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
-        reasons = [] if values.is_plain else self._evidence.against_first_call(values.fields.flat(call), values)
-        reason = self._objection_to(
-            call, reasons + self._evidence.against_an_order(self._plan.request.tools[call.name])
-        )
+        reason = self._objection_to(call, self._reasons_against(call, values))
         if reason and reason.name == "missing" and not self.missing:
             slot = next(line.slot for line in values.lines if line.slot.key == reason.arguments["key"])
             self.missing = slot.description or slot.label
         return reason is None and self._decide(call, True, "the conversation asks for it", self._chances["due"])
+
+    def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
+        """To ask backwards reads the request three more times, which a call that is hardly in doubt is spared."""
+        no_order = self._evidence.against_an_order(self._plan.request.tools[call.name])
+        if values.is_plain:
+            return no_order
+        reasons = partial(self._evidence.against_first_call, values.fields.flat(call), values)
+        at_first = reasons(backwards=False) + no_order
+        due, *_ = self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in at_first)])
+        return at_first if due > _BEYOND_DOUBT else reasons(backwards=True) + no_order
 
     def _objection_to(self, call: Call, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
         """The likeliest reason against the call, unless the call is likely enough."""

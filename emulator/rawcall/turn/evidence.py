@@ -121,11 +121,15 @@ class Evidence:
             odds -= max(intents["question"], 0)  # a question, too, asks for what may be a lookup
         return bounded(odds, -6, 6)
 
-    def against_first_call(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
-        """Each reason not to make a call is an option of its own, so that no other evidence can outweigh it."""
+    def against_first_call(self, call: Call, values: ValueEvidence, backwards: bool) -> list[tuple[Call, Features]]:
+        """Each reason not to make a call is an option of its own, so that no other evidence can outweigh it.
+
+        Without the `backwards` readings, the tool and its values count neither for the call nor against it.
+        """
         model, tool = self._model, self._plan.request.allowed[call.name]
         retrieval, examples = self._plan.retrieval, self._plan.examples
-        by_tool, by_nothing = model.of_request_given_tools([tool, None])
+        by_tool, by_nothing = model.of_request_given_tools([tool, None]) if backwards else (0.0, 0.0)
+        by_call = model.of_opening_words_given(call) if backwards else 0.0
         filled = [line for line in values.lines if call.arguments.get(line.slot.key) is not None]
         given = {line.slot.key: self._given(line, call) for line in filled}
         needed = {
@@ -138,7 +142,7 @@ class Evidence:
             "replying": self._replying,
             "agrees": self._agrees(),
             "was_asked": self._mentions.was_asked,
-            "values_explain": bounded(model.of_opening_words_given(call) - by_tool, -10, 20) / 8,
+            "values_explain": bounded(by_call - by_tool, -10, 20) / 8,
         }
         unrelated = {
             "shared_words": retrieval.features.get(tool.name, {}).get("shared_words", 0.0) * (1 - self._replying),
@@ -162,7 +166,8 @@ class Evidence:
         unrelated |= self.in_thread.for_an_aside(tool)
         reasons = [(Call("unrelated", {}), _named("unrelated", common | unrelated))]
         for key, signs in needed.items():
-            own = {} if signs["said"] else {"values_explain": 0.0, "value_explains": self._explained_by(call, key)}
+            is_read = backwards and not signs["said"]
+            own = {"values_explain": 0.0, "value_explains": self._explained_by(call, key)} if is_read else {}
             reasons.append(
                 (
                     Call("missing", {"key": key}),

@@ -137,9 +137,10 @@ class Intents:
         for telling, openings in tellings.items():
             prefix = self._bos + phrase("intents", telling=telling, before=before, message=message)
             texts = {intent: f" {opening}" for intent, opening in openings.items()}
+            plain = [*texts.values()] if verb else []  # they are wanted next, and cost little in the same batch
             if verb:
                 texts = {it: f"{texts[it].removesuffix(' to')} to {verb}" for it in ("order", "prohibition")}
-            for intent, score in zip(texts, self._model.scores(prefix, [*texts.values()]), strict=True):
+            for intent, score in zip(texts, self._model.scores(prefix, [*texts.values(), *plain]), strict=False):
                 totals[intent] += score / len(tellings)
         return totals
 

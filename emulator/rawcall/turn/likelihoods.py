@@ -56,17 +56,16 @@ class Likelihoods:
 
     def of_request_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
         """None stands for a message that needs no tool."""
-        return self._request_given("", [*map(self._tool_entry, tools)], BRIEF)
+        return [self._backwards(self._tool_entry(tool), BRIEF)[1] for tool in tools]
 
     def of_thread_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
         """The part of that which is due to what led up to the latest message."""
-        entries, lead_up = [*map(self._tool_entry, tools)], self._lead_up(self.said(BRIEF)[0])
-        return self.scores_after(f"{self._bos}{phrase('backwards')}\n\n", entries, lead_up)
+        return [self._backwards(self._tool_entry(tool), BRIEF)[0] for tool in tools]
 
     def of_request_given_calls(self, calls: Sequence[CallLike], after: Sequence[CallLike] = ()) -> list[float]:
         """Given each of the calls, on top of those that it comes `after`."""
         earlier = "".join(self._call_entry(call, after[:at]) for at, call in enumerate(after))
-        return self._request_given(earlier, [self._call_entry(call, after) for call in calls], _WHOLE)
+        return [self._backwards(earlier + self._call_entry(call, after), _WHOLE)[1] for call in calls]
 
     def is_clearly_better(self, other: CallLike, call: CallLike) -> bool:
         """Whether the request is clearly likelier given the `other` call in place of this one."""
@@ -75,7 +74,7 @@ class Likelihoods:
 
     def of_opening_words_given(self, call: Call) -> float:
         """Comparable with `of_request_given_tools`."""
-        return self._request_given("", [self._call_entry(call, ())], BRIEF)[0]
+        return self._backwards(self._call_entry(call, ()), BRIEF)[1]
 
     # About the message, and about a tool
 
@@ -114,13 +113,13 @@ class Likelihoods:
         asked = (self.scores(self._bos + phrase("tool_kind", description=it), [" makes", " returns"]) for it in texts)
         return fmean(makes - returns for makes, returns in asked)
 
-    def _request_given(self, earlier: str, entries: Sequence[str], most: int) -> list[float]:
+    def _backwards(self, entry: str, most: int) -> list[float]:
+        """Of what led up to the request, and of that with the request. As a prefix, the entry can stay in a cache."""
         before, message = self.said(most)
-        said = self._lead_up(before) + f"User: {message}\n"
-        return self.scores_after(f"{self._bos}{phrase('backwards')}\n\n{earlier}", entries, said)
-
-    def _lead_up(self, before: str) -> str:
-        return (f"User: {self.opening}\n" if self.opening else "") + (f"Assistant: {before}\n" if before else "")
+        lead_up = (f"User: {self.opening}\n" if self.opening else "") + (f"Assistant: {before}\n" if before else "")
+        texts = [lead_up, f"{lead_up}User: {message}\n"]
+        scores = self.scores(f"{self._bos}{phrase('backwards')}\n\n{entry}", texts if lead_up else texts[1:])
+        return scores if lead_up else [0.0, *scores]
 
     def scores_after(self, prefix: str, entries: Sequence[str], said: str) -> list[float]:
         scores = self.scores(prefix, [*entries, *(entry + said for entry in entries)])

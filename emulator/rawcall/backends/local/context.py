@@ -3,6 +3,7 @@
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import llama_cpp
@@ -14,7 +15,15 @@ from rawcall.backends.local.disk import DiskCache
 from rawcall.backends.local.lifetime import Lifetime
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.native import BATCH, Logits, NativeContext
-from rawcall.backends.local.prefixes import WORTH_SAVING, Outline, Snapshot, SnapshotStore, resume_point, shared_length
+from rawcall.backends.local.prefixes import (
+    WORTH_SAVING,
+    Outline,
+    Snapshot,
+    SnapshotStore,
+    resume_point,
+    shared_length,
+    worth_restoring,
+)
 from rawcall.backends.local.sizing import Sizing
 from rawcall.errors import Cancelled, ModelError
 from rawcall.models.cache import cache_folder
@@ -28,6 +37,7 @@ class Context:
         self._native = NativeContext(model, threads)
         self._natives = [self._native]
         self._threads = threads
+        self._has_plain_attention = model.can_roll_back and not model.window
         self.lifetime = Lifetime()
         self._free = weakref.finalize(self, _free, self.lifetime, self._natives, model.handle)
         try:
@@ -126,16 +136,32 @@ class Context:
         self._length, self._parting = end, None
         return self._logits(self._rows[end])
 
-    def read_tree(self, tree: Tree, cancel: threading.Event) -> Iterator[tuple[Tokens, Logits]]:
-        """The logits after each node of a tree that grows from the sequence's end. The sequence stays as it is."""
+    def read_tree(self, trunk: list[int], tree: Tree, cancel: threading.Event) -> Iterator[tuple[Tokens, Logits]]:
+        """Extend the sequence by the trunk, and give the logits after it and after each node of a tree at its end.
+
+        Every batch is a pass over all the weights, so the two share one where they can.
+        """
+        if trunk and not (tree.nodes and self._has_plain_attention and len(trunk) + len(tree.nodes) <= BATCH):
+            yield (), self.read(trunk, tuple, cancel)
+            trunk = []
+        if not tree.nodes:
+            return
         _check(cancel)
         with self.lifetime:
             if self._forget_from(self._length) < self._length:
                 raise ModelError("llama.cpp could not go back to the text before the alternatives")
-            if not self._model.can_roll_back:
-                return self._read_branches(tree.branches, cancel)
-            self._native.decode_tree(tree, self._length)
-        return ((node, self._logits(row)) for row, node in enumerate(tree.nodes))
+        if not self._model.can_roll_back:
+            yield from self._read_branches(tree.branches, cancel)
+            return
+        with self.lifetime:
+            self._make_room(self._length + len(trunk))
+            with self._extending(trunk):
+                self._native.decode_tree(trunk, tree, self._length)
+        if trunk:
+            self._length, self._parting = len(self._tokens), None
+            self._keep_on_disk(self._length)
+            yield (), self._logits(len(trunk) - 1)
+        yield from ((node, self._logits(row)) for row, node in enumerate(tree.nodes, len(trunk)))
 
     def _read_branches(self, branches: Sequence[Tokens], cancel: threading.Event) -> Iterator[tuple[Tokens, Logits]]:
         """One after another: a recurrent state cannot be shared, and 16 of them would take too much memory."""
@@ -182,15 +208,21 @@ class Context:
             return self._native.logits(row)
 
     def _decode(self, tokens: list[int], logits_from: int) -> None:
-        start, self._rows, self._is_set_aside = len(self._tokens), {}, False
+        start = len(self._tokens)
         first_row = max(0, logits_from - start - 1)
-        try:
+        with self._extending(tokens):
             self._native.decode(tokens, start, first_row)
+        self._rows = {start + row + 1: row for row in range(first_row, len(tokens))}
+
+    @contextmanager
+    def _extending(self, tokens: list[int]) -> Iterator[None]:
+        self._rows, self._is_set_aside = {}, False
+        try:
+            yield
             self._tokens += tokens
         except BaseException:  # Ctrl-C too: it is raised once the batch has been read
             self._clear()
             raise
-        self._rows = {start + row + 1: row for row in range(first_row, len(tokens))}
 
     def _resume_point(self, wanted: int) -> int:
         return resume_point(wanted, self._native.earliest(len(self._tokens)), self._checkpoints.states)
@@ -233,7 +265,7 @@ class Context:
         array = np.array(prompt, dtype=np.int32)
         shared = shared_length(self._tokens, array)
         known, others = self._resume_point(shared), self._snapshots.outlines()
-        if better := self._snapshots.take(array, at_least=known + WORTH_SAVING // 2):
+        if better := self._snapshots.take(array, at_least=known + worth_restoring(len(prompt))):
             known = better.outline.saves(array)
         self._save_beyond(shared)
         if self._disk:
@@ -244,16 +276,20 @@ class Context:
         return max([shared, *(shared_length(other.tokens, array) for other in others)])
 
     def _save_beyond(self, shared: int) -> None:
-        """Store the sequence, if enough of it is about to be overwritten."""
-        if len(self._tokens) - shared < WORTH_SAVING or self._is_set_aside:
+        """Store the sequence, if enough of it is about to be overwritten, or if it keeps coming back."""
+        lost = len(self._tokens) - shared
+        if lost < worth_restoring(len(self._tokens)) or self._is_set_aside or self._snapshots.holds(self._tokens):
             return
-        size, has_plain_attention = self.snapshot_bytes(), self._model.can_roll_back and not self._model.window
-        if has_plain_attention and (base := self._snapshots.base_for(self._tokens, size)):
+        recurs = self._has_plain_attention and self._snapshots.has_seen(self._tokens)
+        if lost < WORTH_SAVING and not recurs:
+            return
+        size = self.snapshot_bytes()
+        if self._has_plain_attention and (base := self._snapshots.base_for(self._tokens, size)):
             end = self._native.copy_end(shared_length(base.outline.tokens, self._tokens))
             self._snapshots.make_room(len(end), base)
-            self._snapshots.add(Snapshot(self._outline(), end, {}, base))
+            self._snapshots.add(Snapshot(self._outline(), end, {}, base), recurs)
         elif self._snapshots.make_room(size):
-            self._snapshots.add(self._snapshot())
+            self._snapshots.add(self._snapshot(), recurs)
 
     def _keep_on_disk(self, length: int) -> None:
         if self._disk and self._disk.wants(np.array(self._tokens[:length], dtype=np.int32)):

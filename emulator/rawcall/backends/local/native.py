@@ -42,7 +42,7 @@ class NativeContext:
         self._threads = threads
         # On a CPU, a prompt is read about a fifth faster with keys of eight bits.
         self._rounds_keys = model.may_round_keys and not may_use_flash_attention()
-        self._batch = llama_cpp.llama_batch_init(BATCH, 0, MOST_BRANCHES)
+        self._batch = llama_cpp.llama_batch_init(BATCH, 0, 1 + MOST_BRANCHES)
         self._handle: Any = None
         self._memory: Any = None  # llama.cpp's calls on a memory do nothing for a null one
         self.size = 0
@@ -106,15 +106,21 @@ class NativeContext:
             batch.n_seq_id[row], batch.seq_id[row][0] = 1, entry.stream
         self._run()
 
-    def decode_tree(self, tree: Tree, start: int) -> None:
-        """Each node gets a row of logits. Branches are passing sequences that share the cells of the main one."""
+    def decode_tree(self, trunk: Sequence[int], tree: Tree, start: int) -> None:
+        """The trunk extends the main sequence. Its last token and each node get a row of logits.
+
+        Branches are passing sequences that share the cells of the main one.
+        """
         batch, sequences = self._batch, range(1, 1 + len(tree.branches))
-        batch.n_tokens = len(tree.nodes)
-        for row, (node, branches) in enumerate(tree.nodes.items()):
-            batch.token[row], batch.pos[row] = node[-1], start + len(node) - 1
-            batch.n_seq_id[row], batch.logits[row] = len(branches), True
-            for place, branch in enumerate(branches):
-                batch.seq_id[row][place] = sequences[branch]
+        rows = [(token, start + at, [0, *sequences]) for at, token in enumerate(trunk)]
+        for node, branches in tree.nodes.items():
+            rows.append((node[-1], start + len(trunk) + len(node) - 1, [sequences[it] for it in branches]))
+        batch.n_tokens = len(rows)
+        for row, (token, position, owners) in enumerate(rows):
+            batch.token[row], batch.pos[row] = token, position
+            batch.n_seq_id[row], batch.logits[row] = len(owners), row >= len(trunk) - 1
+            for place, sequence in enumerate(owners):
+                batch.seq_id[row][place] = sequence
         for sequence in sequences:
             llama_cpp.llama_memory_seq_cp(self._memory, 0, sequence, -1, -1)
         try:

@@ -1,8 +1,10 @@
 """Saved model states, so that conversations that take turns do not read their prompts again."""
 
 import mmap
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +12,15 @@ from numpy.typing import NDArray
 State = NDArray[np.uint8]
 TokenArray = NDArray[np.int32]
 
-WORTH_SAVING = 32  # tokens; fewer are read again faster than a state is copied
-_MOST_SNAPSHOTS = 16
+WORTH_SAVING = 32  # tokens; fewer are saved only once they have come back
+_MOST_LONG, _MOST_SHORT = 16, 48  # snapshots; a short one is for a tool's description, of which there are many
+_SHORT = 96  # tokens of its own
+_MOST_SEEN = 1024
+
+
+def worth_restoring(length: int) -> int:
+    """The tokens that must be saved from being read, for a state of this length to be worth copying."""
+    return min(WORTH_SAVING // 2, 3 + length // 128)
 
 
 def empty_state(size: int) -> State:
@@ -54,11 +63,17 @@ class Snapshot:
     def bytes(self) -> int:
         return len(self.state) + sum(map(len, self.checkpoints.values()))
 
+    @cached_property
+    def is_short(self) -> bool:
+        tokens = self.outline.tokens
+        return self.base is not None and len(tokens) - shared_length(self.base.outline.tokens, tokens) <= _SHORT
+
 
 @dataclass(eq=False)
 class _Stored:
     snapshot: Snapshot
     unique: int  # the tokens that no later snapshot has held too
+    recurs: bool  # this very sequence has come more than once
     age: int = 1
 
 
@@ -68,6 +83,16 @@ class SnapshotStore:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self._stored: list[_Stored] = []
+        self._seen: deque[int] = deque(maxlen=_MOST_SEEN)
+
+    def holds(self, tokens: Sequence[int]) -> bool:
+        return any(len(it.tokens) == len(tokens) and np.array_equal(it.tokens, tokens) for it in self.outlines())
+
+    def has_seen(self, tokens: Sequence[int]) -> bool:
+        """Whether it was asked about this sequence before."""
+        is_known = (key := hash(tuple(tokens))) in self._seen
+        self._seen.append(key)
+        return is_known
 
     def outlines(self) -> list[Outline]:
         return [stored.snapshot.outline for stored in self._stored]
@@ -83,30 +108,36 @@ class SnapshotStore:
         """Drop snapshots until one of this size fits, with its base, unless it never could."""
         if size + _bytes_of([base]) > self.capacity:
             return False
-        while (
-            len(self._stored) >= _MOST_SNAPSHOTS
-            or size + _bytes_of([base, *(stored.snapshot for stored in self._stored)]) > self.capacity
-        ):
-            self._stored.remove(min(self._stored, key=lambda stored: stored.unique / stored.age))
+        while size + _bytes_of([base, *(stored.snapshot for stored in self._stored)]) > self.capacity:
+            self._drop_one_of(self._stored)
         return True
 
-    def add(self, snapshot: Snapshot) -> None:
+    def add(self, snapshot: Snapshot, recurs: bool = False) -> None:
         for stored in self._stored:
             tokens = stored.snapshot.outline.tokens
             stored.unique = min(stored.unique, len(tokens) - snapshot.outline.saves(tokens))
             stored.age += 1
-        self._stored.append(_Stored(snapshot, len(snapshot.outline.tokens)))
+        alike = [stored for stored in self._stored if stored.snapshot.is_short == snapshot.is_short]
+        if len(alike) >= (_MOST_SHORT if snapshot.is_short else _MOST_LONG):
+            self._drop_one_of(alike)
+        self._stored.append(_Stored(snapshot, len(snapshot.outline.tokens), recurs))
+
+    def _drop_one_of(self, candidates: Sequence[_Stored]) -> None:
+        self._stored.remove(min(candidates, key=lambda stored: stored.unique / stored.age))
 
     def take(self, prompt: TokenArray, at_least: int) -> Snapshot | None:
         """The snapshot that saves most of the prompt, if it saves `at_least` tokens.
 
-        It stays here too if it holds more than the prompt shares: the rest may be another client's conversation.
+        It stays here too if it recurs, or holds more than the prompt shares: that may be another client's conversation.
         """
         best = max(self._stored, key=lambda stored: stored.snapshot.outline.saves(prompt), default=None)
         if best is None or best.snapshot.outline.saves(prompt) < at_least:
             return None
         tokens = best.snapshot.outline.tokens
-        if len(tokens) - shared_length(tokens, prompt) < WORTH_SAVING:
+        left_over = len(tokens) - shared_length(tokens, prompt)
+        if best.recurs and not left_over:
+            best.age = 1
+        elif not best.recurs and left_over < WORTH_SAVING:
             self._stored.remove(best)
         return best.snapshot
 

@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rawcall.backends.local.branches import Tokens, trees_of
+from rawcall.backends.local.branches import Tokens, Tree, trees_of
 from rawcall.backends.local.context import Context
 from rawcall.backends.local.native import BATCH, MOST_BRANCHES, Logits
 from rawcall.backends.local.prefixes import shared_length
@@ -35,11 +35,13 @@ def log_likelihoods(
 
     start = prefix[:shared]
     known = context.rewind_for(start)
-    note((), context.read(start[known:], tuple, cancel))
+    if not (unread := start[known:]):
+        note((), context.read([], tuple, cancel))
     # Nothing follows a path's last token, so it need not be read.
-    for tree in trees_of([path[:-1] for path in paths if len(path) <= BATCH], BATCH, MOST_BRANCHES):
-        for node, logits in context.read_tree(tree, cancel):
+    for tree in [*trees_of([path[:-1] for path in paths if len(path) <= BATCH], BATCH, MOST_BRANCHES)] or [Tree()]:
+        for node, logits in context.read_tree(unread, tree, cancel):
             note(node, logits)
+        unread = []
     for path in (path for path in paths if len(path) > BATCH):
         context.read(start[context.rewind_for(start) :], tuple, cancel)
         for length in range(1, len(path)):
