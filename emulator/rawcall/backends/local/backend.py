@@ -12,7 +12,7 @@ from llguidance import LLMatcher
 from rawcall.backends.known_scores import KnownScores
 from rawcall.backends.local.context import Context
 from rawcall.backends.local.cores import usable_cores
-from rawcall.backends.local.guesses import TokenGuesser
+from rawcall.backends.local.guesses import TokenGuesser, rest_of_word
 from rawcall.backends.local.lanes import LANES
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.native import Logits
@@ -28,6 +28,7 @@ from rawcall.grammar.nodes import Node, Prose
 from rawcall_parsers.caching import bounded_cache
 
 _GRAMMARS_MEGABYTES = 32
+_TEXT_KEPT = 64  # characters, for a guess
 _MATCHER_BYTES, _MATCHER_BYTES_A_CHARACTER = 100_000, 30  # of its Lark text
 
 
@@ -123,12 +124,14 @@ class LocalBackend:
         copying = self._drafts and matcher is not None and not isinstance(job.grammar, Prose)
         guesser = TokenGuesser(prompt, room) if copying else None
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        unread, written = list(prompt), 0
+        unread, written, text = list(prompt), 0, ""
 
         def guess() -> list[int]:
             if guesser is None or matcher is None:
                 return []
-            guessed = guesser.guess()[: room - written - 1]
+            # Bytes that the grammar forces are left to the model where a longer token could take them in.
+            sure = matcher.compute_ff_bytes().decode(errors="ignore") or rest_of_word(job.prompt, text)
+            guessed = max(guesser.guess(), self._tokenize(sure), key=len)[: room - written - 1]
             return guessed[: matcher.validate_tokens(guessed)]
 
         reason: Literal["stop", "length"] = "length"
@@ -153,7 +156,9 @@ class LocalBackend:
                     guesser.extend(tokens)
                 unread += tokens
             written += len(tokens)
-            yield Piece("" if ended else decoder.decode(self._spell(tokens)), logprob, alternatives)
+            piece = Piece("" if ended else decoder.decode(self._spell(tokens)), logprob, alternatives)
+            text = text[-_TEXT_KEPT:] + piece.text
+            yield piece
             if ended or (matcher is not None and matcher.is_stopped()):
                 reason = "stop"
                 break

@@ -1,10 +1,22 @@
 """Guessing the next tokens from the prompt: arguments are mostly copied from it."""
 
+import re
+
 import numpy as np
 
 # Tokens matched, and tokens guessed. A CPU reads four tokens in little more time than two, so batches come in fours.
 _GUESSES = ((12, 15), (6, 7), (3, 3))
 _LONGEST_MATCH = _GUESSES[0][0]
+_LONGEST_WORD, _RECENT = 40, 2000  # characters
+_WORD = re.compile(r"\w+(?:[-./@]\w+)*", re.ASCII)
+_WORD_BEGUN = re.compile(r"\w[-./@\w]*\Z", re.ASCII)
+
+
+def rest_of_word(prompt: str, written: str) -> str:
+    """From the latest word of the prompt that begins as the text ends. After a quotation mark it has other tokens."""
+    begun = _WORD_BEGUN.search(written[-_LONGEST_WORD:])
+    words = reversed(_WORD.findall(prompt[-_RECENT:]))
+    return next((it[len(begun[0]) : _LONGEST_WORD] for it in words if it.startswith(begun[0])), "") if begun else ""
 
 
 class TokenGuesser:
