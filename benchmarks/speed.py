@@ -15,7 +15,7 @@ from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
-from speed_cases import CASES, NOTE_TOOL, TOOLS
+from speed_cases import CASES, EARLIER_REQUESTS, NOTE_TOOL, TOOLS
 from speed_report import Measure, chart, paired, table
 from speed_reuse import clients, dialogue, memory, restart
 from speed_sides import NO_SERVER, Run, Stacks, call, interleaved
@@ -31,7 +31,7 @@ TRAINED_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 HEAVY_MODULES = {"llama_cpp", "llguidance", "numpy", "fastapi", "starlette", "uvicorn", "httpx"}
 PROSE_TOKENS = 48
 PASSAGE_TOKENS = 200
-SERVER_CASES = 5  # it scores token by token, so each takes long
+TIMED, WARMING = CASES[:-2], CASES[-2:]  # an action and a lookup, which are led through different prompts
 # The rows that are read off one shared pass over the cases, and the sides that each sets against rawcall.
 PEERS = {
     "llama-cpp-python": ["llama-cpp-python"],
@@ -47,7 +47,7 @@ class Benchmark:
     @cached_property
     def calls(self) -> dict[str, list[Run]]:
         peers = [side for row in self.rows for side in PEERS.get(row, ())]
-        return self.stacks.time_calls(["rawcall", *peers], self.count)
+        return self.stacks.time_calls(["rawcall", *peers], TIMED[: self.count], WARMING)
 
     def compare(self, label: str, side: str, other: str, **target: float) -> Measure:
         return paired(label, both_called(self.calls[side], self.calls[other]), "s", **target)
@@ -60,7 +60,7 @@ class Benchmark:
         if not self.stacks.server_command():
             yield Measure(label, [], at_most=1.3, note=NO_SERVER)
             return
-        runs = self.stacks.time_calls(["llama-server", "rawcall"], min(self.count, SERVER_CASES))
+        runs = self.stacks.time_calls(["llama-server", "rawcall"], TIMED[: self.count], WARMING)
         yield paired(label, both_called(*runs.values()), "s", at_most=1.3)
 
     def voice(self) -> Iterator[Measure]:
@@ -69,13 +69,19 @@ class Benchmark:
         if not self.stacks.server_command():
             yield Measure(label, [], at_least=1.5, note=NO_SERVER)
             return
-        cases = [case._replace(tools=TOOLS[:12]) for case in CASES[:12]]
+        tools, count = TOOLS[:12], min(self.count, 12)
+        later = [case._replace(tools=tools) for case in CASES[:count]]
+        first = [case._replace(request=request) for case, request in zip(later, EARLIER_REQUESTS, strict=False)]
+        warming = [case._replace(tools=tools) for case in WARMING]
         with Stacks(resolve_model(self.trained_model), self.stacks.threads) as stacks:
-            runs = stacks.time_calls(["own-tools", "rawcall"], self.count, cases)
-        measure = paired(label, both_called(*runs.values()), "s", at_least=1.5)
-        called = " and ".join(str(sum(run.called for run in side)) for side in runs.values())
-        note = f"{stacks.path.stem}; they call in {called} of {len(runs['rawcall'])}; {measure.note}"
-        yield replace(measure, note=note.rstrip("; "))
+            runs = stacks.time_calls(["own-tools", "rawcall"], [*first, *later], warming)
+        rows = ((label, slice(count, None), {"at_least": 1.5}), ("The same at a tool's first use", slice(count), {}))
+        for title, part, target in rows:
+            sides = [side[part] for side in runs.values()]
+            measure = paired(title, both_called(*sides), "s", **target)
+            called = " and ".join(str(sum(run.called for run in side)) for side in sides)
+            note = f"{stacks.path.stem}; they call in {called} of {count}; {measure.note}"
+            yield replace(measure, note=note.rstrip("; "))
 
     def prose(self) -> Iterator[Measure]:
         emulator, plain = self.stacks.ours(), self.stacks.llama()
@@ -172,7 +178,7 @@ def main() -> None:
     parser.add_argument("model", nargs="?", default=MODEL)
     parser.add_argument("--trained-model", default=TRAINED_MODEL, help="for the voice row, in ChatML")
     parser.add_argument("--only", action="append", choices=ROWS, metavar="ROW", help=f"any of {', '.join(ROWS)}")
-    parser.add_argument("--cases", type=int, default=len(CASES) - 1, help="the most cases in a row")
+    parser.add_argument("--cases", type=int, default=len(TIMED), help="the most cases in a row")
     parser.add_argument("--threads", type=int, default=usable_cores())
     parser.add_argument("--json", type=Path, help="write every value to this file")
     parser.add_argument("--chart", type=Path, help="draw the speed-ups in this SVG file")

@@ -68,6 +68,22 @@ ping_host hostname | Ping a network host.
 donate charity amount:float | Donate to a charity.
 """
 
+# Other requests for the first twelve tools, so that the voice row can time a tool that has been used before.
+EARLIER_REQUESTS = (
+    "Tell me the weather in Quito.",
+    "Convert 40 GBP to CHF.",
+    "I need a timer for 45 minutes.",
+    "Get me the stock price of SAP.",
+    'Translate "see you tomorrow" into Greek.',
+    "Book us a table for 2 guests at Blue Heron.",
+    "Play the song Hey Jude by The Beatles.",
+    "Track parcel number QL9020.",
+    "Find me flights from Lima to Madrid.",
+    "Set my thermostat to 22 degrees.",
+    "Define the word sonder.",
+    "Find me a recipe for lentil soup.",
+)
+
 
 class Case(NamedTuple):
     request: str

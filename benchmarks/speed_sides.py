@@ -13,14 +13,17 @@ from typing import Any
 import httpx
 from llama_cpp import Llama
 from processes import serving
-from speed_cases import CASES, TOOLS, Case
+from speed_cases import TOOLS, Case
 
 from rawcall import Emulator
 from rawcall.backends.local import LocalBackend
+from rawcall.backends.local.native import may_use_flash_attention
 
 CONTEXT = 4096
 LONGEST_CALL = 96  # tokens
 TEMPLATE = Path(__file__).with_name("speed_tools.jinja")
+# The settings that rawcall itself takes on a CPU. They make the server faster than its defaults do.
+CPU_FLAGS = () if may_use_flash_attention() else ("--flash-attn", "off", "--cache-type-k", "q8_0")
 NO_SERVER = "llama-server is not on PATH"
 
 
@@ -57,22 +60,23 @@ class Stacks(ExitStack):
         if side == "llama-cpp-python":
             return partial(call_by_name, self.llama(chat_format="chatml-function-calling"))
         if side == "own-tools":
-            url = self.enter_context(serving(*self.server_command(), "--jinja", "--chat-template-file", TEMPLATE))
+            url = self.enter_context(
+                serving(*self.server_command(), *CPU_FLAGS, "--jinja", "--chat-template-file", TEMPLATE)
+            )
             client = httpx.Client(base_url=url, timeout=None, trust_env=False)
             return partial(call_with_own_tools, self.enter_context(client))
         if side == "llama-server":
-            url = self.enter_context(serving(*self.server_command()))
+            url = self.enter_context(serving(*self.server_command(), *CPU_FLAGS))
             emulator = self.enter_context(Emulator(url, engine="llama-server"))
         else:
             emulator = self.ours(drafts=side != "no-drafts")
         return lambda case: call(emulator, case.request, TOOLS if side == "sixty" else case.tools)[0]
 
-    def time_calls(self, sides: Iterable[str], count: int, cases: Sequence[Case] = CASES) -> dict[str, list[Run]]:
+    def time_calls(self, sides: Iterable[str], cases: Sequence[Case], warming: Sequence[Case]) -> dict[str, list[Run]]:
         with Stacks(self.path, self.threads) as own:
             callers = {side: own.caller(side) for side in sides}
-            for caller in callers.values():
-                caller(cases[-1])  # kept aside for warming up
-            return interleaved(callers, cases[:-1][:count])
+            interleaved(callers, warming)
+            return interleaved(callers, cases)
 
 
 def interleaved(sides: Mapping[str, Callable[[Any], Any]], cases: Sequence[Any]) -> dict[str, list[Any]]:

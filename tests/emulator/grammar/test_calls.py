@@ -3,6 +3,7 @@
 import pytest
 
 from rawcall.grammar.calls import answer_grammar, step_grammar
+from rawcall.grammar.forced import split_forced
 from rawcall.grammar.guidance import to_guidance
 from rawcall_parsers import Toolset
 from rawcall_templates.dialects import DIALECTS
@@ -33,6 +34,23 @@ def grammar_of(parameters, dialect="python"):
 def test_only_an_offered_name_with_fitting_arguments_is_allowed(allows, dialect, name, arguments, allowed):
     grammar = grammar_of({"properties": {"a": INTEGER, "b": {"enum": ["x", "y"]}}, "required": ["a"]}, dialect)
     assert allows(grammar, DIALECTS[dialect].spell_call(name, arguments)) == allowed
+
+
+@pytest.mark.parametrize(
+    ("dialect", "required", "start"),
+    [("python", ["a"], "[f(a"), ("python", [], "[f"), ("json", ["a"], '[{"name": "f", "arguments": {"a')],
+)
+def test_what_a_grammar_forces_ends_with_a_word_and_the_rest_follows_it(allows, dialect, required, start):
+    tools = Toolset([{"name": "f", "parameters": {"properties": {"a": INTEGER}, "required": required}}])
+    forced, rest = split_forced(step_grammar(DIALECTS[dialect], tools, "[", ("]",)))
+    whole = f"[{DIALECTS[dialect].spell_call('f', {'a': 1})}]"
+    assert forced == start
+    assert allows(rest, whole.removeprefix(start)) and not allows(rest, whole)
+
+
+def test_a_choice_of_tools_is_not_forced():
+    grammar = grammar_of({})
+    assert split_forced(grammar) == ("", grammar)
 
 
 def test_a_key_comes_once(allows):

@@ -11,6 +11,8 @@ from rawcall.backends.local.prefixes import shared_length
 from rawcall.backends.local.sampling import log_total
 from rawcall.errors import RequestError
 
+_MOST_NODES = 96  # of a batch. Each has a row of logits, and llama.cpp keeps the room that the most rows took
+
 
 def log_likelihoods(
     context: Context, prefix: list[int], texts: Sequence[list[int]], cancel: threading.Event
@@ -38,7 +40,8 @@ def log_likelihoods(
     if not (unread := start[known:]):
         note((), context.read([], tuple, cancel))
     # Nothing follows a path's last token, so it need not be read.
-    for tree in [*trees_of([path[:-1] for path in paths if len(path) <= BATCH], BATCH, MOST_BRANCHES)] or [Tree()]:
+    branches = [path[:-1] for path in paths if len(path) <= BATCH]
+    for tree in [*trees_of(branches, max([_MOST_NODES, *map(len, branches)]), MOST_BRANCHES)] or [Tree()]:
         for node, logits in context.read_tree(unread, tree, cancel):
             note(node, logits)
         unread = []

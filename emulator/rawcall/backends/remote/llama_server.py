@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -15,6 +17,7 @@ from rawcall.backends.remote.client import Client, Output
 from rawcall.backends.remote.guessing import short_name, without_bos
 from rawcall.backends.remote.llama_scoring import LlamaScorer
 from rawcall.backends.remote.scoring import Tokens, tokenized
+from rawcall.grammar.forced import split_forced
 from rawcall.grammar.gbnf import to_gbnf
 from rawcall_templates.traits import ModelTraits
 
@@ -121,6 +124,16 @@ class LlamaServerBackend:
         self._client.close()
 
     def generate(self, job: Job) -> Output:
+        """The server would write even a tool's name token by token, so what the grammar forces joins the prompt."""
+        start, rest = split_forced(job.grammar) if job.grammar else ("", None)
+        is_plain = not any(token in start for token in self.traits.special_tokens)  # a key may be spelled like one
+        count = len(self._tokenize(content=start) or ()) if start and is_plain else 0
+        if not 0 < count < job.max_tokens or job.alternatives:
+            return self._complete(job)
+        later = replace(job, prompt=job.prompt + start, grammar=rest, max_tokens=job.max_tokens - count)
+        return _begun_with(start, count, self._complete(later))
+
+    def _complete(self, job: Job) -> Output:
         body = {
             **self._routing,
             "prompt": without_bos(job.prompt, self.traits),
@@ -208,3 +221,20 @@ class LlamaServerBackend:
             for token, piece in likely.items()
             if token not in from_text or piece in template or re.search("[|｜_]", piece)
         }
+
+
+def _begun_with(start: str, count: int, output: Output) -> Output:
+    """As if the engine had written the `count` tokens of this start, and not read them."""
+
+    def moved(tokens: int | None, by: int) -> int | None:
+        return None if tokens is None else max(tokens + by, 0)
+
+    with closing(output):
+        for index, item in enumerate(output):
+            if not index:
+                yield Piece(start)
+            if isinstance(item, Piece):
+                yield item
+            else:
+                read, evaluated = moved(item.prompt_tokens, -count), moved(item.evaluated_tokens, -count)
+                yield Finish(item.reason, read, moved(item.completion_tokens, count), evaluated, item.grammar_dropped)

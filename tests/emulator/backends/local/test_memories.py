@@ -3,6 +3,7 @@
 import random
 import threading
 
+import llama_cpp
 import pytest
 
 from rawcall import Emulator
@@ -68,6 +69,27 @@ def test_conversations_that_share_their_start_keep_it_once(backend, checked):
     for conversation in conversations[1:]:
         checked(conversation)
     assert [checked(conversation + "More").evaluated for conversation in conversations] == [4] * 8
+
+
+def test_short_prefixes_that_keep_coming_back_are_not_read_again(tiny):
+    backend, fresh = tiny("plain"), tiny("plain", reuse=False)
+    entries = [SYSTEM + mark + text(15, seed) for seed, mark in enumerate("ABCDEFGHIJKLMNOPQRST")]
+    for message in ("one", "two", "three"):
+        for entry in entries:
+            backend.score(Scoring(entry, [message]))
+        read(backend, text(100, 1))
+    before, questions = backend.tokens_read, [Scoring(entry, ["four"]) for entry in entries]
+    scores = [backend.score(question)[0] for question in questions]
+    assert backend.tokens_read - before == len("four") * len(entries)
+    assert scores == pytest.approx([fresh.score(question)[0] for question in questions], abs=0.01)
+
+
+def test_the_end_of_a_prefix_shares_a_batch_with_the_alternatives(tiny, monkeypatch):
+    backend, batches, decode = tiny("plain"), [], llama_cpp.llama_decode
+    read(backend, SYSTEM)
+    monkeypatch.setattr(llama_cpp, "llama_decode", lambda *given: batches.append(given[1].n_tokens) or decode(*given))
+    backend.score(Scoring(SYSTEM + "ASKED", ["yes", "no"]))
+    assert batches == [len("ASKED" + "ye" + "n")]
 
 
 def test_a_restored_state_is_not_cut_where_it_would_lack_context(checked):

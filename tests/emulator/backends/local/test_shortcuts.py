@@ -8,7 +8,7 @@ import pytest
 from rawcall import Emulator
 from rawcall.backends.local import LocalBackend
 from rawcall.backends.local.cores import usable_cores
-from rawcall.backends.local.guesses import TokenGuesser
+from rawcall.backends.local.guesses import TokenGuesser, rest_of_word
 from rawcall.backends.local.prefixes import WORTH_SAVING
 from rawcall.backends.protocol import Job, Scoring
 
@@ -75,6 +75,13 @@ def test_a_longer_match_earns_a_longer_guess(written, guess):
     guesser = TokenGuesser([*range(30)], room=10)
     guesser.extend(written)
     assert guesser.guess() == guess
+
+
+@pytest.mark.parametrize(
+    ("written", "rest"), [('city="L', "isbon"), ("n=2", "50"), ('to="kim@', "example.org"), ('a="X', ""), ('a="', "")]
+)
+def test_a_word_that_has_begun_is_guessed_from_its_latest_use(written, rest):
+    assert rest_of_word("Lima 20. Send 250 to Lisbon, and tell kim@example.org.", written) == rest
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,20 @@ def test_a_grammar_is_obeyed(start_mock, connect, name):
 
 
 @pytest.mark.parametrize(
+    ("forced", "limit", "read"),
+    [("Hello you there", 20, "Hello you"), ("Hello you there", 1, ""), ("a <|im_end|> b c", 20, "")],
+)
+def test_llama_server_reads_the_words_that_a_grammar_forces(start_mock, connect, forced, limit, read):
+    mock = start_mock("llama-server")
+    backend = connect(mock)
+    mock.script = lambda prompt: forced
+    *pieces, finish = backend.generate(replace(JOB, grammar=Exact(forced), max_tokens=limit))
+    assert mock.bodies[-1]["prompt"].endswith("assistant\n" + read)
+    assert finish.prompt_tokens == backend.count_tokens(PROMPT)
+    assert "".join(piece.text for piece in pieces).startswith(read) and finish.completion_tokens <= limit
+
+
+@pytest.mark.parametrize(
     ("name", "field"),
     [("llama-server", "grammar"), ("vllm", "structured_outputs"), ("ollama", "format"), ("chat", "response_format")],
 )

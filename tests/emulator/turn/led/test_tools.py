@@ -26,6 +26,14 @@ def test_the_tool_that_best_explains_the_request_is_shown(led, tools, calls, aid
     assert (calls(reply), reply.trace.shown_tools) == ([("set_timer", 5)], shown)
 
 
+@pytest.mark.parametrize(
+    ("said", "shown"), [("Timer for 5", "set_timer"), ("Timer for 5 in my city", "get_weather"), ("5", "get_weather")]
+)
+def test_the_model_chooses_the_tool_unless_a_request_names_one_and_has_no_word_of_another(led, tools, said, shown):
+    reply = led(beliefs={r"get_weather\(\.\.\.\)\nUser: .*\n$": 9}).complete(said, tools=tools, max_tokens=8)
+    assert reply.trace.shown_tools[0] == shown
+
+
 def test_the_nearest_examples_are_shown_and_find_their_tool(led, tools, tmp_path):
     def case(said, minutes):
         return {"messages": [{"role": "user", "content": said}], "expected": [{"set_timer": {"minutes": [minutes]}}]}

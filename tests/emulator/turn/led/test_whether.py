@@ -86,11 +86,19 @@ def test_a_models_habit_of_taking_every_tool_for_one_kind_changes_nothing(led, t
 
 
 @pytest.mark.parametrize(("beliefs", "text", "reason"), [(RELUCTANT, "In words.", "stop"), (EAGER, "", "length")])
-def test_only_a_call_that_is_due_has_to_fit_max_tokens(led, tools, beliefs, text, reason):
+def test_only_a_call_that_is_due_has_to_fit_max_tokens(led, tools, monkeypatch, beliefs, text, reason):
+    use_weights(monkeypatch, first_call=NO_OTHER_REASON | {"unrelated.bias": -1, "unrelated.tool_explains": -4})
     emulator = led(f'get_weather(city="{"Llanfair " * 9}")', beliefs=beliefs)
     reply = emulator.complete("How is it in Llanfair?", tools=tools[:1], max_tokens=12)
     assert (reply.text, reply.tool_calls, reply.finish_reason) == (text, (), reason)
     assert reply.usage.completion_tokens <= 12
+
+
+@pytest.mark.parametrize(("bias", "made"), [(-1, []), (-3, [{"city": "Oslo"}])])
+def test_the_request_is_read_backwards_only_while_the_call_is_in_doubt(led, tools, monkeypatch, bias, made):
+    use_weights(monkeypatch, first_call=NO_OTHER_REASON | {"unrelated.bias": bias, "unrelated.tool_explains": -4})
+    reply = led('get_weather(city="Oslo")', beliefs=ACTS | RELUCTANT).complete("How is Oslo?", tools=tools[:1])
+    assert arguments(reply) == made
 
 
 @pytest.mark.parametrize(("product", "made"), [("Whisk", 1), ("1042", 0)])
