@@ -59,6 +59,7 @@ class Tool:
 
     `parameters`, a JSON schema, stands in for the signature's; the function then receives JSON values by keyword.
     `examples`, each `{"request": text, "arguments": dict or None}`, are added to those of the docstring.
+    `read_only` says whether it changes nothing. Otherwise a led model has to tell that from its description.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class Tool:
         ends_round: bool = False,
         needs_approval: bool = False,
         repeatable: bool = False,
+        read_only: bool | None = None,
         examples: Sequence[Mapping[str, Any]] = (),
     ) -> None:
         self._signature = _signature_of(function)
@@ -83,6 +85,7 @@ class Tool:
         self.ends_round = ends_round
         self.needs_approval = needs_approval
         self.repeatable = repeatable
+        self.read_only = read_only
         if not _NAME.fullmatch(self.name):
             raise ToolDefinitionError(
                 f"{self.name!r} cannot name a tool: give Tool(function, name=...) up to 64 of A-Z, a-z, 0-9, _ and -"
@@ -104,6 +107,8 @@ class Tool:
         function: dict[str, Any] = {"name": self.name, "description": self.description, "parameters": self._schema}
         if self.examples:
             function["examples"] = self.examples
+        if self.read_only is not None:
+            function["read_only"] = self.read_only
         return {"type": "function", "function": copy.deepcopy(function)}
 
     @property

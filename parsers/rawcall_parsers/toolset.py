@@ -34,6 +34,7 @@ class ToolSpec:
     # Whatever the definition holds under these keys, unchecked.
     examples: Any = field(default=(), compare=False)
     input_examples: Any = field(default=(), compare=False)
+    read_only: bool | None = None  # by its author's word, if there is one
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class _Definition:
     source: str
     strict: bool
     examples: list[Any]
+    read_only: bool | None
 
 
 class Toolset:
@@ -203,14 +205,17 @@ def _read(definition: Any, position: int) -> _Definition:
     with _naming(name):
         source = source_of({} if written is None or written == [] else written)
     examples = [function.get(key) or definition.get(key) or () for key in ("examples", "input_examples")]
-    return _Definition(name, description, source, function.get("strict") is True, examples)
+    if not isinstance(read_only := function.get("read_only", definition.get("read_only")), bool | None):
+        raise ToolDefinitionError(f"tool {name!r}: read_only must be true or false, not {read_only!r:.40}")
+    return _Definition(name, description, source, function.get("strict") is True, examples, read_only)
 
 
 def _prepare(definition: _Definition) -> tuple[ToolSpec, Schema]:
     with _naming(definition.name):
         schema = Schema.of_parameters(definition.source)
-    tool = ToolSpec(definition.name, definition.description, schema.tidied, definition.strict, *definition.examples)
-    return tool, schema
+    examples, input_examples = definition.examples
+    name, description, strict = definition.name, definition.description, definition.strict
+    return ToolSpec(name, description, schema.tidied, strict, examples, input_examples, definition.read_only), schema
 
 
 @contextmanager

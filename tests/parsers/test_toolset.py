@@ -150,3 +150,10 @@ def test_recursion_and_lookahead_work_in_ordinary_use():
 def test_examples_are_carried_along_unchecked():
     tools = Toolset([{"function": {"name": "f", "input_examples": [{"a": 1}]}, "examples": "odd"}, {"name": "g"}])
     assert [(tool.examples, tool.input_examples) for tool in Toolset(tools)] == [("odd", [{"a": 1}]), ((), ())]
+
+
+def test_read_only_is_kept_inside_or_beside_the_function_and_must_be_a_boolean():
+    tools = [{"name": "f", "read_only": False}, {"function": {"name": "g"}, "read_only": True}, {"name": "h"}]
+    assert [tool.read_only for tool in Toolset(Toolset(tools))] == [False, True, None]
+    with pytest.raises(ToolDefinitionError, match="'f': read_only must be true or false, not 'no'"):
+        Toolset([{"name": "f", "read_only": "no"}])

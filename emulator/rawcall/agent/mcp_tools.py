@@ -99,6 +99,7 @@ def _make_tool(entry: Mapping[str, Any], function: Callable[..., Any], prefix: s
         name=_plain_name(prefix + entry["name"]),
         description=entry.get("description") or "",
         parameters=without_titles(entry.get("inputSchema") or {"type": "object"}),
+        read_only=True if hints.get("readOnlyHint") is True else None,  # false is the default, so it tells nothing
     )
     tool.needs_approval = None
     # The specification gives destructiveHint no meaning on a read-only tool, and some SDKs set it on every one.

@@ -20,6 +20,7 @@ _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last w
 _LONGEST_CALL = 400
 OPENING_WORDS = 5  # of a description, among which its verb stands
 _MAY_ACT = 1 / 4  # of the way from a known lookup to a known action; from there, a tool is treated with caution
+_DECLARED = 1.5  # as far from that line as a plain lookup or action is
 
 
 class Likelihoods:
@@ -96,6 +97,8 @@ class Likelihoods:
 
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
+        if tool.read_only is not None:
+            return -_DECLARED if tool.read_only else _DECLARED
         name = one_line(self._whole, " ".join(words_of(tool.name[:_LONGEST_NOTE])).capitalize() + ".")
         description = self.description(tool)  # a name may speak for an action, but never clears one
         odds = max(self._odds_of_a_change(description), self._odds_of_a_change(description, name))

@@ -45,6 +45,11 @@ def test_a_destructive_tool_needs_approval(tools):
     assert [name for name, tool in tools.items() if tool.needs_approval] == ["wipe"]
 
 
+def test_a_servers_word_that_a_tool_only_reads_is_passed_on(tools):
+    declared = {name: tool.definition["function"].get("read_only") for name, tool in tools.items()}
+    assert {name: word for name, word in declared.items() if word is not None} == {"look": True}
+
+
 @pytest.mark.parametrize(
     ("mark", "options", "runs", "warns"),
     [

@@ -13,6 +13,7 @@ HELLO = [{"role": "user", "content": "Hello"}]
 EXAMPLES = {
     "examples": [{"request": "Rain in Oslo?", "arguments": {"city": "Oslo"}}],
     "input_examples": [{"city": "A"}],
+    "read_only": False,
 }
 
 

@@ -110,6 +110,7 @@ class AnthropicTool(Shape):
     strict: bool | None = None
     examples: Items[Any] | None = None
     input_examples: Items[Json] | None = None
+    read_only: bool | None = None
     defer_loading: bool | None = Field(default=None, description="Offer it only once a `tool_reference` names it.")
 
     def as_tool(self) -> Json:
@@ -120,6 +121,7 @@ class AnthropicTool(Shape):
             strict=self.strict,
             examples=self.examples,
             input_examples=self.input_examples,
+            read_only=self.read_only,
         )
         return function.as_tool()
 

@@ -45,6 +45,7 @@ class Function(Shape):
     strict: bool | None = None
     examples: Items[Any] | None = Field(default=None, description="Example requests, with their calls.")
     input_examples: Items[Json] | None = Field(default=None, description="Example arguments.")
+    read_only: bool | None = Field(default=None, description="Whether it changes nothing.")
 
     def as_tool(self) -> Json:
         function = {name: value for name in Function.model_fields if (value := getattr(self, name)) is not None}

@@ -36,6 +36,7 @@ class SingleTool(Shape):
     strict: bool | None = None
     examples: Items[Any] | None = None
     input_examples: Items[Json] | None = None
+    read_only: bool | None = None
     format: InputFormat | None = None
     execution: str | None = None
 
@@ -47,7 +48,7 @@ class SingleTool(Shape):
             case "custom":
                 grammar = self.format.grammar(f"{param}.format") if self.format else None
                 function = custom_function(required(self.name, f"{param}.name"), self.description, grammar)
-                return function.model_copy(update={"examples": self.examples})
+                return function.model_copy(update={"examples": self.examples, "read_only": self.read_only})
             case "tool_search" if self.execution == "client":
                 return Function.model_validate(fields | {"name": TOOL_SEARCH})
         return None

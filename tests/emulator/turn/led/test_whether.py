@@ -2,7 +2,7 @@
 
 import pytest
 
-from rawcall import Aids
+from rawcall import Aids, Tool
 
 from .weak_model import ACTS, EAGER, RELUCTANT, arguments, pay, reset, use_weights
 
@@ -92,6 +92,15 @@ def test_only_a_call_that_is_due_has_to_fit_max_tokens(led, tools, monkeypatch, 
     reply = emulator.complete("How is it in Llanfair?", tools=tools[:1], max_tokens=12)
     assert (reply.text, reply.tool_calls, reply.finish_reason) == (text, (), reason)
     assert reply.usage.completion_tokens <= 12
+
+
+@pytest.mark.parametrize(
+    ("reading", "read_only", "made"),
+    [("makes", None, 0), ("makes", True, 1), ("returns", None, 1), ("returns", False, 0)],
+)
+def test_an_authors_word_on_whether_a_tool_acts_counts_for_more_than_the_models(led, reading, read_only, made):
+    emulator = led("pay(amount=5)", beliefs={rf"Function: Pay.*\nIt {reading}$": 5, r"(wonders|wondered)$": 9})
+    assert len(emulator.complete("Did we pay 5?", tools=[Tool(pay, read_only=read_only)]).tool_calls) == made
 
 
 @pytest.mark.parametrize(("bias", "made"), [(-1, []), (-3, [{"city": "Oslo"}])])
