@@ -222,14 +222,16 @@ class Choices:
         return reason is None and self._decide(call, True, "the conversation asks for it", self._chances["due"])
 
     def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
-        """To ask backwards reads the request three more times, which a call that is hardly in doubt is spared."""
+        """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""
         no_order = self._evidence.against_an_order(self._plan.request.tools[call.name])
         if values.is_plain:
             return no_order
         reasons = partial(self._evidence.against_first_call, values.fields.flat(call), values)
-        at_first = reasons(backwards=False) + no_order
-        due, *_ = self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in at_first)])
-        return at_first if due > _BEYOND_DOUBT else reasons(backwards=True) + no_order
+        if not self._acts(call):
+            at_first = reasons(backwards=False) + no_order
+            if self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in at_first)])[0] > _BEYOND_DOUBT:
+                return at_first
+        return reasons(backwards=True) + no_order
 
     def _objection_to(self, call: Call, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
         """The likeliest reason against the call, unless the call is likely enough."""

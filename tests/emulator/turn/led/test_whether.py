@@ -103,11 +103,11 @@ def test_an_authors_word_on_whether_a_tool_acts_counts_for_more_than_the_models(
     assert len(emulator.complete("Did we pay 5?", tools=[Tool(pay, read_only=read_only)]).tool_calls) == made
 
 
-@pytest.mark.parametrize(("bias", "made"), [(-1, []), (-3, [{"city": "Oslo"}])])
-def test_the_request_is_read_backwards_only_while_the_call_is_in_doubt(led, tools, monkeypatch, bias, made):
+@pytest.mark.parametrize(("bias", "read_only", "made"), [(-1, True, 0), (-3, True, 1), (-3, False, 0)])
+def test_only_a_lookup_that_is_beyond_doubt_is_not_read_backwards(led, tools, monkeypatch, bias, read_only, made):
     use_weights(monkeypatch, first_call=NO_OTHER_REASON | {"unrelated.bias": bias, "unrelated.tool_explains": -4})
-    reply = led('get_weather(city="Oslo")', beliefs=ACTS | RELUCTANT).complete("How is Oslo?", tools=tools[:1])
-    assert arguments(reply) == made
+    emulator = led('get_weather(city="Oslo")', beliefs=RELUCTANT)
+    assert len(emulator.complete("How is Oslo?", tools=[Tool(tools[0], read_only=read_only)]).tool_calls) == made
 
 
 @pytest.mark.parametrize(("product", "made"), [("Whisk", 1), ("1042", 0)])
