@@ -45,6 +45,7 @@ def main() -> None:
     cli.add_argument("cases", type=Path)
     cli.add_argument("--category", action="append", default=[], help="of a BFCL folder")
     cli.add_argument("--first", type=int, help="how many cases of each category")
+    cli.add_argument("--question", action="append", help="keep only the evidence for it, as in weights.json")
     cli.add_argument("--again", action="store_true")
     cli.add_argument("--model")
     cli.add_argument("--examples", type=Path, help="a file of cases; none is shown its own request")
@@ -66,7 +67,9 @@ def main() -> None:
         ):
             print(case.id, flush=True)
             others = Profile(examples=[it for it in examples if it.request != case.request])
-            recorded[given.source, case.id] = evidence_of(emulator.with_options(profile=others), given.source, case)
+            evidence = evidence_of(emulator.with_options(profile=others), given.source, case)
+            evidence["rows"] = [it for it in evidence["rows"] if not given.question or it["question"] in given.question]
+            recorded[given.source, case.id] = evidence
     lines = [json.dumps(recorded[key], separators=(",", ":")) + "\n" for key in sorted(recorded)]
     given.evidence.write_text("".join(lines), "utf-8")
 

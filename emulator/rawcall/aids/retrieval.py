@@ -20,6 +20,7 @@ _FEW_TOOLS = 8  # the model can score each of so many, so no embedder is needed
 _MOST_CONTENDERS = 5  # of more tools than that
 _MOST_COMPANIONS = 3
 _NO_CHANCE = 0.02  # of the best tool's
+_WHOLE_REQUEST = 8  # words
 _IN_NAME, _IN_DESCRIPTION, _IN_PARAMETERS = 1.0, 0.7, 0.4
 _ENDS_A_RUN = {"final", "finish", "done", "submit", "exit", "terminate", "answer", "respond"}
 _FETCHES = {"get", "fetch", "find", "search", "list", "lookup", "read", "check"}
@@ -39,9 +40,8 @@ class Retrieval:
         """How near each text is to the request. It is empty where the embedder is not needed to find the tool."""
         if not (texts and self._needs_embedder):
             return {}
-        return likeness(
-            clipped(" ".join([self._thread.opening, *self._spoken[-1:], self._text]).lstrip(" "), 600), texts
-        )
+        lead_up = [self._thread.opening, *self._spoken[-1:]] if self._thread.is_open else []
+        return likeness(clipped(" ".join([*lead_up, self._text]).lstrip(" "), 600), texts)
 
     @cached_property
     def _needs_embedder(self) -> bool:
@@ -69,7 +69,7 @@ class Retrieval:
         opening, question = (self._matches(stems_of(it)) for it in (thread.opening, thread.question))
         described = ((tool.name, f"{' '.join(words_of(tool.name))}: {tool.description[:300]}") for tool in tools)
         meanings = self.meanings(dict(described)) if self._needs_embedder else {}
-        return {
+        features = {
             tool.name: {
                 "shared_words": math.log1p(now[tool.name]),
                 "earlier_words": math.log1p(before[tool.name]),
@@ -83,6 +83,19 @@ class Retrieval:
                 "called_before_thread": float(tool.name in called[-1:] and bool(thread.opening)),
             }
             for tool in tools
+        }
+        if called and not thread.opening:
+            return {name: it | self._after_a_served_request(it, name in called) for name, it in features.items()}
+        return features
+
+    def _after_a_served_request(self, features: Features, was_called: bool) -> dict[str, float]:
+        """The next message is often about something else, and the longer it is, the less it leans on the last."""
+        length = min(len(words_of(self._text)) / _WHOLE_REQUEST, 1)
+        return {
+            "own_words": features["shared_words"],
+            "earlier_words_if_long": features["earlier_words"] * length,
+            "served_last": features["called_last"],
+            "served_before": float(was_called),
         }
 
     @cached_property

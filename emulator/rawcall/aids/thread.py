@@ -17,6 +17,7 @@ from rawcall_templates.messages import Message
 
 _MOST_MESSAGES = 8
 _LONGEST_PURPOSE = 160  # characters
+_LONGEST_FRAGMENT = 15  # bytes
 _LONGEST = 1200  # characters of them all, and of the latest message
 _SENTENCE_END = re.compile(r"(?<=[.?!؟])\s+|(?<=[。？！])|\n")
 _QUESTION_MARKS = ("?", "？", "؟")
@@ -44,6 +45,11 @@ class Thread:
     def is_open(self) -> bool:
         """Whether the latest message may be the answer to something."""
         return bool(self.earlier)
+
+    @property
+    def is_fragment(self) -> bool:
+        """Whether the latest message is too short to be a request by itself, as "and Friday?" is."""
+        return len(self._request.encode(errors="replace")) <= _LONGEST_FRAGMENT
 
     @property
     def text(self) -> str:

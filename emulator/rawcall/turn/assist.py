@@ -191,8 +191,11 @@ class AssistPolicy:
             self._runner.use(replace(self._runner.plan, joins_thread=False))
         if self._choices.missing and request.answer is None:
             return Review(next=self._question(self._choices.missing))
-        if self._choices.maybe_wanted and request.answer is None:
-            return Review(next=self._whether_it_is_wanted(self._choices.maybe_wanted))
+        if (action := self._choices.maybe_wanted) and request.answer is None:
+            # "Give me their address" is no order for an action that it has no word of.
+            if not self._mentions.share_of(action.name) and not self._plan.thread.is_open and self._recall.prompt:
+                return Review(next=replace(self._answer, kind="line", prompt=self._recall.prompt))
+            return Review(next=self._whether_it_is_wanted(action))
         reminder = self._reminder()
         if self._is_about_an_action and not reminder and request.answer is None:
             # Left to answer a no or a report, a weak model says that it will do the thing, or has done it.

@@ -35,7 +35,10 @@ class Evidence:
         self._replying = float(len(plan.exchanges) > 1)
 
     def for_tools(self, tools: Sequence[ToolSpec]) -> list[Features]:
-        explained = self._model.of_request_given_tools(tools)
+        leans_on_earlier = self._thread.is_open or self._thread.is_fragment
+        explained = (self._model.of_request_given_tools if leans_on_earlier else self._model.of_message_given_tools)(
+            tools
+        )
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed, first = min(acting.values()) < 0 < max(acting.values()), 1 - self._replying
         asks = bounded(self._intents.odds["question"], -4, 2) / 2 if mixed else 0.0

@@ -59,6 +59,10 @@ class Likelihoods:
         """None stands for a message that needs no tool."""
         return [self._backwards(self._tool_entry(tool), BRIEF)[1] for tool in tools]
 
+    def of_message_given_tools(self, tools: Sequence[ToolSpec]) -> list[float]:
+        """Without the assistant's last words, which speak for the tool that they report on."""
+        return [self._backwards(self._tool_entry(tool), BRIEF, alone=True)[1] for tool in tools]
+
     def of_thread_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
         """The part of that which is due to what led up to the latest message."""
         return [self._backwards(self._tool_entry(tool), BRIEF)[0] for tool in tools]
@@ -116,10 +120,11 @@ class Likelihoods:
         asked = (self.scores(self._bos + phrase("tool_kind", description=it), [" makes", " returns"]) for it in texts)
         return fmean(makes - returns for makes, returns in asked)
 
-    def _backwards(self, entry: str, most: int) -> list[float]:
+    def _backwards(self, entry: str, most: int, alone: bool = False) -> list[float]:
         """Of what led up to the request, and of that with the request. As a prefix, the entry can stay in a cache."""
         before, message = self.said(most)
         lead_up = (f"User: {self.opening}\n" if self.opening else "") + (f"Assistant: {before}\n" if before else "")
+        lead_up = "" if alone else lead_up
         texts = [lead_up, f"{lead_up}User: {message}\n"]
         scores = self.scores(f"{self._bos}{phrase('backwards')}\n\n{entry}", texts if lead_up else texts[1:])
         return scores if lead_up else [0.0, *scores]
