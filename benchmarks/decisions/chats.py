@@ -35,20 +35,23 @@ def cases_of(chat: Json) -> Iterator[Case]:
             for at, (name, given) in enumerate(case.calls)
         ]
         if calls:
-            messages += [{"role": "assistant", "tool_calls": calls}, *_result_messages(calls, turn["results"])]
+            messages += [
+                {"role": "assistant", "tool_calls": calls},
+                *_result_messages([it["id"] for it in calls], turn["results"]),
+            ]
         messages.append({"role": "assistant", "content": turn["answer"]})
 
 
 def play(emulator: Emulator, chat: Json) -> Iterator[tuple[Case, Answer]]:
     """Each turn with all the calls that the model made for it, and its last words."""
-    messages: list[Json] = []
+    messages: list[Any] = []
     for case, turn in zip(cases_of(chat), chat["turns"], strict=True):
         messages.append(case.messages[-1])
         unused, made = list(zip(case.calls, turn["results"], strict=True)), []
         for _ in range(_MOST_REPLIES):
             reply = emulator.complete(messages, tools=chat["tools"], max_tokens=_MOST_TOKENS)
             results = [_take_result(unused, call.name) for call in reply.tool_calls]
-            messages += [reply.message, *_result_messages(reply.message.get("tool_calls") or [], results)]
+            messages += [reply.message, *_result_messages([it.id for it in reply.tool_calls], results)]
             made += [AnsweredCall(name=call.name, arguments=dict(call.arguments)) for call in reply.tool_calls]
             if not reply.tool_calls:
                 break
@@ -60,9 +63,9 @@ def _take_result(unused: list[Any], name: str) -> Any:
     return {"status": "ok"} if found is None else unused.pop(unused.index(found))[1]
 
 
-def _result_messages(calls: Sequence[Json], results: Sequence[Any]) -> list[Json]:
+def _result_messages(ids: Sequence[Any], results: Sequence[Any]) -> list[Json]:
     texts = (json.dumps(result, ensure_ascii=False) for result in results)
-    return [{"role": "tool", "tool_call_id": it["id"], "content": text} for it, text in zip(calls, texts, strict=True)]
+    return [{"role": "tool", "tool_call_id": it, "content": text} for it, text in zip(ids, texts, strict=True)]
 
 
 def main() -> None:

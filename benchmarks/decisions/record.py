@@ -33,10 +33,12 @@ def evidence_of(emulator: Emulator, source: str, case: Case) -> dict[str, Any]:
     )
     rows = [asdict(row) for row in rows_of(case, reply.trace.weighings)]
     for row in rows:
-        row["features"] = [
-            {name: round(it, 2) for name, it in each.items() if round(it, 2)} for each in row["features"]
-        ]
+        row["features"] = [{name: _short(it) for name, it in each.items() if round(it, 2)} for each in row["features"]]
     return {"source": source, "id": case.id, "rows": rows}
+
+
+def _short(value: float) -> float:
+    return int(value) if value == int(value) else round(value, 2)
 
 
 def main() -> None:
