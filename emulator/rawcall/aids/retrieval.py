@@ -69,7 +69,7 @@ class Retrieval:
         opening, question = (self._matches(stems_of(it)) for it in (thread.opening, thread.question))
         described = ((tool.name, f"{' '.join(words_of(tool.name))}: {tool.description[:300]}") for tool in tools)
         meanings = self.meanings(dict(described)) if self._needs_embedder else {}
-        features = {
+        features: dict[str, Features] = {
             tool.name: {
                 "shared_words": math.log1p(now[tool.name]),
                 "earlier_words": math.log1p(before[tool.name]),
@@ -85,10 +85,10 @@ class Retrieval:
             for tool in tools
         }
         if called and not thread.opening:
-            return {name: it | self._after_a_served_request(it, name in called) for name, it in features.items()}
+            return {name: {**it, **self._after_a_served_request(it, name in called)} for name, it in features.items()}
         return features
 
-    def _after_a_served_request(self, features: Features, was_called: bool) -> dict[str, float]:
+    def _after_a_served_request(self, features: Features, was_called: bool) -> Features:
         """The next message is often about something else, and the longer it is, the less it leans on the last."""
         length = min(len(words_of(self._text)) / _WHOLE_REQUEST, 1)
         return {

@@ -111,10 +111,10 @@ class ThreadEvidence:
 
     def is_unordered(self, tool: ToolSpec) -> bool:
         """Whether the thread began by forbidding or asking, and the latest message is no yes and names no action."""
-        if not (self._thread.question or self._thread.is_fragment):  # the thread is over, and this is a new request
-            return False
         began, is_named = self._intents.opening, self._mentions.share_of(tool.name)
-        return max(began["prohibition"], began["question"]) > 0 and not is_named and self._intents.agreement <= 0.5
+        goes_on = bool(self._thread.question) or self._thread.is_fragment  # otherwise a question has had its answer
+        is_no_order = began["prohibition"] > 0 or (began["question"] > 0 and goes_on)
+        return is_no_order and not is_named and self._intents.agreement <= 0.5
 
     def is_agreed(self, slot: Slot, value: Any) -> bool:
         """Whether the assistant has just named the value, and the user has said yes."""

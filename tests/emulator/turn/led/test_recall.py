@@ -99,3 +99,15 @@ def test_facts_are_labelled_by_their_path_and_spelled_as_in_the_result():
 )
 def test_a_result_with_no_sound_record_or_too_many_gives_no_facts(result):
     assert record_meant([result], ["Where is it?"]) == {}
+
+
+def reserve(title: str):
+    """Set a book aside."""
+
+
+@pytest.mark.parametrize(("beliefs", "text"), [(READ_OUT, "From the facts."), (EXPLAINED, "I have not done anything")])
+def test_a_fact_that_is_asked_for_comes_before_a_doubtful_action(led, monkeypatch, beliefs, text):
+    use_weights(monkeypatch, first_call=UNLIKELY | {"answered.bias": -9, "no_order.bias": -9}, confidence={"bias": -3})
+    emulator = led('reserve(title="Emma")', beliefs=ACTS | SHELF | beliefs | {r"reserve\(\.\.\.\)\n.*\nUser: .*\n$": 9})
+    reply = emulator.complete(after(EMMA), tools=[books, reserve])
+    assert not reply.tool_calls and reply.text.startswith(text)

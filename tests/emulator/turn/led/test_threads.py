@@ -239,3 +239,26 @@ def test_a_required_call_never_waits_for_a_yes(led, monkeypatch):
     emulator = led("pay(amount=5)", "pay(amount=5)", beliefs={r": 5\n$": 3})
     reply = emulator.complete(talk("Send it.", "How much?", "5"), tools=[pay, logs], tool_choice="required")
     assert arguments(reply) == [{"amount": 5}]
+
+
+@pytest.mark.parametrize(
+    ("answer", "said", "shown"),
+    [
+        ("All is quiet.", "Anything by Austen there?", "books"),
+        ("All is quiet.", "and Austen?", "logs"),
+        ("All is quiet. Anything else?", "Anything by Austen there?", "logs"),
+    ],
+)
+def test_an_answer_that_closed_a_request_does_not_speak_for_its_tool(led, answer, said, shown):
+    beliefs = ACTS | {r"logs\(\.\.\.\)\nAssistant: .*\nUser: .*\n$": 15, r"books\(\.\.\.\)\n(.*\n)?User: .*\n$": 5}
+    messages = after_a_call("Show the mailer's lines.", "logs", {"service": "mailer"}, "none", answer, said)
+    reply = led(beliefs=beliefs).complete(messages, tools=[logs, books], max_tokens=8)
+    assert reply.trace.shown_tools[-1] == shown
+
+
+@pytest.mark.parametrize(("answer", "made"), [("Who is it for?", 0), ("It is free.", 1)])
+def test_a_question_that_was_answered_casts_no_doubt_on_the_next_order(led, monkeypatch, answer, made):
+    use_weights(monkeypatch, first_call=NO_REASON)
+    emulator = led("pay(amount=5)", beliefs={r"a fee\?(\nAnn wonders|\" She wondered)$": 9})
+    reply = emulator.complete(talk("Is there a fee?", answer, "Send 5 to my landlord."), tools=[pay])
+    assert len(reply.tool_calls) == made
