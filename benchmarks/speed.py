@@ -31,7 +31,7 @@ TRAINED_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 HEAVY_MODULES = {"llama_cpp", "llguidance", "numpy", "fastapi", "starlette", "uvicorn", "httpx"}
 PROSE_TOKENS = 48
 PASSAGE_TOKENS = 200
-TIMED, WARMING = CASES[:-2], CASES[-2:]  # an action and a lookup, which are led through different prompts
+TIMED, WARMING = CASES[:-2], CASES[-2:]
 # The rows that are read off one shared pass over the cases, and the sides that each sets against rawcall.
 PEERS = {
     "llama-cpp-python": ["llama-cpp-python"],

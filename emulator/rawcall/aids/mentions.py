@@ -30,7 +30,7 @@ from rawcall.aids.records import Record, records_meant
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.thread import Thread
 from rawcall.aids.weights import Features
-from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, is_within, leaves, stems_of, words_of
+from rawcall.aids.words import PLAIN_WORD, WORD_START, clipped, is_within, leaves, share_among, stems_of, words_of
 from rawcall_parsers.toolset import Toolset, ToolSpec
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message
@@ -231,8 +231,7 @@ class Mentions:
 
     def share_of(self, name: str) -> float:
         """How much of a tool's name the request has."""
-        stems = stems_of(name)
-        return len(stems & self._stems) / max(len(stems), 1)
+        return share_among(name, self._stems)
 
     def is_asked_for(self, value: Any, results: Sequence[str]) -> bool:
         """Whether the request has the value, if not in this spelling, or one of these results does."""

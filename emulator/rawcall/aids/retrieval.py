@@ -9,7 +9,7 @@ from functools import cached_property
 from rawcall.aids.parts import Part, parts_of
 from rawcall.aids.thread import Thread
 from rawcall.aids.weights import Features, Weights
-from rawcall.aids.words import clipped, leaves, stems_of, words_of
+from rawcall.aids.words import clipped, leaves, share_among, stems_of, words_of
 from rawcall.examples import Examples
 from rawcall.models.meanings import likeness
 from rawcall.request import Request
@@ -119,8 +119,8 @@ class Retrieval:
 
     def _is_named_alone(self, tool: ToolSpec) -> bool:
         """Whether a first request has half the words of its name, and nothing speaks for any other tool."""
-        name, others = stems_of(tool.name), (it for key, it in self.features.items() if key != tool.name)
-        is_named = not self._spoken and 2 * len(name & stems_of(self._text)) >= max(len(name), 1)
+        others = (it for name, it in self.features.items() if name != tool.name)
+        is_named = not self._spoken and share_among(tool.name, stems_of(self._text)) >= 0.5
         return is_named and not any(it["shared_words"] or it["example"] for it in others)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -82,3 +82,9 @@ def leaves(value: Any) -> Iterator[Any]:
             yield from leaves(item)
     else:
         yield value
+
+
+def share_among(name: str, stems: Collection[str]) -> float:
+    """How many of a name's stems are among these, from 0 to 1."""
+    own = stems_of(name)
+    return sum(stem in stems for stem in own) / max(len(own), 1)

@@ -193,17 +193,20 @@ class AssistPolicy:
             return Review(next=self._question(self._choices.missing))
         if (action := self._choices.maybe_wanted) and request.answer is None:
             # "Give me their address" is no order for an action that it has no word of.
-            if not self._mentions.share_of(action.name) and not self._plan.thread.is_open and self._recall.prompt:
-                return Review(next=replace(self._answer, kind="line", prompt=self._recall.prompt))
-            return Review(next=self._whether_it_is_wanted(action))
+            is_beside = not self._mentions.share_of(action.name) and not self._plan.thread.is_open
+            return Review(next=(self._from_the_facts() if is_beside else None) or self._whether_it_is_wanted(action))
         reminder = self._reminder()
         if self._is_about_an_action and not reminder and request.answer is None:
             # Left to answer a no or a report, a weak model says that it will do the thing, or has done it.
             return Review(next=Step("line", wording=line_in_language_of(self._said, "to_refrain")))
         may_recall = (not reminder and self._choices.objection in _MAY_RECALL) or has_a_question(self._exchange.request)
-        if may_recall and request.answer is None and (prompt := self._recall.prompt):
-            return Review(next=replace(self._answer, kind="line", prompt=prompt))
+        if may_recall and request.answer is None and (step := self._from_the_facts()):
+            return Review(next=step)
         return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
+
+    def _from_the_facts(self) -> Step | None:
+        prompt = self._recall.prompt
+        return replace(self._answer, kind="line", prompt=prompt) if prompt else None
 
     def _is_plain_talk(self) -> bool:
         """Shown a tool that is of no use, a weak model talks about that tool, or copies a worked example."""

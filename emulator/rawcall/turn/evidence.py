@@ -35,10 +35,9 @@ class Evidence:
         self._replying = float(len(plan.exchanges) > 1)
 
     def for_tools(self, tools: Sequence[ToolSpec]) -> list[Features]:
-        leans_on_earlier = self._thread.is_open or self._thread.is_fragment
-        explained = (self._model.of_request_given_tools if leans_on_earlier else self._model.of_message_given_tools)(
-            tools
-        )
+        # An answer that has closed a request would speak for that request's tool, whatever the user says next.
+        stands_alone = not (self._thread.is_open or self._thread.is_fragment)
+        explained = self._model.of_request_given_tools(tools, stands_alone)
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed, first = min(acting.values()) < 0 < max(acting.values()), 1 - self._replying
         asks = bounded(self._intents.odds["question"], -4, 2) / 2 if mixed else 0.0

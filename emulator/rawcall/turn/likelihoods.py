@@ -20,7 +20,7 @@ _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last w
 _LONGEST_CALL = 400
 OPENING_WORDS = 5  # of a description, among which its verb stands
 _MAY_ACT = 1 / 4  # of the way from a known lookup to a known action; from there, a tool is treated with caution
-_DECLARED = 1.5  # as far from that line as a plain lookup or action is
+_DECLARED = 1.5  # from that line, so that a declared tool is no borderline case
 
 
 class Likelihoods:
@@ -55,13 +55,9 @@ class Likelihoods:
 
     # Backwards: how likely is the request?
 
-    def of_request_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
-        """None stands for a message that needs no tool."""
-        return [self._backwards(self._tool_entry(tool), BRIEF)[1] for tool in tools]
-
-    def of_message_given_tools(self, tools: Sequence[ToolSpec]) -> list[float]:
-        """Without the assistant's last words, which speak for the tool that they report on."""
-        return [self._backwards(self._tool_entry(tool), BRIEF, alone=True)[1] for tool in tools]
+    def of_request_given_tools(self, tools: Sequence[ToolSpec | None], alone: bool = False) -> list[float]:
+        """None stands for a message that needs no tool. `alone` leaves out what led up to it."""
+        return [self._backwards(self._tool_entry(tool), BRIEF, alone)[1] for tool in tools]
 
     def of_thread_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
         """The part of that which is due to what led up to the latest message."""

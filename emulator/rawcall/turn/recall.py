@@ -61,7 +61,7 @@ class Recall:
     def _record(self) -> Record:
         """From the tool that the message names, or else from the latest."""
         plan = self._plan
-        past = [it for exchange in plan.exchanges[:-1] for it in exchange.past_calls][-_LATEST_CALLS:]
+        past = plan.earlier_calls[-_LATEST_CALLS:]
         if not past or self._latest.past_calls or len(self._latest.request) > _LONGEST_QUESTION:
             return {}
         name = max((it.call.name for it in reversed(past)), key=plan.mentions.share_of)

@@ -14,9 +14,10 @@ _WORD_BEGUN = re.compile(r"\w[-./@\w]*\Z", re.ASCII)
 
 def rest_of_word(prompt: str, written: str) -> str:
     """From the latest word of the prompt that begins as the text ends. After a quotation mark it has other tokens."""
-    begun = _WORD_BEGUN.search(written[-_LONGEST_WORD:])
+    if (begun := _WORD_BEGUN.search(written[-_LONGEST_WORD:])) is None:
+        return ""
     words = reversed(_WORD.findall(prompt[-_RECENT:]))
-    return next((it[len(begun[0]) : _LONGEST_WORD] for it in words if it.startswith(begun[0])), "") if begun else ""
+    return next((it[len(begun[0]) : _LONGEST_WORD] for it in words if it.startswith(begun[0])), "")
 
 
 class TokenGuesser:
