@@ -22,10 +22,10 @@ from rawcall.profile import read_profile, warn_of_another_model
 from rawcall.reply import Event, Reply
 from rawcall.request import Messages, Options, read_request
 from rawcall.stream import Stream
-from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.loop import MakePolicy, run_turn
 from rawcall.turn.plan import Plan, fitted, whole_plan
 from rawcall.turn.settings import Assist, Behaviour, settings_for
+from rawcall.turn.topics import TopicPolicy
 from rawcall.turn.verify import VerifyPolicy
 
 
@@ -155,7 +155,7 @@ class Emulator:
     def _adopt(self, behaviour: Behaviour) -> None:
         self._behaviour: Behaviour = behaviour | {"profile": read_profile(behaviour["profile"])}  # read only once
         self._settings = settings_for(self.backend.traits, self.backend.abilities, **self._behaviour)
-        self._policy: MakePolicy = AssistPolicy if self._settings.led else VerifyPolicy
+        self._policy: MakePolicy = TopicPolicy if self._settings.led else VerifyPolicy
 
     def _turn(self, plan: Plan) -> BackendWork:
         def work(backend: Backend, emit: Callable[[Event], None], cancel: threading.Event) -> Reply:

@@ -32,6 +32,8 @@ class Thread:
             size += len(message.text)
             if message.role not in ("user", "assistant") or message.tool_calls or size > _LONGEST:
                 break
+            if message.role == "assistant" and index < start - 1 and not has_a_question(message.text):
+                break  # it closed whatever came before
             if message.role == "user":
                 self.start = index
         last = [it for it in messages[:start][-1:] if it.role == "assistant"]

@@ -1,13 +1,15 @@
 """Turns what a led turn weighed into rows to fit weights to: the features of each option, and which were right."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from rawcall.aids.literals import stands_in
 from rawcall.aids.weights import Features
 from rawcall.aids.words import words_of
 from rawcall.evaluation.answers import Answer, AnsweredCall
-from rawcall.evaluation.cases import Case
+from rawcall.evaluation.cases import MAY_BE_LEFT_OUT, Case, accepted_values
 from rawcall.evaluation.verdicts import is_right_value, judge
 from rawcall.reply import Weighing
 from rawcall.turn.evidence import NO_ORDERS
@@ -38,6 +40,8 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [True, *(_may_ask(case, name, arguments, *reason) for reason in weighing.options[1:])]
             case "first_call" if not case.expected:  # the options after the call are the reasons against it
                 right = [False, *_right_reasons(case, [reason for reason, _ in weighing.options[1:]])]
+            case "topic" if case.expected:
+                right = _yes_or_no(name in names and not _needs_earlier_values(case))
             case "next_call":
                 right = _yes_or_no(name in names)
             case "confidence":
@@ -49,6 +53,18 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 continue
         if any(right) and not all(right):
             yield Row(question, weighing.features, right)
+
+
+def _needs_earlier_values(case: Case) -> bool:
+    """Whether a value that may not be left out stands in the conversation, and not in its latest message."""
+    spoken = [it for it in case.messages[:-1] if it.get("role") != "system"]
+    earlier = json.dumps(spoken, ensure_ascii=False, default=str).replace("\\", "")
+    wanted = (accepted_values(it) for call in case.expected for options in call.values() for it in options.values())
+    return any(
+        any(stands_in(earlier, it) for it in values) and not any(stands_in(case.request, it) for it in values)
+        for values in wanted
+        if MAY_BE_LEFT_OUT not in values
+    )
 
 
 def _right_reasons(case: Case, reasons: Sequence[str]) -> list[bool]:

@@ -13,7 +13,7 @@ from rawcall.aids.thread import has_a_question, purpose_of
 from rawcall.aids.words import clipped
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
-from rawcall.turn.choices import MOST_WEIGHED, Choices
+from rawcall.turn.choices import MOST_WEIGHED, Choices, Settled
 from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import identity
 from rawcall.turn.intents import Intents
@@ -40,13 +40,14 @@ Proposals = Iterator[Sequence[ToolSpec]]  # the tools to draft a call from, best
 
 
 class AssistPolicy:
-    def __init__(self, plan: Plan, runner: Runner, trace: Trace) -> None:
+    def __init__(self, plan: Plan, runner: Runner, trace: Trace, settled: Settled) -> None:
         self._plan, self._runner = plan, runner
         self._aids, self._exchange = plan.settings.aids, plan.exchanges[-1]
         self._model = Likelihoods(runner)
         self._mentions = plan.mentions
         self._intents, self._recall = Intents(plan, self._model), Recall(plan, self._model)
-        self._choices = Choices(runner, self._model, Evidence(plan, self._model, self._intents, self._recall), trace)
+        evidence = Evidence(plan, self._model, self._intents, self._recall)
+        self._choices = Choices(runner, self._model, evidence, trace, settled)
         self._sent = self._choices.sent
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
@@ -55,6 +56,16 @@ class AssistPolicy:
         self._agenda = Agenda(plan, ())
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
+
+    def likeliest_tool(self) -> ToolSpec:
+        return self._choices.tool()
+
+    @property
+    def has_no_objection(self) -> bool:
+        return not self._choices.objection
+
+    def is_beyond_doubt(self, call: Call) -> bool:
+        return self._choices.is_beyond_doubt(call)
 
     def first_step(self) -> Step:
         if self._plan.request.mode == "none":

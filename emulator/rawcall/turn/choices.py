@@ -1,7 +1,7 @@
 """What a led turn decides by weighing evidence: which tool, which arguments, and whether a call is due."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from rawcall.aids.slots import slots_of
@@ -32,11 +32,20 @@ _REASONS = {
 }
 
 
+@dataclass(frozen=True)
+class Settled:
+    """What an earlier look at the request has decided."""
+
+    tool: ToolSpec | None = None
+    is_due: bool = False
+
+
 class Choices:
-    def __init__(self, runner: Runner, model: Likelihoods, evidence: Evidence, trace: Trace) -> None:
+    def __init__(self, runner: Runner, model: Likelihoods, evidence: Evidence, trace: Trace, settled: Settled) -> None:
         self._runner, self._plan, self._model, self._trace = runner, runner.plan, model, trace
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
-        self._evidence = evidence
+        self._evidence, self._settled = evidence, settled
+        self._ordered = settled.tool if settled.is_due else None
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
@@ -62,6 +71,8 @@ class Choices:
         return any(tool.name == call.name for tool in self._plan.retrieval.finishers)
 
     def tool(self) -> ToolSpec:
+        if self._settled.tool:
+            return self._settled.tool
         retrieval = self._plan.retrieval
         self._weigh("retrieval", [Call(name, {}) for name in retrieval.features], [*retrieval.features.values()])
         tools = [tool for tool in retrieval.contenders if tool in self._plan.offered] or retrieval.ranked[:1]
@@ -73,7 +84,7 @@ class Choices:
 
     def is_only_mentioned(self, tool: ToolSpec) -> bool:
         """Where the message is no order, nothing need be drafted. Nor may an action slip in behind a lookup."""
-        if not self._asks_whether or any(call.name == tool.name for call in self.made):
+        if not self._asks_whether or tool is self._ordered or any(call.name == tool.name for call in self.made):
             return False
         if self.made and self._model.of_acting(tool) <= 0:
             return False
@@ -98,6 +109,10 @@ class Choices:
         self.sent.append(call)
         self._amended += [written] * (call != written)
         return [(call, sure)]
+
+    def is_beyond_doubt(self, call: Call) -> bool:
+        """Whether the latest call that was sent only looks something up, or was clearly ordered."""
+        return not self._acts(call) or self._chances["due"] > _BEYOND_DOUBT
 
     def _needs_a_yes(self, call: Call, confidence: float) -> bool:
         """Later in a conversation, a request's first action is put to the user if it is probably not the one meant."""
@@ -168,7 +183,8 @@ class Choices:
             again = not self.sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
-            return self._is_due_first(call, values) if self._asks_whether else self._decide(call, True)
+            is_open = self._asks_whether and self._plan.request.tools[call.name] is not self._ordered
+            return self._is_due_first(call, values) if is_open else self._decide(call, True)
         if self._aids.how_many and self._gist(call) in map(self._gist, [*done, *self._amended]):
             return self._decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
@@ -184,8 +200,22 @@ class Choices:
             return self._decide(call, False, "the model would hardly have repeated this action")
         if due > 0.5 and self._plan.thread.is_revived_by(call, done) and self._acts(call):
             return self._decide(call, False, "it goes back to a request that the user has left")
+        if due > 0.5 and self._lacks_a_value(call, values):
+            return False
         enough = _ENOUGH_TO_ADD_AN_ACTION if self._acts(call) else 0.5
         return self._decide(call, due > enough, "how much more of the request it explains", due)
+
+    def _lacks_a_value(self, call: Call, values: ValueEvidence) -> bool:
+        """An action that follows a lookup may not make up what would have been asked for without that lookup."""
+        if not self._asks_whether or not self._acts(call) or any(map(self._acts, self.made)):
+            return False
+        reasons = self._evidence.against_first_call(values.fields.flat(call), values, backwards=False)
+        unsaid = [(it, signs) for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
+        due, *against = self._plan.settings.weights.chances("first_call", [{}, *(signs for _, signs in unsaid)])
+        if due > 0.5:
+            return False
+        self.missing = self._wording_of(unsaid[against.index(max(against))][0], values)
+        return not self._decide(call, False, _REASONS["missing"], due)
 
     def _gist(self, call: CallLike) -> tuple[str, str]:
         """A model that is made to go on may write a call again with a list of choices in another order."""
@@ -217,9 +247,12 @@ class Choices:
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
         reason = self._objection_to(call, self._reasons_against(call, values))
         if reason and reason.name == "missing" and not self.missing:
-            slot = next(line.slot for line in values.lines if line.slot.key == reason.arguments["key"])
-            self.missing = slot.description or slot.label
+            self.missing = self._wording_of(reason, values)
         return reason is None and self._decide(call, True, "the conversation asks for it", self._chances["due"])
+
+    def _wording_of(self, missing: Call, values: ValueEvidence) -> str:
+        slot = next(line.slot for line in values.lines if line.slot.key == missing.arguments["key"])
+        return slot.description or slot.label
 
     def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
         """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""

@@ -28,7 +28,7 @@ class Likelihoods:
         self._runner = runner
         self._whole = runner.plan  # a part of the request may lack the "don't" that governs it
         self._bos = runner.plan.settings.layout.bos
-        self._known: dict[str, float] = {}
+        self._known = runner.known_scores
 
     # Forwards: how likely is this reply?
 

@@ -167,6 +167,14 @@ def whole_plan(request: Request, settings: Settings, context: int | None, count:
     return Plan(request, settings, retrieval, examples, offered, partial(measure, count, context), context)
 
 
+def latest_alone(plan: Plan) -> Plan:
+    """The plan as it would be if the latest request were the first."""
+    cut = plan.cut_before(plan.exchanges[-1].start)
+    latest = cut.exchanges[-1]
+    retrieval = Retrieval(cut.request, latest.start, latest.request, cut.examples, cut.settings.weights, embeds=True)
+    return fitted(replace(cut, retrieval=retrieval, offered=retrieval.shortlist))
+
+
 def measure(count: Callable[[str], int | None], context: int | None, text: str) -> int:
     tokens = None if context and len(text) > _SURELY_TOO_LONG * context else count(text)
     return len(text) // _CHARACTERS_PER_TOKEN if tokens is None else tokens

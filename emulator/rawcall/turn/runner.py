@@ -53,6 +53,7 @@ class Runner:
         self._trace = trace
         self._cancel = cancel
         self._jobs = 0
+        self.known_scores: dict[str, float] = {}  # a turn asks some questions more than once
         self._reported_prompt_tokens: int | None = None
         self.use(plan)
 

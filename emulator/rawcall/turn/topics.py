@@ -1,0 +1,97 @@
+"""Whether a led model is shown the conversation, or only its latest request.
+
+A weak model reads every message as a part of the one before: it stays with the last tool, takes over old values, and
+copies its own answers. So a message that may be a request of its own is first tried as if nothing had come before.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from rawcall.errors import ContextOverflowError
+from rawcall.reply import Decision, Trace, Weighing
+from rawcall.turn.assist import AssistPolicy
+from rawcall.turn.choices import Settled
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.plan import Plan, fitted, latest_alone
+from rawcall.turn.runner import Runner
+from rawcall.turn.steps import Draft, Review, Step
+from rawcall.turn.topic_evidence import for_a_new_topic
+from rawcall_parsers.toolset import ToolSpec
+
+_ENOUGH = 0.5  # the chance that the message stands alone, and then that its call is right as well
+
+
+@dataclass(frozen=True)
+class _NewTopic:
+    plan: Plan
+    tool: ToolSpec
+    chance: float
+
+
+class TopicPolicy:
+    """Hands the turn to an `AssistPolicy`, and to a second one if the message turns out to need the conversation."""
+
+    def __init__(self, plan: Plan, runner: Runner, trace: Trace) -> None:
+        self._plan, self._runner, self._trace = plan, runner, trace
+        self._on_trial: _NewTopic | None = None  # until its first call is sent
+
+    def first_step(self) -> Step:
+        topic = None
+        with suppress(ContextOverflowError):  # the tools that the message calls for by itself may be larger
+            topic = self._new_topic()
+        if topic is None:
+            return self._begin(self._plan, Settled())
+        self._note("narrow", "the message may be a request of its own", topic)
+        self._on_trial = None if self._plan.exchanges[-1].past_calls else topic
+        return self._begin(topic.plan, Settled())
+
+    def review(self, step: Step, draft: Draft) -> Review:
+        review, topic = self._policy.review(step, draft), self._on_trial
+        if topic is None or draft.cut:
+            return review
+        if not review.commit and review.next and review.next.kind == "call" and self._policy.has_no_objection:
+            return review
+        self._on_trial = None
+        if not review.commit:
+            return self._with_conversation(topic, Settled(), "by itself, the message leads to no call")
+        ((call, confidence),) = review.commit
+        tool = self._plan.request.tools[call.name]
+        if topic.chance * (confidence or 0) <= _ENOUGH or not self._policy.is_beyond_doubt(call):
+            return self._with_conversation(topic, Settled(tool), "by itself, the message leaves its call in doubt")
+        if tool.parameters["properties"].keys() - call.arguments.keys():
+            return self._with_conversation(topic, Settled(tool, True), "an earlier message may hold a further value")
+        return review
+
+    def _with_conversation(self, topic: _NewTopic, settled: Settled, reason: str) -> Review:
+        self._note("widen", reason, topic)
+        if settled.tool and settled.tool not in self._plan.offered:
+            with suppress(ContextOverflowError):
+                return Review(next=self._begin(fitted(replace(self._plan, offered=[settled.tool])), settled))
+            settled = Settled()
+        return Review(next=self._begin(self._plan, settled))
+
+    def _new_topic(self) -> _NewTopic | None:
+        plan, aids = self._plan, self._plan.settings.aids
+        if len(plan.exchanges) == 1 or plan.request.mode != "auto" or not (aids.which and aids.whether):
+            return None
+        alone = latest_alone(plan)
+        tool = self._policy_for(alone, Trace(), Settled()).likeliest_tool()
+        is_a_follow_up = any(past.call.name == tool.name for past in plan.earlier_calls[-1:])
+        if is_a_follow_up or any(past.call.name != tool.name for past in plan.exchanges[-1].past_calls[:1]):
+            return None
+        self._runner.use(plan)
+        features = for_a_new_topic(plan, alone, Likelihoods(self._runner), tool)
+        self._trace.weighings.append(Weighing("topic", [(tool.name, {})], [features, {}]))
+        chance = plan.settings.weights.chances("topic", [features, {}])[0]
+        return _NewTopic(alone, tool, chance) if chance > _ENOUGH else None
+
+    def _begin(self, plan: Plan, settled: Settled) -> Step:
+        self._policy = self._policy_for(plan, self._trace, settled)
+        return self._policy.first_step()
+
+    def _policy_for(self, plan: Plan, trace: Trace, settled: Settled) -> AssistPolicy:
+        self._runner.use(plan)
+        return AssistPolicy(plan, self._runner, trace, settled)
+
+    def _note(self, action: str, reason: str, topic: _NewTopic) -> None:
+        self._trace.decisions.append(Decision(action, reason, topic.tool.name, topic.chance))
