@@ -49,6 +49,17 @@ def test_an_expected_call_makes_only_one_of_the_models_right():
 
 
 @pytest.mark.parametrize(
+    ("said", "tool", "stands_alone"), [("Pay 5", "pay", True), ("Pay it", "pay", False), ("Pay 5", "refund", False)]
+)
+def test_a_message_stands_alone_if_it_has_its_tool_and_its_values(said, tool, stands_alone):
+    turns = zip(("user", "assistant", "user"), ("What do I owe?", "You owe 5.", said), strict=True)
+    messages = [{"role": role, "content": text} for role, text in turns]
+    case = Case(id="1", messages=messages, expected=[{"pay": {"amount": [5]}}])
+    (row,) = rows_of(case, [Weighing("topic", [(tool, {})], [{}, {}])])
+    assert row.right == [stands_alone, not stands_alone]
+
+
+@pytest.mark.parametrize(
     ("kind", "right"),
     [
         ("later-report-mention", [False, False, False, True]),

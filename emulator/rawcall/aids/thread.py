@@ -26,16 +26,17 @@ _QUESTION_MARKS = ("?", "？", "؟")
 class Thread:
     def __init__(self, messages: Sequence[Message], start: int, request: str) -> None:
         """`start` is the place of the user's latest request among the messages."""
-        self._request, self.start, size = request, start, 0
+        self._request, self.start, size, is_closed = request, start, 0, False
+        self.first_words = ""  # the user's, even if they have had their answer: a prohibition lasts
         for index in reversed(range(max(start - _MOST_MESSAGES, 0), start if len(request) <= _LONGEST else 0)):
             message = messages[index]
             size += len(message.text)
             if message.role not in ("user", "assistant") or message.tool_calls or size > _LONGEST:
                 break
-            if message.role == "assistant" and index < start - 1 and not has_a_question(message.text):
-                break  # it closed whatever came before
             if message.role == "user":
-                self.start = index
+                self.first_words, self.start = message.text, self.start if is_closed else index
+            elif index < start - 1 and not has_a_question(message.text):
+                is_closed = True
         last = [it for it in messages[:start][-1:] if it.role == "assistant"]
         self.last_words = "".join(it.text[-_LONGEST:] for it in last)
         self.question = " ".join(filter(_is_question, _SENTENCE_END.split(self.last_words)))

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from rawcall.aids.literals import QUOTED
-from rawcall.aids.words import stems_of, words_of
+from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.turn.likelihoods import BRIEF, OPENING_WORDS, Likelihoods
 from rawcall.turn.plan import Plan
+from rawcall.turn.spelling import one_line
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.phrasing import constant, phrase
@@ -72,8 +73,9 @@ class Intents:
 
     @cached_property
     def opening(self) -> dict[str, float]:
-        """The same as `odds`, for the message that began the thread."""
-        return self._odds("", self._model.opening) if self._model.opening else defaultdict(float)
+        """The same as `odds`, for the user's first message since the latest call."""
+        first = one_line(self._plan, clipped(self._plan.thread.first_words, BRIEF))
+        return self._odds("", first) if first else defaultdict(float)
 
     @cached_property
     def _as_a_reply(self) -> dict[str, tuple[float, float]]:

@@ -119,7 +119,8 @@ class Likelihoods:
     def _backwards(self, entry: str, most: int, alone: bool = False) -> list[float]:
         """Of what led up to the request, and of that with the request. As a prefix, the entry can stay in a cache."""
         before, message = self.said(most)
-        lead_up = (f"User: {self.opening}\n" if self.opening else "") + (f"Assistant: {before}\n" if before else "")
+        opening = one_line(self._whole, clipped(self._whole.thread.opening, BRIEF))
+        lead_up = (f"User: {opening}\n" if opening else "") + (f"Assistant: {before}\n" if before else "")
         lead_up = "" if alone else lead_up
         texts = [lead_up, f"{lead_up}User: {message}\n"]
         scores = self.scores(f"{self._bos}{phrase('backwards')}\n\n{entry}", texts if lead_up else texts[1:])
@@ -148,11 +149,6 @@ class Likelihoods:
 
     def description(self, tool: ToolSpec) -> str:
         return one_line(self._runner.plan, tool.description[:_LONGEST_NOTE] or tool.name)
-
-    @property
-    def opening(self) -> str:
-        """The message that began the thread, unless that is the latest."""
-        return one_line(self._whole, clipped(self._whole.thread.opening, BRIEF))
 
     def said(self, most: int) -> tuple[str, str]:
         """The words that the request replies to, since "Yes" means nothing without them, and the request."""

@@ -40,7 +40,7 @@ class Settings:
     layout: Layout
     dialect: Dialect
     aids: Aids
-    led: bool  # the model is led by `AssistPolicy`; otherwise it decides for itself
+    led: bool  # the model is led by `TopicPolicy`; otherwise it decides for itself
     weights: Weights
     examples: tuple[Example, ...]
     thinking: bool | int | None

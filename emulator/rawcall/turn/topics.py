@@ -11,10 +11,12 @@ from rawcall.errors import ContextOverflowError
 from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.choices import Settled
+from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan, fitted, latest_alone
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft, Review, Step
+from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall.turn.topic_evidence import for_a_new_topic
 from rawcall_parsers.toolset import ToolSpec
 
@@ -47,7 +49,7 @@ class TopicPolicy:
 
     def review(self, step: Step, draft: Draft) -> Review:
         review, topic = self._policy.review(step, draft), self._on_trial
-        if topic is None or draft.cut:
+        if topic is None or (draft.cut and not review.commit):
             return review
         if not review.commit and review.next and review.next.kind == "call" and self._policy.has_no_objection:
             return review
@@ -64,6 +66,8 @@ class TopicPolicy:
 
     def _with_conversation(self, topic: _NewTopic, settled: Settled, reason: str) -> Review:
         self._note("widen", reason, topic)
+        # That call was not sent, so it must not count as the one that served the request when weights are fitted.
+        self._trace.weighings[:] = [it for it in self._trace.weighings if it.question != "confidence"]
         if settled.tool and settled.tool not in self._plan.offered:
             with suppress(ContextOverflowError):
                 return Review(next=self._begin(fitted(replace(self._plan, offered=[settled.tool])), settled))
@@ -80,7 +84,10 @@ class TopicPolicy:
         if is_a_follow_up or any(past.call.name != tool.name for past in plan.exchanges[-1].past_calls[:1]):
             return None
         self._runner.use(plan)
-        features = for_a_new_topic(plan, alone, Likelihoods(self._runner), tool)
+        model = Likelihoods(self._runner)
+        if model.of_acting(tool) > 0 and ThreadEvidence(plan, model, Intents(plan, model)).is_unordered(tool):
+            return None
+        features = for_a_new_topic(plan, alone, model, tool)
         self._trace.weighings.append(Weighing("topic", [(tool.name, {})], [features, {}]))
         chance = plan.settings.weights.chances("topic", [features, {}])[0]
         return _NewTopic(alone, tool, chance) if chance > _ENOUGH else None

@@ -118,6 +118,27 @@ def test_a_lookup_comes_first_where_the_wanted_call_lacks_its_identifier(led, ca
     assert calls(reply) == [("find_customer", "Ada")]
 
 
+@pytest.mark.parametrize(("said", "made"), [("", []), (" of 100", [("add_bonus", "E7", 100)])])
+def test_an_action_behind_a_lookup_does_not_make_up_a_required_value(led, calls, monkeypatch, said, made):
+    def add_bonus(employee_id: str, amount: int):
+        """Set a bonus."""
+
+    def find_employee(name: str):
+        """Get an employee."""
+
+    use_weights(monkeypatch, next_call={"bias": 9})
+    call = {"id": "c0", "function": {"name": "find_employee", "arguments": '{"name": "Ada"}'}}
+    messages = [
+        {"role": "user", "content": f"Add a bonus{said} for Ada"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c0", "content": "E7"},
+    ]
+    beliefs = ACTS | {r"amount: not given\n$": 3, r"add_bonus\(\.\.\.\)\nUser: .*\n$": 9}
+    emulator = led('add_bonus(employee_id="E7", amount=100)', beliefs=beliefs)
+    reply = emulator.complete(messages, tools=[add_bonus, find_employee], parallel_tool_calls=False)
+    assert calls(reply) == made and reply.text.endswith("?") is not bool(made)
+
+
 def test_a_call_that_failed_for_its_identifier_is_tried_again_after_the_lookup(led, calls):
     def find_parcel(owner: str):
         """Find a parcel."""

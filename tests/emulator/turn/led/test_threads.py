@@ -61,6 +61,11 @@ def test_a_thread_reaches_back_to_the_latest_result():
     assert found.lines == [("user", "Scale it."), ("assistant", "Gladly. How many?"), ("user", "4")]
 
 
+def test_an_earlier_answer_that_asks_nothing_closes_what_came_before_it():
+    found = thread(("user", "Hello."), ("assistant", "Good day."), ("user", "Scale it."), ("assistant", "How many?"))
+    assert (found.first_words, found.opening, len(found.earlier)) == ("Hello.", "Scale it.", 2)
+
+
 @pytest.mark.parametrize(
     ("answer", "is_open"),
     [("It is down. Restart it?", True), ("停止中です。再起動しますか？", True), ("It is up.", False)],
