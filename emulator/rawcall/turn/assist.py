@@ -64,9 +64,6 @@ class AssistPolicy:
     def has_no_objection(self) -> bool:
         return not self._choices.objection
 
-    def is_beyond_doubt(self, call: Call) -> bool:
-        return self._choices.is_beyond_doubt(call)
-
     def first_step(self) -> Step:
         if self._plan.request.mode == "none":
             return self._answer

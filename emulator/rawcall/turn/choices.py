@@ -37,6 +37,7 @@ class Settled:
     """What an earlier look at the request has decided."""
 
     tool: ToolSpec | None = None
+    chance: float = 1.0  # that it is the right tool
     is_due: bool = False
 
 
@@ -45,7 +46,6 @@ class Choices:
         self._runner, self._plan, self._model, self._trace = runner, runner.plan, model, trace
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
         self._evidence, self._settled = evidence, settled
-        self._ordered = settled.tool if settled.is_due else None
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
@@ -72,6 +72,7 @@ class Choices:
 
     def tool(self) -> ToolSpec:
         if self._settled.tool:
+            self._chances["tool"] = self._settled.chance
             return self._settled.tool
         retrieval = self._plan.retrieval
         self._weigh("retrieval", [Call(name, {}) for name in retrieval.features], [*retrieval.features.values()])
@@ -84,7 +85,7 @@ class Choices:
 
     def is_only_mentioned(self, tool: ToolSpec) -> bool:
         """Where the message is no order, nothing need be drafted. Nor may an action slip in behind a lookup."""
-        if not self._asks_whether or tool is self._ordered or any(call.name == tool.name for call in self.made):
+        if not self._is_in_question(tool) or any(call.name == tool.name for call in self.made):
             return False
         if self.made and self._model.of_acting(tool) <= 0:
             return False
@@ -93,6 +94,9 @@ class Choices:
         if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
             return False
         return self._objection_to(Call(tool.name, {}), reasons) is not None
+
+    def _is_in_question(self, tool: ToolSpec) -> bool:
+        return self._asks_whether and not (self._settled.is_due and tool is self._settled.tool)
 
     def calls_from(self, draft: Draft, insisting: bool, agenda: Agenda) -> list[tuple[Call, float]]:
         """The draft's first call with its confidence, or nothing where it is withheld."""
@@ -109,10 +113,6 @@ class Choices:
         self.sent.append(call)
         self._amended += [written] * (call != written)
         return [(call, sure)]
-
-    def is_beyond_doubt(self, call: Call) -> bool:
-        """Whether the latest call that was sent only looks something up, or was clearly ordered."""
-        return not self._acts(call) or self._chances["due"] > _BEYOND_DOUBT
 
     def _needs_a_yes(self, call: Call, confidence: float) -> bool:
         """Later in a conversation, a request's first action is put to the user if it is probably not the one meant."""
@@ -183,7 +183,7 @@ class Choices:
             again = not self.sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
-            is_open = self._asks_whether and self._plan.request.tools[call.name] is not self._ordered
+            is_open = self._is_in_question(self._plan.request.tools[call.name])
             return self._is_due_first(call, values) if is_open else self._decide(call, True)
         if self._aids.how_many and self._gist(call) in map(self._gist, [*done, *self._amended]):
             return self._decide(call, False, "the reply holds it already")

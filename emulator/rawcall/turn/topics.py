@@ -11,12 +11,10 @@ from rawcall.errors import ContextOverflowError
 from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.choices import Settled
-from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan, fitted, latest_alone
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft, Review, Step
-from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall.turn.topic_evidence import for_a_new_topic
 from rawcall_parsers.toolset import ToolSpec
 
@@ -58,10 +56,13 @@ class TopicPolicy:
             return self._with_conversation(topic, Settled(), "by itself, the message leads to no call")
         ((call, confidence),) = review.commit
         tool = self._plan.request.tools[call.name]
-        if topic.chance * (confidence or 0) <= _ENOUGH or not self._policy.is_beyond_doubt(call):
-            return self._with_conversation(topic, Settled(tool), "by itself, the message leaves its call in doubt")
+        chosen = Settled(tool, topic.chance)
+        if Likelihoods(self._runner).of_acting(tool) > 0:
+            return self._with_conversation(topic, chosen, "an action has to be due in the conversation too")
+        if topic.chance * (confidence or 0) <= _ENOUGH:
+            return self._with_conversation(topic, chosen, "by itself, the message leaves its call in doubt")
         if tool.parameters["properties"].keys() - call.arguments.keys():
-            return self._with_conversation(topic, Settled(tool, True), "an earlier message may hold a further value")
+            return self._with_conversation(topic, replace(chosen, is_due=True), "an earlier message may add a value")
         return review
 
     def _with_conversation(self, topic: _NewTopic, settled: Settled, reason: str) -> Review:
@@ -84,10 +85,7 @@ class TopicPolicy:
         if is_a_follow_up or any(past.call.name != tool.name for past in plan.exchanges[-1].past_calls[:1]):
             return None
         self._runner.use(plan)
-        model = Likelihoods(self._runner)
-        if model.of_acting(tool) > 0 and ThreadEvidence(plan, model, Intents(plan, model)).is_unordered(tool):
-            return None
-        features = for_a_new_topic(plan, alone, model, tool)
+        features = for_a_new_topic(plan, alone, Likelihoods(self._runner), tool)
         self._trace.weighings.append(Weighing("topic", [(tool.name, {})], [features, {}]))
         chance = plan.settings.weights.chances("topic", [features, {}])[0]
         return _NewTopic(alone, tool, chance) if chance > _ENOUGH else None

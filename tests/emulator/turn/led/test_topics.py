@@ -84,12 +84,12 @@ def test_a_value_that_was_told_earlier_is_not_lost_and_the_call_stays_due(led, w
     assert arguments(reply) == [{"author": "Austen", "branch": "Eastgate"}]
 
 
-@pytest.mark.parametrize(("bias", "is_made"), [(-9, True), (-2.3, False)])
-def test_an_action_must_be_clearly_ordered_to_go_out_without_the_conversation(led, weigh, bias, is_made):
-    weigh(first_call=NO_REASON | {"no_order.bias": bias, "no_order.prohibition_in_reply": 5})
+@pytest.mark.parametrize(("in_reply", "is_made"), [(0, True), (18, False)])
+def test_an_action_never_goes_out_on_the_message_alone(led, weigh, in_reply, is_made):
+    weigh(first_call=NO_REASON | {"no_order.prohibition_in_reply": in_reply})
     messages = [*NEW[:-1], {"role": "user", "content": "Scale Billing to 4."}]
     reply = led(*['scale(service="Billing", replicas=4)'] * 2, beliefs=ACTS).complete(messages, tools=TOOLS)
-    assert bool(reply.tool_calls) is is_made and ("widen" in actions(reply)) is not is_made
+    assert bool(reply.tool_calls) is is_made and actions(reply)[:3] == ["narrow", "call", "widen"]
 
 
 def test_an_earlier_prohibition_is_not_left_out_even_once_it_has_had_its_answer(led, weigh):
