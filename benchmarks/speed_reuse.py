@@ -46,12 +46,14 @@ def dialogue(stacks: Stacks, count: int) -> Iterator[Measure]:
             for case in CASES[start : start + TURNS]:
                 messages.append({"role": "user", "content": case.request})
                 for _ in range(2):  # the calls, and the answer to their results
-                    reply = emulator.complete(messages, tools=TOOLS[start : start + 12], max_tokens=64)
+                    asked, tools = [*messages], TOOLS[start : start + 12]
+                    reply = emulator.complete(asked, tools=tools, max_tokens=64)
                     result = {"role": "tool", "content": '{"status": "done", "value": 17}'}
                     messages += [reply.message, *({**result, "tool_call_id": made.id} for made in reply.tool_calls)]
                     if not reply.tool_calls:
                         break
-            return emulator.backend.tokens_read, reply.usage.prompt_tokens
+            # A led model's own last prompt may leave the earlier messages out.
+            return emulator.backend.tokens_read, emulator.count_tokens(asked, tools=tools)
 
     starts = range(0, TURNS * min(count, MOST_REPEATS), TURNS)
     runs = interleaved({assist: partial(read_and_last_prompt, assist) for assist in ("auto", "off")}, starts)
