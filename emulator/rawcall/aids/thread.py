@@ -34,7 +34,9 @@ class Thread:
             if message.role not in ("user", "assistant") or message.tool_calls or size > _LONGEST:
                 break
             if message.role == "user":
-                self.first_words, self.start = message.text, self.start if is_closed else index
+                self.first_words = message.text
+                if not is_closed:
+                    self.start = index
             elif index < start - 1 and not has_a_question(message.text):
                 is_closed = True
         last = [it for it in messages[:start][-1:] if it.role == "assistant"]

@@ -90,7 +90,7 @@ class Choices:
         if self.made and self._model.of_acting(tool) <= 0:
             return False
         reasons = self._evidence.against_an_order(tool)
-        due, *against = self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in reasons)])
+        due, *against = self._chances_with(reasons)
         if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
             return False
         return self._objection_to(Call(tool.name, {}), reasons) is not None
@@ -211,7 +211,7 @@ class Choices:
             return False
         reasons = self._evidence.against_first_call(values.fields.flat(call), values, backwards=False)
         unsaid = [(it, signs) for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
-        due, *against = self._plan.settings.weights.chances("first_call", [{}, *(signs for _, signs in unsaid)])
+        due, *against = self._chances_with(unsaid)
         if due > 0.5:
             return False
         self.missing = self._wording_of(unsaid[against.index(max(against))][0], values)
@@ -262,9 +262,13 @@ class Choices:
         reasons = partial(self._evidence.against_first_call, values.fields.flat(call), values)
         if not self._acts(call):
             at_first = reasons(backwards=False) + no_order
-            if self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in at_first)])[0] > _BEYOND_DOUBT:
+            if self._chances_with(at_first)[0] > _BEYOND_DOUBT:
                 return at_first
         return reasons(backwards=True) + no_order
+
+    def _chances_with(self, reasons: Sequence[tuple[Call, Features]]) -> list[float]:
+        """Of the call, and of each reason against it. They are not recorded in the trace."""
+        return self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in reasons)])
 
     def _objection_to(self, call: Call, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
         """The likeliest reason against the call, unless the call is likely enough."""

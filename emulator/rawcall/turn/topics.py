@@ -79,10 +79,13 @@ class TopicPolicy:
         plan, aids = self._plan, self._plan.settings.aids
         if len(plan.exchanges) == 1 or plan.request.mode != "auto" or not (aids.which and aids.whether):
             return None
+        called_last = [past.call.name for past in plan.earlier_calls[-1:]]
+        begun_with = [past.call.name for past in plan.exchanges[-1].past_calls[:1]]
+        if begun_with and begun_with == called_last:  # a follow-up, whichever tool the message calls for by itself
+            return None
         alone = latest_alone(plan)
         tool = self._policy_for(alone, Trace(), Settled()).likeliest_tool()
-        is_a_follow_up = any(past.call.name == tool.name for past in plan.earlier_calls[-1:])
-        if is_a_follow_up or any(past.call.name != tool.name for past in plan.exchanges[-1].past_calls[:1]):
+        if tool.name in called_last or (begun_with and tool.name not in begun_with):
             return None
         self._runner.use(plan)
         features = for_a_new_topic(plan, alone, Likelihoods(self._runner), tool)
