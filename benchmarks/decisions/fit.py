@@ -13,7 +13,7 @@ from rawcall.aids.weights import Weights
 from rawcall.tuning.fitting import fit
 from rawcall.tuning.rows import Row
 
-EVIDENCE = Path(__file__).with_name("evidence.jsonl")
+EVIDENCE = Path(__file__).with_name("evidence")  # a file for each source
 WEIGHTS = Path(rawcall.aids.__file__).with_name("weights.json")
 
 
@@ -31,7 +31,7 @@ def is_right(weights: Weights, row: Row) -> bool:
 
 def main() -> None:
     cli = argparse.ArgumentParser(description=__doc__)
-    cli.add_argument("evidence", nargs="*", type=Path, default=[EVIDENCE])
+    cli.add_argument("evidence", nargs="*", type=Path, default=sorted(EVIDENCE.glob("*.jsonl")))
     cli.add_argument("--out", type=Path, default=WEIGHTS)
     cli.add_argument("--quiet", action="store_true", help="only write the weights")
     arguments = cli.parse_args()

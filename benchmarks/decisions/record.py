@@ -51,8 +51,9 @@ def main() -> None:
     cli.add_argument("--again", action="store_true")
     cli.add_argument("--model")
     cli.add_argument("--examples", type=Path, help="a file of cases; none is shown its own request")
-    cli.add_argument("--evidence", type=Path, default=EVIDENCE)
+    cli.add_argument("--evidence", type=Path, help="by default, the source's file in the folder `evidence`")
     given = cli.parse_args()
+    given.evidence = given.evidence or EVIDENCE / f"{given.source}.jsonl"
 
     lines = given.evidence.read_text("utf-8").splitlines() if given.evidence.exists() else []
     recorded = {(case["source"], case["id"]): case for case in map(json.loads, lines)}

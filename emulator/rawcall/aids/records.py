@@ -21,7 +21,7 @@ def record_meant(results: Sequence[str], said: Sequence[str]) -> Record:
 
 def records_meant(results: Sequence[str], said: Sequence[str]) -> list[Record]:
     """Those that are named last in what was `said`, or else all."""
-    records = [record for result in results for record in _records(_parsed(result))]
+    records = [record for result in results for record in _records(parsed(result))]
     if len(records) > _MOST_RECORDS:
         return []
     holders = Counter(fact for record in records for fact in set(record.values()))
@@ -32,7 +32,8 @@ def records_meant(results: Sequence[str], said: Sequence[str]) -> list[Record]:
     return records
 
 
-def _parsed(result: str) -> Any:
+def parsed(result: str) -> Any:
+    """None unless it is JSON. A fraction stays as it was written."""
     try:
         value = json.loads(result, parse_float=str) if len(result) <= _LONGEST_RESULT else None
         json.dumps(value, ensure_ascii=False).encode()  # an escape may stand for half a character, which no model reads

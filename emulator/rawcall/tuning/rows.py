@@ -36,10 +36,12 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [name in names for name, _ in weighing.options]
             case "arguments":
                 right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
-            case "first_call" if name in names:
+            case "first_call" | "given" if name in names:
                 right = [True, *(_may_ask(case, name, arguments, *reason) for reason in weighing.options[1:])]
             case "first_call" if not case.expected:  # the options after the call are the reasons against it
                 right = [False, *_right_reasons(case, [reason for reason, _ in weighing.options[1:]])]
+            case "given" if not case.expected and _LACKS_A_VALUE in words_of(case.category):
+                right = [False, *(True for _ in weighing.options[1:])]
             case "topic" if case.expected:
                 right = _yes_or_no(name in names and not _needs_earlier_values(case))
             case "next_call":

@@ -20,6 +20,7 @@ from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
+from rawcall.turn.report import plan_for_a_report
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import one_line
 from rawcall.turn.steps import MOST_CALLS, Draft, Review, Step
@@ -66,7 +67,7 @@ class AssistPolicy:
 
     def first_step(self) -> Step:
         if self._plan.request.mode == "none":
-            return self._answer
+            return self._from_the_results() or self._answer
         if self._aids.which:
             main = self._choices.tool()
             parts = self._parts_around(main)
@@ -203,6 +204,8 @@ class AssistPolicy:
             # "Give me their address" is no order for an action that it has no word of.
             is_beside = not self._mentions.share_of(action.name) and not self._plan.thread.is_open
             return Review(next=(self._from_the_facts() if is_beside else None) or self._whether_it_is_wanted(action))
+        if step := self._from_the_results():
+            return Review(next=step)
         reminder = self._reminder()
         if self._is_about_an_action and not reminder and request.answer is None:
             # Left to answer a no or a report, a weak model says that it will do the thing, or has done it.
@@ -211,6 +214,11 @@ class AssistPolicy:
         if may_recall and request.answer is None and (step := self._from_the_facts()):
             return Review(next=step)
         return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
+
+    def _from_the_results(self) -> Step | None:
+        if report := plan_for_a_report(self._plan, self._model):
+            self._runner.use(report)
+        return self._answer if report else None
 
     def _from_the_facts(self) -> Step | None:
         prompt = self._recall.prompt

@@ -1,5 +1,6 @@
 """What a led turn decides by weighing evidence: which tool, which arguments, and whether a call is due."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +11,7 @@ from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.evidence import NO_ORDERS, Evidence
 from rawcall.turn.exchanges import PastCall, identity
+from rawcall.turn.given_evidence import GivenEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
@@ -21,9 +23,11 @@ from rawcall_templates.dialects import CallLike
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
 _ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
+_ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
 _SURE_ENOUGH = 1 / 3  # the confidence in an action
 _ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 _SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
+_SURE_TO_REPEAT = 5.0  # the log-odds of opening a call; a weak model's echoes stay below them
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
     "unrelated": "the tool does not serve the request",
@@ -181,6 +185,7 @@ class Choices:
         if attempts := [past for past in self._exchange.past_calls if identity(past.call) == identity(call)]:
             # A weak model echoes its calls by habit, so it has to open this one itself, and have cause to.
             again = not self.sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
+            again = again and (self._model.of_opening() > _SURE_TO_REPEAT or not self._has_served(attempts[-1]))
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
             is_open = self._is_in_question(self._plan.request.tools[call.name])
@@ -244,14 +249,37 @@ class Choices:
             return True
         return any(map(self._acts, later))
 
+    def _has_served(self, attempt: PastCall) -> bool:
+        """Whether the call is an action that nothing has undone, or a later call has taken a value from its result."""
+        if attempt.has_failed or not self._plan.settings.repeat_limit:
+            return False
+        later = [it.call for it in self._exchange.past_calls if it.reply > attempt.reply]
+        is_used = any(self._exchange.has_fed(attempt, call) for call in later)
+        return is_used or (self._acts(attempt.call) and all(call.name == attempt.call.name for call in later))
+
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
-        reason = self._objection_to(call, self._reasons_against(call, values))
+        reasons = self._reasons_against(call, values)
+        reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons)
         if reason and reason.name == "missing" and not self.missing:
             self.missing = self._wording_of(reason, values)
         return reason is None and self._decide(call, True, "the conversation asks for it", self._chances["due"])
 
+    def _stand_in(self, call: Call, values: ValueEvidence, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
+        """The reason that a value is missing after all, where the call probably has other words in its place."""
+        due, *against = self._chances_with(reasons)
+        lacks = ((it.arguments["key"], chance) for (it, _), chance in zip(reasons, against, strict=True) if it.arguments)
+        doubts = {key: math.log(max(chance / due, 1e-9)) for key, chance in lacks}
+        if not (missing := GivenEvidence(self._plan, self._model, values, call).against(doubts)):
+            return None
+        given, *against = self._weigh("given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)])
+        if given > _ENOUGH_TO_BE_GIVEN:
+            return None
+        self.objection, self.is_unrelated = self.objection or "missing", False
+        self._decide(call, False, _REASONS["missing"], given)
+        return missing[against.index(max(against))][0]
+
     def _wording_of(self, missing: Call, values: ValueEvidence) -> str:
-        slot = next(line.slot for line in values.lines if line.slot.key == missing.arguments["key"])
+        slot = next(it for it in slots_of(values.fields.tool) if it.key == missing.arguments["key"])
         return slot.description or slot.label
 
     def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:

@@ -208,7 +208,9 @@ class Evidence:
             model.of_request_given_calls([call], done),
         )
         new_tool = float(all(other.name != call.name for other in done))
-        starts_to_act = new_tool and model.of_acting(self._plan.request.allowed[call.name]) > 0
+        tool = self._plan.request.allowed[call.name]
+        starts_to_act = new_tool and model.of_acting(tool) > 0
+        is_alike = any(it.name == call.name and it.arguments.keys() == call.arguments.keys() for it in done)
         used = [value for other in done for value in other.arguments.values()]
         new_values = [value for value in call.arguments.values() if value not in used and not isinstance(value, bool)]
         # One tool's result may feed another. A weak model also feeds a tool its own, by mistake.
@@ -224,11 +226,11 @@ class Evidence:
             "new_tool": new_tool,
             "said_value": any(news),
             "unsaid_value": not all(news),
-            "same_keys": any(it.name == call.name and it.arguments.keys() == call.arguments.keys() for it in done),
+            "same_keys": is_alike,
+            **({} if drafted or part else self._after_results(tool, is_alike)),
             "name_said": 2 * self._mentions.share_of(call.name) * new_tool,
             "new_tool_likely": new_tool * _likely(draft),
             "said_two": sum(news) > 1,
-            "after_results": not drafted and not part,
             "explains_more": bounded(now - before, -8, 16) / 4,
             "new_tool_explains_more": new_tool * bounded(now - before, -8, 24) / 4,
             "goes_on": bounded(goes_on, -6, 6) / 2,
@@ -238,6 +240,13 @@ class Evidence:
             "acts_if_asked": bounded(self._intents.odds["question"] + 1, 0, 3) if starts_to_act else 0.0,
             "brief": self._mentions.is_brief,
         }
+
+    def _after_results(self, tool: ToolSpec, is_alike: bool) -> Features:
+        """They may well have served the request, unless this tool explains it better than those that gave them."""
+        tools, past = self._plan.request.tools, self._plan.exchanges[-1].past_calls[-2:]
+        used = [tools[it.call.name] for it in past if it.call.name in tools]
+        own, *others = self._model.of_request_given_tools([tool, *used])
+        return {"after_results": 1.0, "again": is_alike, "outdoes": bounded(own - max(others, default=own), -8, 8) / 3}
 
     def for_confidence(self, call: Call, draft: Draft, chances: dict[str, float]) -> Features:
         """`chances` are those of the choices that led to the call, by question."""

@@ -41,11 +41,15 @@ class PastCall:
         return bool(_PASSING.search(self.result, 0, _OPENING))
 
     @property
+    def has_failed(self) -> bool:
+        return bool(_FAILED.search(self.result, 0, _OPENING))
+
+    @property
     def tries_allowed(self) -> int:
         """How often this very result may be fetched, where it says that asking again could give another."""
         if self.is_pending:
             return _MOST_POLLS
-        return _MOST_RETRIES if _FAILED.search(self.result, 0, _OPENING) else 0
+        return _MOST_RETRIES if self.has_failed else 0
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,10 @@ class Exchange:
     def has_done(self, call: CallLike) -> bool:
         """Whether this very call was made, and neither failed nor is still under way."""
         return any(identity(past.call) == identity(call) and not past.tries_allowed for past in self.past_calls)
+
+    def has_fed(self, source: PastCall, call: CallLike) -> bool:
+        """Whether the call has a value that stands in this result, and not in the request."""
+        return any(stands_in(source.result, it) and not stands_in(self.request, it) for it in call.arguments.values())
 
     def was_corrected(self, attempt: PastCall) -> bool:
         """Whether the call failed, and its tool next worked with a value that a result supplied instead."""

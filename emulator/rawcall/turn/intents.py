@@ -10,7 +10,7 @@ from rawcall.aids.literals import QUOTED
 from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.turn.likelihoods import BRIEF, OPENING_WORDS, Likelihoods
 from rawcall.turn.plan import Plan
-from rawcall.turn.spelling import one_line
+from rawcall.turn.spelling import as_python, escaped, one_line
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.phrasing import constant, phrase
@@ -53,10 +53,8 @@ class Intents:
 
     def after_a_lookup(self, tool: ToolSpec, call: CallLike) -> dict[str, float]:
         """How much likelier the message is as a question about this result, or as talk, than as a further lookup."""
-        description = self._model.description(tool)
-        return self._message_as_each_kind(
-            "follow_up", end="\n", description=description, call=self._model.spelled(call)
-        )
+        description, spelled = self._model.description(tool), escaped(self._plan, as_python(call))
+        return self._message_as_each_kind("follow_up", end="\n", description=description, call=spelled)
 
     @cached_property
     def reply(self) -> dict[str, float]:

@@ -8,16 +8,15 @@ from statistics import fmean
 from rawcall.aids.words import clipped, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.runner import Runner
-from rawcall.turn.spelling import call_prefix, escaped, one_line, spell_reply
+from rawcall.turn.spelling import as_python, call_prefix, escaped, one_line, spell_reply
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
-from rawcall_templates.dialects import DIALECTS, CallLike
+from rawcall_templates.dialects import CallLike
 from rawcall_templates.phrasing import constant, phrase
 
 CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave a wrong one
 BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
-_LONGEST_CALL = 400
 OPENING_WORDS = 5  # of a description, among which its verb stands
 _MAY_ACT = 1 / 4  # of the way from a known lookup to a known action; from there, a tool is treated with caution
 _DECLARED = 1.5  # from that line, so that a declared tool is no borderline case
@@ -138,11 +137,7 @@ class Likelihoods:
     def _call_entry(self, call: CallLike, after: Sequence[CallLike]) -> str:
         tools = self._runner.plan.request.tools
         described = call.name not in tools or any(other.name == call.name for other in after[-1:])
-        return self._entry(None if described else tools[call.name], self.spelled(call))
-
-    def spelled(self, call: CallLike) -> str:
-        spelled = DIALECTS["python"].spell_call(call.name, call.arguments)
-        return str(escaped(self._whole, clipped(spelled, _LONGEST_CALL)))
+        return self._entry(None if described else tools[call.name], escaped(self._whole, as_python(call)))
 
     def _entry(self, tool: ToolSpec | None, call: str) -> str:
         return (f"# {self.description(tool)}\n" if tool else "") + f"{call}\n"

@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from rawcall.aids.words import clipped
 from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
 from rawcall_parsers import Call, Toolset
-from rawcall_templates.dialects import CallLike
+from rawcall_templates.dialects import DIALECTS, CallLike
 from rawcall_templates.escaping import MarkerEscaper, unescape
 
+_LONGEST_CALL = 400  # characters
 _escaper_for = lru_cache(maxsize=32)(lambda layout: MarkerEscaper(layout.markers))
 
 
@@ -20,6 +22,11 @@ def escaped(plan: Plan, value: Any) -> Any:
 
 def one_line(plan: Plan, text: str) -> str:
     return str(escaped(plan, " ".join(text.split())))
+
+
+def as_python(call: CallLike) -> str:
+    """For a prompt of our own, whatever the dialect. It is not yet escaped."""
+    return clipped(DIALECTS["python"].spell_call(call.name, call.arguments), _LONGEST_CALL)
 
 
 def unescaped(call: Call, tools: Toolset) -> Call:

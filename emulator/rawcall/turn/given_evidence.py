@@ -1,0 +1,91 @@
+"""The features by which a required value is told from words that only stand in for one.
+
+Asked "Is this laptop under warranty?", a weak model sends `asset_tag="laptop"`, and finds on a form that it was said.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rawcall.aids.literals import repeats
+from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.weights import Features, bounded
+from rawcall.aids.words import stems_of, words_of
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.plan import Plan
+from rawcall.turn.spelling import one_line
+from rawcall.turn.value_evidence import ValueEvidence
+from rawcall_parsers import Call
+from rawcall_templates.phrasing import constant, phrase
+
+_LONGEST_REQUEST, _LONGEST_VALUE, _LONGEST_NOTE = 400, 80, 120  # characters
+_MOST_VALUES = 6
+_POINTERS = frozenset("my our your his her their that this these those".split())  # noqa: SIM905
+_IDENTIFIERS = frozenset("id number no code tag serial reference phone".split())  # noqa: SIM905
+
+
+class GivenEvidence:
+    def __init__(self, plan: Plan, model: Likelihoods, values: ValueEvidence, call: Call) -> None:
+        self._plan, self._model, self._values, self._mentions = plan, model, values, plan.mentions
+        self._request, self._tool = plan.exchanges[-1].request, values.fields.tool
+        self._arguments = values.fields.flat(call).arguments
+
+    def against(self, doubts: Mapping[str, float]) -> list[tuple[Call, Features]]:
+        """`doubts` are the log-odds that each value is missing, by key, as far as the form has them.
+
+        An answer to a question is taken as it is, or the user could be asked for the same value without end.
+        """
+        thread = self._plan.thread
+        if len(self._request) > _LONGEST_REQUEST or (thread.opening and thread.question):
+            return []
+        return [(Call("missing", {"key": it.key}), self._features(it, doubts)) for it in [*self._slots()][:_MOST_VALUES]]
+
+    def _slots(self) -> Iterator[Slot]:
+        """Those whose value comes from the latest message, or from nowhere."""
+        mentions, worked_out = self._mentions, [it.slot for it in self._values.lines if self._values.is_worked_out(it)]
+        for slot in slots_of(self._tool):
+            value = self._arguments.get(slot.key)
+            if not slot.is_required or slot.kind not in ("text", "number") or slot.is_date or value is None:
+                continue
+            signs = mentions.signs(slot, value)
+            is_known = signs["in_system"] or signs["earlier"] or signs["proposed"] or mentions.lists.has(value)
+            is_own = signs["fresh"] or not signs["said"]
+            if is_own and not is_known and slot not in worked_out and len(str(value)) <= _LONGEST_VALUE:
+                yield slot
+
+    def _features(self, slot: Slot, doubts: Mapping[str, float]) -> Features:
+        value = self._arguments[slot.key]
+        others = [it for key, it in self._arguments.items() if key != slot.key]
+        features = {"bias": 1.0}
+        if line := next((it for it in self._values.lines if it.slot == slot and slot.key in doubts), None):
+            form = bounded(line.entry_for(value).odds, -6, 6) / 2
+            features |= {"on_form": 1.0, "form": form, "doubt": bounded(doubts[slot.key], -6, 1) / 2}
+        if not isinstance(value, str):
+            is_spent = self._mentions.is_spent(value, [*others, *(int(it) for it in others if str(it).isdecimal())])
+            is_unsaid = not self._mentions.signs(slot, value)["said"]
+            return features | {"number": 1.0, "unsaid_number": is_unsaid, "spent": is_spent}
+        return features | self._of_words(slot, value) | {"taken": repeats(value, others)}
+
+    def _of_words(self, slot: Slot, value: str) -> Features:
+        request, words, said = self._request.casefold(), words_of(value), words_of(self._request)
+        at = next((at for at in range(len(said)) if words and said[at : at + len(words)] == words), 0)
+        has_digits, stands_out = any(map(str.isdigit, value)), self._mentions.stands_out(value)
+        is_small_number = value.isdigit() and len(value) < 3
+        about = f"{self._tool.name} {self._tool.description} {slot.key} {slot.description.partition('e.g')[0]}"
+        return {
+            "is_real": 0.0 if stands_out else bounded(self._odds_of_being_real(slot, value), -8, 8) / 3,
+            "digits": has_digits,
+            "small_number": is_small_number,
+            "lacks_digits": not has_digits and not _IDENTIFIERS.isdisjoint(words_of(slot.key)),
+            "pointed_at": not stands_out and not _POINTERS.isdisjoint(said[max(at - 2, 0) : at] + words),
+            "describes": bool(stems_of(value) & stems_of(about)),
+            "opens_request": len(words) > 1 and request.startswith(value.casefold()),
+        }
+
+    def _odds_of_being_real(self, slot: Slot, value: Any) -> float:
+        """The log-odds of these words as a real value, against their being typed for want of one."""
+        label, note = (one_line(self._plan, it[:_LONGEST_NOTE]) for it in (slot.label, slot.description))
+        field = f"{self._plan.settings.layout.bos}{phrase('given', label=label, description=note)}\n"
+        typed = one_line(self._plan, json.dumps(value, ensure_ascii=False))
+        stand_in, real = self._model.scores_after(field, constant("given", "leads"), f" {typed}\n")
+        return real - stand_in
