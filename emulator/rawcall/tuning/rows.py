@@ -15,6 +15,7 @@ from rawcall.reply import Weighing
 from rawcall.turn.evidence import NO_ORDERS
 
 _LACKS_A_VALUE = "missing"  # a reason against a call
+_ONLY_LOOKS = "look"  # a word of a category whose messages want to see something, and not to change it
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
 
@@ -42,6 +43,8 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [False, *_right_reasons(case, [reason for reason, _ in weighing.options[1:]])]
             case "given" if not case.expected and _LACKS_A_VALUE in words_of(case.category):
                 right = [False, *(True for _ in weighing.options[1:])]
+            case "look" if name in names or _ONLY_LOOKS in words_of(case.category):
+                right = _yes_or_no(name not in names)
             case "topic" if case.expected:
                 right = _yes_or_no(name in names and not _needs_earlier_values(case))
             case "next_call":

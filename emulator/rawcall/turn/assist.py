@@ -151,7 +151,8 @@ class AssistPolicy:
             yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
         asks = objection == "question" or (objection == "missing" and self._intents.odds["question"] > 0)
         if self._wanted and asks and self._model.of_acting(self._wanted[0]) > 0:
-            lookups = (tool for tool in retrieval.ranked[:_MOST_CANDIDATES] if self._model.of_acting(tool) < 0)
+            ranked = (*self._choices.runners_up, *retrieval.ranked[:_MOST_CANDIDATES])
+            lookups = (tool for tool in ranked if self._model.of_acting(tool) < 0)
             yield from ([tool] for tool in islice(lookups, 1))
 
     def _later_proposals(self, latest: Draft) -> Proposals:

@@ -24,6 +24,7 @@ MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on 
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
 _ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
 _ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
+_MAY_ONLY_LOOK = 0.25  # the chance that a message wants no action, but to be shown something
 _SURE_ENOUGH = 1 / 3  # the confidence in an action
 _ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 _SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
@@ -54,6 +55,8 @@ class Choices:
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
         self._amended: list[Call] = []  # drafts that went out changed; the model tends to write them again
+        self._looks: dict[str, float] = {}  # that chance, by action
+        self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.sent: list[Call] = []
         self.withheld: list[Call] = []
         self.objection = ""  # why the first draft was withheld
@@ -85,7 +88,8 @@ class Choices:
             return tools[0]
         chances = self._weigh("tool", [Call(tool.name, {}) for tool in tools], self._evidence.for_tools(tools))
         self._chances["tool"] = max(chances)
-        return tools[chances.index(max(chances))]
+        best, *self.runners_up = (tools[at] for at in sorted(range(len(tools)), key=lambda at: -chances[at]))
+        return best
 
     def is_only_mentioned(self, tool: ToolSpec) -> bool:
         """Where the message is no order, nothing need be drafted. Nor may an action slip in behind a lookup."""
@@ -96,8 +100,21 @@ class Choices:
         reasons = self._evidence.against_an_order(tool)
         due, *against = self._chances_with(reasons)
         if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
-            return False
+            return self._model.of_acting(tool) > 0 and self._only_wants_a_look(tool)
         return self._objection_to(Call(tool.name, {}), reasons) is not None
+
+    def _only_wants_a_look(self, action: ToolSpec) -> bool:
+        """Where that is in doubt, or no lookup could serve instead, the action is drafted and put to the user."""
+        if self._plan.thread.has_proposed(action):
+            return False
+        call, features = Call(action.name, {}), self._evidence.for_a_look(action)
+        if action.name not in self._looks:
+            self._looks[action.name] = self._chance("look", call, features)
+        chance = self._looks[action.name]
+        if chance <= (_MAY_ONLY_LOOK if self.made else 0.5 if features["has_lookup"] else 1):
+            return False
+        self.objection = self.objection or "question"
+        return not self._decide(call, False, "the message only asks to see something", 1 - chance)
 
     def _is_in_question(self, tool: ToolSpec) -> bool:
         return self._asks_whether and not (self._settled.is_due and tool is self._settled.tool)
@@ -119,12 +136,13 @@ class Choices:
         return [(call, sure)]
 
     def _needs_a_yes(self, call: Call, confidence: float) -> bool:
-        """Later in a conversation, a request's first action is put to the user if it is probably not the one meant."""
+        """A request's first action is put to the user if it may well not be the one meant."""
         plan, tool = self._plan, self._plan.request.tools[call.name]
-        may_ask = self._asks_whether and len(plan.exchanges) > 1 and plan.request.mode == "auto"
+        may_ask = self._asks_whether and plan.request.mode == "auto"
         if not may_ask or not self._acts(call) or any(map(self._acts, self.made)):
             return False
-        if not self._is_doubtful(call, tool, confidence):
+        may_only_look = self._looks.get(call.name, 0.0) > _MAY_ONLY_LOOK
+        if not (may_only_look or (len(plan.exchanges) > 1 and self._is_doubtful(call, tool, confidence))):
             return False
         self.maybe_wanted = call
         return not self._decide(call, False, "it is too doubtful to make without a yes", confidence)

@@ -33,11 +33,11 @@ class Evidence:
         self.in_thread = ThreadEvidence(plan, likelihoods, intents)
         self._past = plan.earlier_calls
         self._replying = float(len(plan.exchanges) > 1)
+        # An answer that has closed a request would speak for that request's tool, whatever the user says next.
+        self._stands_alone = not (self._thread.is_open or self._thread.is_fragment)
 
     def for_tools(self, tools: Sequence[ToolSpec]) -> list[Features]:
-        # An answer that has closed a request would speak for that request's tool, whatever the user says next.
-        stands_alone = not (self._thread.is_open or self._thread.is_fragment)
-        explained = self._model.of_request_given_tools(tools, stands_alone)
+        explained = self._model.of_request_given_tools(tools, self._stands_alone)
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed, first = min(acting.values()) < 0 < max(acting.values()), 1 - self._replying
         asks = bounded(self._intents.odds["question"], -4, 2) / 2 if mixed else 0.0
@@ -86,6 +86,26 @@ class Evidence:
             )
             reasons.append((Call(intent, {}), {**_named("no_order" if acts else "no_lookup", features), **as_a_reply}))
         return reasons
+
+    def for_a_look(self, tool: ToolSpec) -> Features:
+        """That the message only wants to see something, and so does not order this action."""
+        model, retrieval = self._model, self._plan.retrieval
+        others = [it for it in retrieval.contenders if it is not tool]
+        own_words = stems_of(tool.name) - stems_of(" ".join(it.name for it in others))
+        lookups = [it for it in others if model.of_acting(it) < 0]
+        own, *rest = model.of_request_given_tools([tool, *lookups], self._stands_alone) if lookups else [0.0]
+        meaning, *meanings = (retrieval.features.get(it.name, {}).get("meaning", 0.0) for it in (tool, *others))
+        return {
+            "bias": 1.0,
+            "meaning_lead": bounded(meaning - max(meanings, default=meaning), -1, 1),
+            "looks": bounded(self._intents.odds_of_looking, -4, 3),
+            "own_word_said": bool(own_words & stems_of(self._plan.exchanges[-1].request)),
+            "name_said": self._mentions.share_of(tool.name),
+            "acting": bounded(model.of_acting(tool), 0, 2),
+            "agrees": self._agrees(),
+            "has_lookup": bool(lookups),
+            "lookup_explains": bounded(max(rest, default=own) - own, -6, 6) / 2,
+        }
 
     @cached_property
     def _by_clause(self) -> Features:

@@ -47,6 +47,14 @@ class Intents:
         told = self._retold(*self._punctuated, verb=self._action(tool)[0])
         return told["prohibition"] - told["order"]
 
+    @cached_property
+    def odds_of_looking(self) -> float:
+        """The log-odds that the message only wants to be shown or told something, as did any request it answers."""
+        thread, openings = self._plan.thread, constant("look", "openings")
+        earlier = [one_line(self._plan, clipped(thread.opening, BRIEF))] if thread.opening and thread.question else []
+        asked = (self._bos + phrase("look", message=it) for it in (self._unquoted[1], *earlier))
+        return min(here - done for here, done in (self._model.scores(it, openings) for it in asked))
+
     def backwards(self, tool: ToolSpec) -> dict[str, float]:
         """How much likelier the message is as a prohibition, a question or a report of the action than as an order."""
         return self._message_as_each_kind("intents_backwards", action=" ".join(self._action(tool)))
