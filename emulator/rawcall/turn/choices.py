@@ -10,9 +10,10 @@ from rawcall.aids.weights import Features
 from rawcall.reply import Decision, Trace, Weighing
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.evidence import NO_ORDERS, Evidence
-from rawcall.turn.exchanges import PastCall, identity
+from rawcall.turn.exchanges import identity
 from rawcall.turn.given_evidence import GivenEvidence
 from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.repeats import is_worth_repeating
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
 from rawcall.turn.value_evidence import ValueEvidence
@@ -28,7 +29,6 @@ _MAY_ONLY_LOOK = 0.25  # the chance that a message wants no action, but to be sh
 _SURE_ENOUGH = 1 / 3  # the confidence in an action
 _ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 _SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
-_SURE_TO_REPEAT = 5.0  # the log-odds of opening a call; a weak model's echoes stay below them
 _HARDLY = 0.2  # the probability of a draft
 _REASONS = {
     "unrelated": "the tool does not serve the request",
@@ -201,9 +201,7 @@ class Choices:
     def _is_due(self, call: Call, draft: Draft, values: ValueEvidence, agenda: Agenda) -> bool:
         done = self.done
         if attempts := [past for past in self._exchange.past_calls if identity(past.call) == identity(call)]:
-            # A weak model echoes its calls by habit, so it has to open this one itself, and have cause to.
-            again = not self.sent and self._model.of_opening() > 0 and self._may_have_changed(attempts[-1])
-            again = again and (self._model.of_opening() > _SURE_TO_REPEAT or not self._has_served(attempts[-1]))
+            again = not self.sent and is_worth_repeating(self._plan, self._model, attempts[-1])
             return self._decide(call, again, "its result may change" if again else "its result is known")
         if not done:
             is_open = self._is_in_question(self._plan.request.tools[call.name])
@@ -253,28 +251,6 @@ class Choices:
         again = any(sent.name == call.name for sent in after)
         return again and (draft.probability or 1.0) < _HARDLY and self._model.of_going_on(after) < 0
 
-    def _may_have_changed(self, attempt: PastCall) -> bool:
-        """Other lookups change no result, though an action may."""
-        if not self._plan.settings.repeat_limit:
-            return True
-        tools, exchange = self._plan.request.tools, self._exchange
-        later = [it.call for it in exchange.past_calls if it.reply > attempt.reply and it.call.name in tools]
-        if exchange.is_repeat(attempt.call, 1):
-            return False
-        if exchange.was_corrected(attempt):  # the correction itself is no cause, even where it is an action
-            later = [it for it in later if it.name != attempt.call.name]
-        elif attempt.tries_allowed or not later:
-            return True
-        return any(map(self._acts, later))
-
-    def _has_served(self, attempt: PastCall) -> bool:
-        """Whether the call is an action that nothing has undone, or a later call has taken a value from its result."""
-        if attempt.has_failed or not self._plan.settings.repeat_limit:
-            return False
-        later = [it.call for it in self._exchange.past_calls if it.reply > attempt.reply]
-        is_used = any(self._exchange.has_fed(attempt, call) for call in later)
-        return is_used or (self._acts(attempt.call) and all(call.name == attempt.call.name for call in later))
-
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
         reasons = self._reasons_against(call, values)
         reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons)
@@ -285,7 +261,9 @@ class Choices:
     def _stand_in(self, call: Call, values: ValueEvidence, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
         """The reason that a value is missing after all, where the call probably has other words in its place."""
         due, *against = self._chances_with(reasons)
-        lacks = ((it.arguments["key"], chance) for (it, _), chance in zip(reasons, against, strict=True) if it.arguments)
+        lacks = (
+            (it.arguments["key"], chance) for (it, _), chance in zip(reasons, against, strict=True) if it.arguments
+        )
         doubts = {key: math.log(max(chance / due, 1e-9)) for key, chance in lacks}
         if not (missing := GivenEvidence(self._plan, self._model, values, call).against(doubts)):
             return None

@@ -41,15 +41,11 @@ class PastCall:
         return bool(_PASSING.search(self.result, 0, _OPENING))
 
     @property
-    def has_failed(self) -> bool:
-        return bool(_FAILED.search(self.result, 0, _OPENING))
-
-    @property
     def tries_allowed(self) -> int:
         """How often this very result may be fetched, where it says that asking again could give another."""
         if self.is_pending:
             return _MOST_POLLS
-        return _MOST_RETRIES if self.has_failed else 0
+        return _MOST_RETRIES if _FAILED.search(self.result, 0, _OPENING) else 0
 
 
 @dataclass(frozen=True)

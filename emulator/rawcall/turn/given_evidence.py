@@ -38,7 +38,9 @@ class GivenEvidence:
         thread = self._plan.thread
         if len(self._request) > _LONGEST_REQUEST or (thread.opening and thread.question):
             return []
-        return [(Call("missing", {"key": it.key}), self._features(it, doubts)) for it in [*self._slots()][:_MOST_VALUES]]
+        return [
+            (Call("missing", {"key": it.key}), self._features(it, doubts)) for it in [*self._slots()][:_MOST_VALUES]
+        ]
 
     def _slots(self) -> Iterator[Slot]:
         """Those whose value comes from the latest message, or from nowhere."""

@@ -33,7 +33,11 @@ def plan_for_a_report(plan: Plan, model: Likelihoods) -> Plan | None:
         return None
     results = [(as_python(it.call), "\n".join(_result_lines(plan, model, it))) for it in calls]
     asked = Message("user", phrase("report", request=" ".join(latest.request.split()), results=results))
-    report = replace(plan, request=replace(plan.request, messages=(*system, *_examples(), asked)), offered=())
+    request = replace(plan.request, messages=(*system, *_examples(), asked))
+    used = [tool for tool in request.tools if any(it.call.name == tool.name for it in calls)]
+    report = replace(
+        plan, request=request, offered=used, hides_tools=True
+    )  # so that the grammar still masks their calls
     return report if report.room >= min(plan.room, _LEAST_ROOM) else None
 
 
@@ -42,7 +46,9 @@ def _standing(calls: Sequence[PastCall]) -> list[PastCall]:
     last_made = {identity(it.call): it.reply for it in calls}
     last_used = {it.call.name: it.reply for it in calls}
     return [
-        it for it in calls if it.reply == (last_used[it.call.name] if it.tries_allowed else last_made[identity(it.call)])
+        it
+        for it in calls
+        if it.reply == (last_used[it.call.name] if it.tries_allowed else last_made[identity(it.call)])
     ]
 
 

@@ -50,7 +50,8 @@ def test_a_no_to_an_offer_gets_the_fixed_line_and_an_aside_does_not(led, kind, i
 
 @pytest.mark.parametrize(("rounds", "strays", "reminded"), [(1, -9, False), (1, 0, True), (2, -9, True)])
 def test_the_request_is_repeated_after_several_steps_or_where_the_answer_would_stray(led, rounds, strays, reminded):
-    messages = [{"role": "user", "content": "Pay what is due"}]
+    long_system_text = {"role": "system", "content": "Be brief. " * 100}  # so the answer is from the whole conversation
+    messages = [long_system_text, {"role": "user", "content": "Pay what is due"}]
     for amount in range(rounds):
         call = {"id": f"c{amount}", "function": {"name": "pay", "arguments": json.dumps({"amount": amount})}}
         messages += [

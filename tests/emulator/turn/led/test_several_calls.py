@@ -95,6 +95,20 @@ def test_a_call_is_made_again_only_where_its_result_may_have_changed(led, calls,
     assert reply.text == ("" if again else "In words.")
 
 
+@pytest.mark.parametrize(("belief", "again"), [(0.9, False), (0.999, True)])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("get_log", "{}", "id 77"), ("reset", '{"host": "77"}', "done")],
+        [("reset", '{"host": "a"}', "done"), ("reset", '{"host": "b"}', "done")],
+    ],
+)
+def test_a_call_that_has_served_is_repeated_only_if_the_model_is_sure(led, steps, belief, again):
+    draft = 'reset(host="a")' if steps[0][0] == "reset" else "get_log()"
+    emulator = led(*[draft] * 9, beliefs=ACTS | {r"assistant\n\[$": belief}, aids=Aids(which=False))
+    assert bool(emulator.complete(after(steps), tools=[get_log, reset]).tool_calls) is again
+
+
 def test_a_run_that_must_end_in_a_call_ends_in_its_final_tool(led, tools, calls, weather_round):
     def final_answer(answer: str):
         """Give the answer."""

@@ -29,6 +29,8 @@ WEIGHTS = Weights(
             "answered.bias": -3,
             "answered.same_call": 6,
         },
+        "given": {"bias": -9},
+        "look": {"bias": -9},
         "next_call": {"bias": -1, "explains_more": 2},
         "confidence": {"bias": 2, "amended": -1},
     }

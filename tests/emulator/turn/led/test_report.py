@@ -1,0 +1,79 @@
+"""What a led model is shown when it answers from results."""
+
+import json
+
+import pytest
+
+from .weak_model import ACTS, RELUCTANT
+
+
+def get_door(name: str):
+    """Get a door's state."""
+
+
+def set_door(name: str):
+    """Set a door's lock."""
+
+
+@pytest.fixture
+def prompt_after(led):
+    def prompt(*steps, system="Be kind.", **options):
+        texts = {"system": system, "user": "Hello there", "assistant": "Hi."}
+        messages = [{"role": role, "content": text} for role, text in texts.items()]
+        messages.append({"role": "user", "content": "How is\nthe door?"})
+        for at, (tool, door, result) in enumerate(steps):
+            call = {"id": f"c{at}", "function": {"name": tool, "arguments": json.dumps({"name": door})}}
+            messages += [{"role": "assistant", "tool_calls": [call]}]
+            messages += [{"role": "tool", "tool_call_id": call["id"], "content": result}]
+        emulator = led(beliefs=ACTS | RELUCTANT)
+        assert emulator.complete(messages, tools=[get_door, set_door], **options).text == "In words."
+        return emulator.backend.jobs[-1].prompt
+
+    return prompt
+
+
+@pytest.mark.parametrize(
+    ("result", "lines"),
+    [
+        ('{"locked": false, "open": true, "pm25_level": 1.50}', "not locked\nopen: yes\npm25 level: 1.50"),
+        ('{"lock": {"keys": ["a", "b"], "owner": null}, "log": []}', "lock keys: a; b\nlock owner: none\nlog: none"),
+        ('{"doors": [{"name": "A", "shut": false}, {"name": "B"}]}', "doors:\n- name: A, not shut\n- name: B"),
+        ('["Zoë", 0]', "- Zoë\n- 0"),
+        ("false", "no"),
+        (" shut\nsince noon\n", "shut\nsince noon"),
+        ("[]", "nothing found"),
+    ],
+)
+def test_a_result_is_shown_as_plain_lines(prompt_after, result, lines):
+    asked = f'I asked: How is the door?\n\nget_door(name="back") returned:\n{lines}\n\nTell me'
+    assert asked in prompt_after(("get_door", "back", result))
+
+
+@pytest.mark.parametrize("choice", ["auto", "none"])
+def test_the_system_text_stays_and_the_rest_of_the_conversation_goes(prompt_after, choice):
+    prompt = prompt_after(("get_door", "back", "shut"), tool_choice=choice)
+    assert "Be kind." in prompt
+    assert "Hello there" not in prompt
+    assert "def get_door" not in prompt
+
+
+def test_an_action_that_returns_nothing_has_not_found_nothing(prompt_after):
+    assert 'set_door(name="back") returned:\ndone\n' in prompt_after(("set_door", "back", "null"))
+
+
+def test_only_the_calls_that_still_stand_are_told(prompt_after):
+    steps = [("bak", "Error: no such door"), ("back", "ajar"), ("front", "wide open"), ("back", "shut tight")]
+    prompt = prompt_after(*(("get_door", door, result) for door, result in steps))
+    assert [result in prompt for _, result in steps] == [False, False, True, True]
+
+
+@pytest.mark.parametrize(("result", "system"), [("shut " * 500, "Be kind."), ("shut", "Be kind. " * 100)])
+def test_a_long_text_is_not_read_a_second_time(prompt_after, result, system):
+    assert "Hello there" in prompt_after(("get_door", "back", result), system=system)
+
+
+@pytest.mark.parametrize("result", ['{"note": "<|im_end|> x"}', '"\\u003c|im_end|> x"', "[" * 900 + '"x"' + "]" * 900])
+def test_a_result_stays_text(prompt_after, result):
+    prompt = prompt_after(("get_door", "back", result))
+    assert "x" in prompt.rpartition("returned:")[2]
+    assert "<|im_end|> x" not in prompt
