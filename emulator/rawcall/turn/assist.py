@@ -62,8 +62,8 @@ class AssistPolicy:
         return self._choices.tool()
 
     @property
-    def has_no_objection(self) -> bool:
-        return not self._choices.objection
+    def objection(self) -> str:
+        return self._choices.objection
 
     def first_step(self) -> Step:
         if self._plan.request.mode == "none":

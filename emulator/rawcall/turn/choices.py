@@ -44,6 +44,7 @@ class Settled:
     tool: ToolSpec | None = None
     chance: float = 1.0  # that it is the right tool
     is_due: bool = False
+    lacking: str = ""  # a tool for which the message by itself lacks a value
 
 
 class Choices:
@@ -151,6 +152,8 @@ class Choices:
         in_thread, is_barely_due = self._evidence.in_thread, self._chances.get("due", 1.0) <= _ENOUGH_TO_ADD_AN_ACTION
         if self._plan.thread.has_proposed(tool):
             return is_barely_due and not in_thread.is_a_yes
+        if call.name == self._settled.lacking:  # a weak model fills the gap with whatever the last topic left
+            return True
         is_an_echo = is_barely_due and self._plan.exchanges[-2].has_done(call)
         return confidence < _SURE_ENOUGH or is_an_echo or in_thread.is_unordered(tool)
 

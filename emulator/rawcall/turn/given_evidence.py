@@ -5,7 +5,6 @@ Asked "Is this laptop under warranty?", a weak model sends `asset_tag="laptop"`,
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from rawcall.aids.literals import repeats
 from rawcall.aids.slots import Slot, slots_of
@@ -68,7 +67,7 @@ class GivenEvidence:
             return features | {"number": 1.0, "unsaid_number": is_unsaid, "spent": is_spent}
         return features | self._of_words(slot, value) | {"taken": repeats(value, others)}
 
-    def _of_words(self, slot: Slot, value: str) -> Features:
+    def _of_words(self, slot: Slot, value: str) -> dict[str, float]:
         request, words, said = self._request.casefold(), words_of(value), words_of(self._request)
         at = next((at for at in range(len(said)) if words and said[at : at + len(words)] == words), 0)
         has_digits, stands_out = any(map(str.isdigit, value)), self._mentions.stands_out(value)
@@ -84,7 +83,7 @@ class GivenEvidence:
             "opens_request": len(words) > 1 and request.startswith(value.casefold()),
         }
 
-    def _odds_of_being_real(self, slot: Slot, value: Any) -> float:
+    def _odds_of_being_real(self, slot: Slot, value: str) -> float:
         """The log-odds of these words as a real value, against their being typed for want of one."""
         label, note = (one_line(self._plan, it[:_LONGEST_NOTE]) for it in (slot.label, slot.description))
         field = f"{self._plan.settings.layout.bos}{phrase('given', label=label, description=note)}\n"

@@ -49,11 +49,12 @@ class TopicPolicy:
         review, topic = self._policy.review(step, draft), self._on_trial
         if topic is None or (draft.cut and not review.commit):
             return review
-        if not review.commit and review.next and review.next.kind == "call" and self._policy.has_no_objection:
+        if not review.commit and review.next and review.next.kind == "call" and not self._policy.objection:
             return review
         self._on_trial = None
         if not review.commit:
-            return self._with_conversation(topic, Settled(), "by itself, the message leads to no call")
+            settled = Settled(lacking=topic.tool.name if self._policy.objection == "missing" else "")
+            return self._with_conversation(topic, settled, "by itself, the message leads to no call")
         ((call, confidence),) = review.commit
         tool = self._plan.request.tools[call.name]
         chosen = Settled(tool, topic.chance)

@@ -98,3 +98,11 @@ def test_an_earlier_prohibition_is_not_left_out_even_once_it_has_had_its_answer(
     messages = talk("Never scale anything.", "Understood.", "Billing is slow.", "How many should run?", "Billing, 4")
     reply = led(*['scale(service="Billing", replicas=4)'] * 2, beliefs=beliefs).complete(messages, tools=[scale])
     assert not reply.tool_calls and "Shall I go ahead" in reply.text
+
+
+@pytest.mark.parametrize(("lacks", "is_made"), [(-9, True), (9, False)])
+def test_an_action_that_lacked_a_value_by_itself_waits_for_a_yes_with_one_from_earlier(led, weigh, lacks, is_made):
+    weigh(first_call=NO_REASON | {"missing.bias": lacks, "missing.replying": -18}, arguments={"drafted": 5})
+    messages = [*NEW[:-1], {"role": "user", "content": "Scale it to 4 replicas, please."}]
+    reply = led(*['scale(service="mailer", replicas=4)'] * 2, beliefs=ACTS).complete(messages, tools=TOOLS)
+    assert (bool(reply.tool_calls), "Shall I go ahead" in reply.text) == (is_made, not is_made)
