@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from statistics import fmean
 
 from rawcall.aids.literals import QUOTED
 from rawcall.aids.words import clipped, stems_of, words_of
@@ -49,11 +50,18 @@ class Intents:
 
     @cached_property
     def odds_of_looking(self) -> float:
-        """The log-odds that the message only wants to be shown or told something, as did any request it answers."""
-        thread, openings = self._plan.thread, constant("look", "openings")
+        """The log-odds that the message, and any request that it goes on with, only wants to be shown something.
+
+        Models differ in how readily they say so, so 0 is where this one puts messages that are known to.
+        """
+        thread = self._plan.thread
         earlier = [one_line(self._plan, clipped(thread.opening, BRIEF))] if thread.opening and thread.question else []
-        asked = (self._bos + phrase("look", message=it) for it in (self._unquoted[1], *earlier))
-        return min(here - done for here, done in (self._model.scores(it, openings) for it in asked))
+        least = min(map(self._odds_of_a_look, (self._unquoted[1], *earlier)))
+        return least - fmean(map(self._odds_of_a_look, constant("look", "known")))
+
+    def _odds_of_a_look(self, message: str) -> float:
+        here, done = self._model.scores(self._bos + phrase("look", message=message), constant("look", "openings"))
+        return here - done
 
     def backwards(self, tool: ToolSpec) -> dict[str, float]:
         """How much likelier the message is as a prohibition, a question or a report of the action than as an order."""

@@ -35,9 +35,8 @@ def plan_for_a_report(plan: Plan, model: Likelihoods) -> Plan | None:
     asked = Message("user", phrase("report", request=" ".join(latest.request.split()), results=results))
     request = replace(plan.request, messages=(*system, *_examples(), asked))
     used = [tool for tool in request.tools if any(it.call.name == tool.name for it in calls)]
-    report = replace(
-        plan, request=request, offered=used, hides_tools=True
-    )  # so that the grammar still masks their calls
+    # They are offered but not described, so that the grammar still masks their calls.
+    report = replace(plan, request=request, offered=used, hides_tools=True)
     return report if report.room >= min(plan.room, _LEAST_ROOM) else None
 
 
