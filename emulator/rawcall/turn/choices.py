@@ -56,7 +56,7 @@ class Choices:
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
         self._amended: list[Call] = []  # drafts that went out changed; the model tends to write them again
-        self._looks: dict[str, float] = {}  # that chance, by action
+        self._looks: dict[str, float] = {}  # by action, the chance that only a look is wanted
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.sent: list[Call] = []
         self.withheld: list[Call] = []
@@ -112,7 +112,8 @@ class Choices:
         if action.name not in self._looks:
             self._looks[action.name] = self._chance("look", call, features)
         chance = self._looks[action.name]
-        if chance <= (_MAY_ONLY_LOOK if self.made else 0.5 if features["has_lookup"] else 1):
+        is_served_by_a_lookup = chance > 0.5 and features["has_lookup"]
+        if not (is_served_by_a_lookup or (self.made and chance > _MAY_ONLY_LOOK)):
             return False
         self.objection = self.objection or "question"
         return not self._decide(call, False, "the message only asks to see something", 1 - chance)
@@ -264,16 +265,17 @@ class Choices:
     def _stand_in(self, call: Call, values: ValueEvidence, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
         """The reason that a value is missing after all, where the call probably has other words in its place."""
         due, *against = self._chances_with(reasons)
-        lacks = (
-            (it.arguments["key"], chance) for (it, _), chance in zip(reasons, against, strict=True) if it.arguments
-        )
-        doubts = {key: math.log(max(chance / due, 1e-9)) for key, chance in lacks}
-        if not (missing := GivenEvidence(self._plan, self._model, values, call).against(doubts)):
+        odds = {
+            reason.arguments["key"]: math.log(max(chance / due, 1e-9))
+            for (reason, _), chance in zip(reasons, against, strict=True)
+            if reason.name == "missing"
+        }
+        if not (missing := GivenEvidence(self._plan, self._model, values, call).against(odds)):
             return None
         given, *against = self._weigh("given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)])
         if given > _ENOUGH_TO_BE_GIVEN:
             return None
-        self.objection, self.is_unrelated = self.objection or "missing", False
+        self.objection = self.objection or "missing"
         self._decide(call, False, _REASONS["missing"], given)
         return missing[against.index(max(against))][0]
 

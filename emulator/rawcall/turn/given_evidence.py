@@ -29,17 +29,15 @@ class GivenEvidence:
         self._request, self._tool = plan.exchanges[-1].request, values.fields.tool
         self._arguments = values.fields.flat(call).arguments
 
-    def against(self, doubts: Mapping[str, float]) -> list[tuple[Call, Features]]:
-        """`doubts` are the log-odds that each value is missing, by key, as far as the form has them.
+    def against(self, odds: Mapping[str, float]) -> list[tuple[Call, Features]]:
+        """`odds` are the log-odds that each value is missing, by key, as far as the form has them.
 
         An answer to a question is taken as it is, or the user could be asked for the same value without end.
         """
         thread = self._plan.thread
         if len(self._request) > _LONGEST_REQUEST or (thread.opening and thread.question):
             return []
-        return [
-            (Call("missing", {"key": it.key}), self._features(it, doubts)) for it in [*self._slots()][:_MOST_VALUES]
-        ]
+        return [(Call("missing", {"key": it.key}), self._features(it, odds)) for it in [*self._slots()][:_MOST_VALUES]]
 
     def _slots(self) -> Iterator[Slot]:
         """Those whose value comes from the latest message, or from nowhere."""
@@ -54,15 +52,15 @@ class GivenEvidence:
             if is_own and not is_known and slot not in worked_out and len(str(value)) <= _LONGEST_VALUE:
                 yield slot
 
-    def _features(self, slot: Slot, doubts: Mapping[str, float]) -> Features:
+    def _features(self, slot: Slot, odds: Mapping[str, float]) -> Features:
         value = self._arguments[slot.key]
         others = [it for key, it in self._arguments.items() if key != slot.key]
         features = {"bias": 1.0}
-        if line := next((it for it in self._values.lines if it.slot == slot and slot.key in doubts), None):
+        if line := next((it for it in self._values.lines if it.slot == slot and slot.key in odds), None):
             form = bounded(line.entry_for(value).odds, -6, 6) / 2
-            features |= {"on_form": 1.0, "form": form, "doubt": bounded(doubts[slot.key], -6, 1) / 2}
+            features |= {"on_form": 1.0, "form": form, "doubt": bounded(odds[slot.key], -6, 1) / 2}
         if not isinstance(value, str):
-            is_spent = self._mentions.is_spent(value, [*others, *(int(it) for it in others if str(it).isdecimal())])
+            is_spent = self._mentions.is_spent(value, [value if it == str(value) else it for it in others])
             is_unsaid = not self._mentions.signs(slot, value)["said"]
             return features | {"number": 1.0, "unsaid_number": is_unsaid, "spent": is_spent}
         return features | self._of_words(slot, value) | {"taken": repeats(value, others)}
