@@ -55,11 +55,22 @@ def test_greedy_replies_are_the_same_without_them(backend, instruct_model_path):
 def test_a_later_round_reads_only_its_new_tokens(backend):
     emulator, messages = Emulator(backend), [{"role": "user", "content": "What is the weather in Lima?"}]
     first = emulator.complete(messages, tools=TOOLS)
-    messages += [first.message, {"role": "tool", "content": "Grey and mild, with mist along the coast."}]
+    too_long_to_read_again = "Grey and mild, with mist along the coast. " * 50
+    messages += [first.message, {"role": "tool", "content": too_long_to_read_again}]
     second = emulator.complete(messages, tools=TOOLS, max_tokens=8)
     growth = second.usage.prompt_tokens - first.usage.prompt_tokens
     # A question to a led model may overwrite the prompt's end, where that is too short to be worth saving.
     assert 0 < second.trace.evaluated_tokens < growth + WORTH_SAVING
+
+
+def test_the_examples_for_an_answer_from_results_are_not_read_each_time(backend):
+    emulator = Emulator(backend)
+    for city in ("Lima", "Quito", "Oslo"):
+        messages = [{"role": "user", "content": f"What is the weather in {city}?"}]
+        messages += [emulator.complete(messages, tools=TOOLS).message, {"role": "tool", "content": "Grey and mild."}]
+        answer = emulator.complete(messages, tools=TOOLS, max_tokens=8)
+    assert "Grey and mild.\n\nTell me" in answer.trace.prompt
+    assert 0 < answer.trace.evaluated_tokens < answer.usage.prompt_tokens / 2
 
 
 def test_conversations_that_alternate_keep_their_prefixes(backend):
