@@ -52,6 +52,11 @@ class Thread:
         return bool(self.earlier)
 
     @property
+    def was_asked_back(self) -> bool:
+        """Whether the latest message follows the assistant's question about the user's own request."""
+        return bool(self.opening and self.question)
+
+    @property
     def is_fragment(self) -> bool:
         """Whether the latest message is too short to be a request by itself, as "and Friday?" is."""
         return len(self._request.encode(errors="replace")) <= _LONGEST_FRAGMENT

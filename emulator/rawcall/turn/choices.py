@@ -1,6 +1,5 @@
 """What a led turn decides by weighing evidence: which tool, which arguments, and whether a call is due."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -264,12 +263,8 @@ class Choices:
 
     def _stand_in(self, call: Call, values: ValueEvidence, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
         """The reason that a value is missing after all, where the call probably has other words in its place."""
-        due, *against = self._chances_with(reasons)
-        odds = {
-            reason.arguments["key"]: math.log(max(chance / due, 1e-9))
-            for (reason, _), chance in zip(reasons, against, strict=True)
-            if reason.name == "missing"
-        }
+        score = partial(self._plan.settings.weights.score, "first_call")
+        odds = {reason.arguments["key"]: score(signs) for reason, signs in reasons if reason.name == "missing"}
         if not (missing := GivenEvidence(self._plan, self._model, values, call).against(odds)):
             return None
         given, *against = self._weigh("given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)])

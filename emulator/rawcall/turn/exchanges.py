@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from rawcall.aids.literals import stands_in
 from rawcall_parsers import Toolset, parse
@@ -75,9 +76,9 @@ class Exchange:
         """Whether this very call was made, and neither failed nor is still under way."""
         return any(identity(past.call) == identity(call) and not past.tries_allowed for past in self.past_calls)
 
-    def has_fed(self, source: PastCall, call: CallLike) -> bool:
-        """Whether the call has a value that stands in this result, and not in the request."""
-        return any(stands_in(source.result, it) and not stands_in(self.request, it) for it in call.arguments.values())
+    def has_learned(self, values: Iterable[Any], results: str) -> bool:
+        """Whether one of the values stands in these results, and not in the request."""
+        return any(stands_in(results, it) and not stands_in(self.request, it) for it in values)
 
     def was_corrected(self, attempt: PastCall) -> bool:
         """Whether the call failed, and its tool next worked with a value that a result supplied instead."""
@@ -88,7 +89,7 @@ class Exchange:
             return False
         learned = "\n".join(past.result for past in since if past.reply < worked.reply)
         changed = (value for key, value in worked.call.arguments.items() if value != attempt.call.arguments.get(key))
-        return any(stands_in(learned, value) and not stands_in(self.request, value) for value in changed)
+        return self.has_learned(changed, learned)
 
 
 def split_exchanges(messages: Sequence[Message]) -> list[Exchange]:

@@ -34,8 +34,7 @@ class GivenEvidence:
 
         An answer to a question is taken as it is, or the user could be asked for the same value without end.
         """
-        thread = self._plan.thread
-        if len(self._request) > _LONGEST_REQUEST or (thread.opening and thread.question):
+        if len(self._request) > _LONGEST_REQUEST or self._plan.thread.was_asked_back:
             return []
         return [(Call("missing", {"key": it.key}), self._features(it, odds)) for it in [*self._slots()][:_MOST_VALUES]]
 

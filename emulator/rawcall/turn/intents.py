@@ -55,7 +55,7 @@ class Intents:
         Models differ in how readily they say so, so 0 is where this one puts messages that are known to.
         """
         thread = self._plan.thread
-        earlier = [one_line(self._plan, clipped(thread.opening, BRIEF))] if thread.opening and thread.question else []
+        earlier = [one_line(self._plan, clipped(thread.opening, BRIEF))] if thread.was_asked_back else []
         least = min(map(self._odds_of_a_look, (self._unquoted[1], *earlier)))
         return least - fmean(map(self._odds_of_a_look, constant("look", "known")))
 

@@ -35,4 +35,5 @@ def _has_served(plan: Plan, model: Likelihoods, attempt: PastCall) -> bool:
     exchange, name = plan.exchanges[-1], attempt.call.name
     later = [it.call for it in exchange.past_calls if it.reply > attempt.reply]
     stands = all(call.name == name for call in later) and model.of_acting(plan.request.tools[name]) > 0
-    return not attempt.tries_allowed and (stands or any(exchange.has_fed(attempt, call) for call in later))
+    values = (value for call in later for value in call.arguments.values())
+    return not attempt.tries_allowed and (stands or exchange.has_learned(values, attempt.result))
