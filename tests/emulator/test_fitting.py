@@ -73,3 +73,13 @@ def test_a_cases_kind_says_which_reason_against_a_call_is_the_right_one(kind, ri
     case = Case(id="a", kind=kind, messages=[{"role": "user", "content": "Hm."}], tools=[], expected=[])
     (row,) = rows_of(case, [Weighing("first_call", [("pay", {}), *reasons], [{}] * 5)])
     assert row.right == [False, *right]
+
+
+@pytest.mark.parametrize(
+    ("amounts", "right"), [([40], [True, False, False]), ([45], [False, True, False]), ([40, 45], [False, False, True])]
+)
+def test_among_rivals_one_value_is_right_or_else_the_option_of_several(amounts, right):
+    expected = [{"pay": {"amount": [it]}} for it in amounts]
+    case = Case(id="a", messages=[{"role": "user", "content": "Pay 40 45"}], expected=expected)
+    (row,) = rows_of(case, [Weighing("rival", [("pay", {"amount": 40}), ("pay", {"amount": 45})], [{}] * 3)])
+    assert row.right == right

@@ -90,6 +90,13 @@ def numbers_in(text: str) -> Iterator[float]:
             yield from _joined([_SPELLED[part] for part in parts])
 
 
+def numbers_by_words(text: str) -> Iterator[tuple[str, float]]:
+    """Those that are spelled in a way which leaves no doubt."""
+    for words in (*_NUMBER.findall(text), *_NUMBER_WORDS.findall(text.lower())):
+        if len(numbers := [*numbers_in(words)]) == 1:
+            yield words, numbers[0]
+
+
 def _joined(values: list[int]) -> Iterator[int]:
     """The words "thirty seven" are one number, and "seven thirty" two."""
     held = 0

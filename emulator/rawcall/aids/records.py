@@ -1,6 +1,7 @@
 """The record in an earlier JSON result that a conversation is about, as labelled facts."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,6 +12,14 @@ Record = dict[str, str]  # each fact by its label
 
 _LONGEST_RESULT = 20_000  # characters
 _MOST_RECORDS, _MOST_FACTS, _DEEPEST = 32, 24, 4
+_PLACES = {
+    0: "first|1st|former|top|(?:number|no.|option|#) ?(?:1|one)",
+    1: "second|2nd|(?:number|no.|option|#) ?(?:2|two)",
+    2: "third|3rd|(?:number|no.|option|#) ?(?:3|three)",
+    3: "fourth|4th|(?:number|no.|option|#) ?(?:4|four)",
+    4: "fifth|5th|(?:number|no.|option|#) ?(?:5|five)",
+    -1: "last|latter|final|bottom",
+}
 
 
 def record_meant(results: Sequence[str], said: Sequence[str]) -> Record:
@@ -24,12 +33,29 @@ def records_meant(results: Sequence[str], said: Sequence[str]) -> list[Record]:
     records = [record for result in results for record in _records(parsed(result))]
     if len(records) > _MOST_RECORDS:
         return []
+    return _named_last(records, said) or records
+
+
+def records_listed(result: str, said: Sequence[str]) -> list[Record]:
+    """Those that the user has to pick from: all, unless the latest words to name any leave several out or name one."""
+    records = _records(parsed(result))
+    named = _named_last(records, said) if len(records) <= _MOST_RECORDS else []
+    return named if len(named) == 1 or 0 < len(named) < len(records) - 1 else records
+
+
+def places_named(text: str, count: int) -> set[int]:
+    """The places in a list of so many entries that the text may mean, from 0."""
+    named = (at for at, words in _PLACES.items() if re.search(rf"(?i)(?<!\w)(?:{words})\b", text))
+    return {at % count for at in named if at < count}
+
+
+def _named_last(records: Sequence[Record], said: Sequence[str]) -> list[Record]:
     holders = Counter(fact for record in records for fact in set(record.values()))
     names = [[spaced(it) for it in record.values() if len(it) > 2 and holders[it] == 1] for record in records]
     for text in map(spaced, map(clipped, reversed(said))):
         if named := [it for it, own in zip(records, names, strict=True) if any(name and name in text for name in own)]:
             return named
-    return records
+    return []
 
 
 def parsed(result: str) -> Any:

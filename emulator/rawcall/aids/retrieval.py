@@ -171,6 +171,12 @@ class Retrieval:
             if stems_of(key) & stems_of(other.name) and key not in other.parameters.get("required", ())
         ][:1]
 
+    def may_tell_about(self, lookup: ToolSpec, action: ToolSpec) -> bool:
+        """Whether it shares a word with the action or the request, or the request is like one of its examples."""
+        words = self._profiles[action.name].keys() | stems_of(self._text)
+        is_derived = any(it.startswith((*stems_of(action.name),)) for it in stems_of(lookup.name))  # pay, payments
+        return bool(self._profiles[lookup.name].keys() & words or is_derived or self._examples.nearness(lookup.name))
+
     @cached_property
     def _profiles(self) -> dict[str, Mapping[str, float]]:
         tools = self._request.allowed

@@ -15,7 +15,6 @@ from rawcall.reply import Weighing
 from rawcall.turn.evidence import NO_ORDERS
 
 _LACKS_A_VALUE = "missing"  # a reason against a call
-_ONLY_LOOKS = "look"  # a word of a category whose messages want to see something, and not to change it
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
 
@@ -33,7 +32,7 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
         names = {name for call in unserved for name in call}
         (name, arguments), question = weighing.options[0], weighing.question
         match question:
-            case "retrieval" | "tool":
+            case "retrieval" | "tool" | "sibling":
                 right = [name in names for name, _ in weighing.options]
             case "arguments":
                 right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
@@ -43,8 +42,12 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [False, *_right_reasons(case, [reason for reason, _ in weighing.options[1:]])]
             case "given" if not case.expected and _LACKS_A_VALUE in words_of(case.category):
                 right = [False, *(True for _ in weighing.options[1:])]
-            case "look" if name in names or _ONLY_LOOKS in words_of(case.category):
+            case "look" | "remark" if name in names or question in words_of(case.category):
                 right = _yes_or_no(name not in names)
+            case "pick" | "direction":
+                right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
+            case "rival" if len(unserved) == len(case.expected):
+                right = _right_rivals(case, name, [arguments for _, arguments in weighing.options])
             case "topic" if case.expected:
                 right = _yes_or_no(name in names and not _needs_earlier_values(case))
             case "next_call":
@@ -100,6 +103,15 @@ def _right_values(case: Case, expected: Sequence[Any], name: str, options: Seque
         any(all(is_right_value(option, key, it, case.any_text) for key in differing) for it in nearest)
         for option in options
     ]
+
+
+def _right_rivals(case: Case, name: str, options: Sequence[Mapping[str, Any]]) -> list[bool]:
+    """Each value alone, and then several of them."""
+    key = next(key for key, value in options[0].items() if value != options[1][key])
+    wanted = [call[name] for call in case.expected if name in call]
+    due = [any(is_right_value(option, key, it, case.any_text) for it in wanted) for option in options]
+    several = sum(due) > 1 and len(wanted) > 1
+    return [*(it and not several for it in due), several]
 
 
 def _yes_or_no(yes: bool) -> list[bool]:

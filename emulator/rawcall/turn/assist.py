@@ -10,7 +10,7 @@ from rawcall.aids.languages import line_in_language_of
 from rawcall.aids.parts import Part, may_hold_several
 from rawcall.aids.slots import slots_of
 from rawcall.aids.thread import has_a_question, purpose_of
-from rawcall.aids.words import clipped
+from rawcall.aids.words import clipped, words_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.choices import MOST_WEIGHED, Choices, Settled
@@ -147,12 +147,13 @@ class AssistPolicy:
         objection = self._choices.objection
         if self._plan.thread.opening and objection not in ("missing", "question"):  # the request was called off
             return
-        if self._wanted and self._choices.withheld:
+        if self._wanted and self._choices.withheld and not self._choices.awaits_a_yes:
             yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
         asks = objection == "question" or (objection == "missing" and self._intents.odds["question"] > 0)
         if self._wanted and asks and self._model.of_acting(self._wanted[0]) > 0:
             ranked = (*self._choices.runners_up, *retrieval.ranked[:_MOST_CANDIDATES])
-            lookups = (tool for tool in ranked if self._model.of_acting(tool) < 0)
+            related = (tool for tool in ranked if retrieval.may_tell_about(tool, self._wanted[0]))
+            lookups = (tool for tool in related if self._model.of_acting(tool) < 0)
             yield from ([tool] for tool in islice(lookups, 1))
 
     def _later_proposals(self, latest: Draft) -> Proposals:
@@ -174,7 +175,8 @@ class AssistPolicy:
         if done and not self._sent:
             yield from failed
         has_more = may_hold_several(self._exchange.request) and self._mentions.left_by(done, request.tools)
-        if done and (has_more or odds_of_another > (0 if self._sent else _WORTH_A_STEP)):
+        goes_on = odds_of_another > (0 if self._sent else _WORTH_A_STEP)
+        if done and (has_more or goes_on or self._choices.has_values_left):
             yield from (request.allowed[name] for name in tried if name in request.allowed)
 
     def _odds_of_another(self, latest: Draft) -> float:
@@ -247,8 +249,11 @@ class AssistPolicy:
 
     @property
     def _said(self) -> str:
-        """By which the user's language is told. A short reply tells little."""
-        return " ".join(clipped(it.request, 400) for it in self._plan.exchanges[-3:])
+        """By which the user's language is told. A short reply tells little, as do a few of the tool's own words."""
+        said = " ".join(clipped(it.request, 400) for it in self._plan.exchanges[-3:])
+        words = {word for token in said.split() if token.isalpha() for word in words_of(token)}
+        own = (it for it in self._wanted[:1] if words <= {*words_of(f"{it.name} {it.description} {it.parameters}")})
+        return " ".join([said, *(clipped(it.description, 400) for it in own if words)])
 
     def _reminder(self) -> str:
         """Unreminded, a weak model makes up an answer about an action, or replies to a result."""

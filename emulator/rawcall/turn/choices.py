@@ -1,21 +1,26 @@
-"""What a led turn decides by weighing evidence: which tool, which arguments, and whether a call is due."""
+"""What becomes of a led model's draft: whether its call is due, is withheld, or is put to the user."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
+from rawcall.aids.rivals import is_same
 from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
-from rawcall.reply import Decision, Trace, Weighing
+from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.evidence import NO_ORDERS, Evidence
 from rawcall.turn.exchanges import identity
 from rawcall.turn.given_evidence import GivenEvidence
 from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.ranking import rank
 from rawcall.turn.repeats import is_worth_repeating
+from rawcall.turn.revision import Revision
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
 from rawcall.turn.value_evidence import ValueEvidence
+from rawcall.turn.weigher import Weigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
@@ -25,6 +30,8 @@ _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little
 _ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
 _ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
 _MAY_ONLY_LOOK = 0.25  # the chance that a message wants no action, but to be shown something
+_MAY_ONLY_REMARK = 0.3  # the chance that it tells of a plan or a thought, or quotes a text
+_SURELY_MEANT = 0.625  # the chance of an action among its siblings, or of a value among its rivals
 _SURE_ENOUGH = 1 / 3  # the confidence in an action
 _ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 _SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
@@ -48,14 +55,17 @@ class Settled:
 
 class Choices:
     def __init__(self, runner: Runner, model: Likelihoods, evidence: Evidence, trace: Trace, settled: Settled) -> None:
-        self._runner, self._plan, self._model, self._trace = runner, runner.plan, model, trace
+        self._runner, self._plan, self._model = runner, runner.plan, model
+        self._weigher = Weigher(self._plan.settings.weights, trace)
+        self._revision = Revision(self._plan, model, self._weigher)
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
         self._evidence, self._settled = evidence, settled
         self._chances: dict[str, float] = {}  # of the choices behind the latest call, by question
         forced = self._plan.request.mode == "required" and len(self._plan.request.allowed) == 1
         self._asks_whether = self._aids.whether and not forced
         self._amended: list[Call] = []  # drafts that went out changed; the model tends to write them again
-        self._looks: dict[str, float] = {}  # by action, the chance that only a look is wanted
+        self._only_touched_on: dict[str, bool] = {}  # by action
+        self._unclear: set[str] = set()  # the actions that the message may well not mean
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.sent: list[Call] = []
         self.withheld: list[Call] = []
@@ -63,6 +73,7 @@ class Choices:
         self.is_unrelated = False  # whether the request is surely beside every tool that was tried
         self.missing = ""  # what to ask the user for
         self.maybe_wanted: Call | None = None  # a withheld action that the message may well have ordered
+        self.awaits_a_yes = False  # only the user can clear that up, and no lookup
 
     @property
     def made(self) -> list[CallLike]:
@@ -74,6 +85,13 @@ class Choices:
         """Those of them that serve the request. One that failed serves nothing."""
         return [*(past.call for past in self._exchange.past_calls if not past.tries_allowed), *self.sent]
 
+    @property
+    def has_values_left(self) -> bool:
+        """Whether the request lists more values for a tool than its calls have used."""
+        names = dict.fromkeys(it.name for it in self.done)
+        left = (self._revision.values_left(self.done, name, self._plan) for name in names)
+        return any(chance > 0.5 for *_, chance in chain.from_iterable(left))
+
     def finishes(self, call: Call) -> bool:
         return any(tool.name == call.name for tool in self._plan.retrieval.finishers)
 
@@ -81,14 +99,10 @@ class Choices:
         if self._settled.tool:
             self._chances["tool"] = self._settled.chance
             return self._settled.tool
-        retrieval = self._plan.retrieval
-        self._weigh("retrieval", [Call(name, {}) for name in retrieval.features], [*retrieval.features.values()])
-        tools = [tool for tool in retrieval.contenders if tool in self._plan.offered] or retrieval.ranked[:1]
-        if len(tools) == 1:
-            return tools[0]
-        chances = self._weigh("tool", [Call(tool.name, {}) for tool in tools], self._evidence.for_tools(tools))
-        self._chances["tool"] = max(chances)
-        best, *self.runners_up = (tools[at] for at in sorted(range(len(tools)), key=lambda at: -chances[at]))
+        ranking = rank(self._plan, self._model, self._evidence, self._weigher)
+        (best, *self.runners_up), self._chances["tool"] = ranking.tools, ranking.chance
+        if ranking.among_siblings < _SURELY_MEANT:
+            self._unclear.add(best.name)
         return best
 
     def is_only_mentioned(self, tool: ToolSpec) -> bool:
@@ -100,22 +114,36 @@ class Choices:
         reasons = self._evidence.against_an_order(tool)
         due, *against = self._chances_with(reasons)
         if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
-            return self._model.of_acting(tool) > 0 and self._only_wants_a_look(tool)
+            if self._model.of_acting(tool) <= 0 or self._plan.thread.has_proposed(tool):
+                return False
+            if tool.name not in self._only_touched_on:
+                self._only_touched_on[tool.name] = self._is_a_remark(tool) or self._only_wants_a_look(tool)
+            return self._only_touched_on[tool.name]
         return self._objection_to(Call(tool.name, {}), reasons) is not None
 
     def _only_wants_a_look(self, action: ToolSpec) -> bool:
         """Where that is in doubt, or no lookup could serve instead, the action is drafted and put to the user."""
-        if self._plan.thread.has_proposed(action):
-            return False
         call, features = Call(action.name, {}), self._evidence.for_a_look(action)
-        if action.name not in self._looks:
-            self._looks[action.name] = self._chance("look", call, features)
-        chance = self._looks[action.name]
+        if (chance := self._weigher.chance("look", call, features)) > _MAY_ONLY_LOOK:
+            self._unclear.add(action.name)
         is_served_by_a_lookup = chance > 0.5 and features["has_lookup"]
         if not (is_served_by_a_lookup or (self.made and chance > _MAY_ONLY_LOOK)):
             return False
         self.objection = self.objection or "question"
-        return not self._decide(call, False, "the message only asks to see something", 1 - chance)
+        return not self._weigher.decide(call, False, "the message only asks to see something", 1 - chance)
+
+    def _is_a_remark(self, action: ToolSpec) -> bool:
+        """Where that is in doubt, the action is drafted and put to the user."""
+        call, features = Call(action.name, {}), self._evidence.for_a_remark(action)
+        chance = self._weigher.chance("remark", call, features) if features else 0.0
+        if chance > _MAY_ONLY_REMARK:
+            self._unclear.add(action.name)
+        if chance <= (_MAY_ONLY_REMARK if any(map(self._acts, self.made)) else _BEYOND_DOUBT):
+            return False
+        is_about_a_text = features["only_quoted"] or features["named_in_quote"]
+        self.is_unrelated = bool(is_about_a_text) and not self.objection
+        self.objection = self.objection or ("unrelated" if is_about_a_text else "report")
+        return not self._weigher.decide(call, False, "the message only remarks on this action", 1 - chance)
 
     def _is_in_question(self, tool: ToolSpec) -> bool:
         return self._asks_whether and not (self._settled.is_due and tool is self._settled.tool)
@@ -123,35 +151,48 @@ class Choices:
     def calls_from(self, draft: Draft, insisting: bool, agenda: Agenda) -> list[tuple[Call, float]]:
         """The draft's first call with its confidence, or nothing where it is withheld."""
         written, plan = draft.calls[0], agenda.plan or self._plan
-        draft = replace(draft, calls=[self._with_units_checked(written)])
-        values = ValueEvidence(self._runner, plan, self._model, self._evidence.in_thread, draft)
-        call = self._with_arguments_checked(draft.calls[0], values, agenda.calls if agenda.plan else self.sent)
-        required = insisting or self.finishes(call)
-        due = self._decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
-        sure = due and self._chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances))
-        if not due or (not required and self._needs_a_yes(call, sure)):
+        call = self._revision.with_units_checked(written) if self._aids.arguments else written
+        draft, meant = replace(draft, calls=[call]), 1.0
+        evidence_for = partial(ValueEvidence, self._runner, plan, self._model, self._evidence.in_thread)
+        values = evidence_for(draft)
+        # A later call of one tool follows the form of the first, which has been looked at already.
+        is_first = all(it.name != call.name for it in (agenda.calls if agenda.plan else self.sent))
+        if self._aids.arguments and is_first and not self.finishes(call):
+            call, self._chances["arguments"] = self._revision.by_the_form(call, values)
+            if agenda.plan or all(it.name != call.name for it in self.made):
+                filled_in, (call, meant) = call, self._revision.as_meant(call, plan)
+                self._chances["arguments"] *= meant
+                values = values if call == filled_in else evidence_for(replace(draft, calls=[call]))
+        required, weigher = insisting or self.finishes(call), self._weigher
+        due = (
+            weigher.decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
+        )
+        sure = due and weigher.chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances))
+        if not due or (not required and self._needs_a_yes(call, sure, meant)):
             self.withheld.append(call)
             return []
         self.sent.append(call)
         self._amended += [written] * (call != written)
         return [(call, sure)]
 
-    def _needs_a_yes(self, call: Call, confidence: float) -> bool:
-        """A request's first action is put to the user if it may well not be the one meant."""
+    def _needs_a_yes(self, call: Call, confidence: float, meant: float) -> bool:
+        """A request's first action is put to the user if it, or one of its values, may well not be the one meant."""
         plan, tool = self._plan, self._plan.request.tools[call.name]
         may_ask = self._asks_whether and plan.request.mode == "auto"
         if not may_ask or not self._acts(call) or any(map(self._acts, self.made)):
             return False
-        may_only_look = self._looks.get(call.name, 0.0) > _MAY_ONLY_LOOK
-        if not (may_only_look or (len(plan.exchanges) > 1 and self._is_doubtful(call, tool, confidence))):
+        is_unclear = call.name in self._unclear or meant < _SURELY_MEANT
+        if not (is_unclear or (len(plan.exchanges) > 1 and self._is_doubtful(call, tool, confidence))):
             return False
-        self.maybe_wanted = call
-        return not self._decide(call, False, "it is too doubtful to make without a yes", confidence)
+        self.maybe_wanted, self.awaits_a_yes = call, is_unclear
+        return not self._weigher.decide(call, False, "it is too doubtful to make without a yes", confidence)
 
     def _is_doubtful(self, call: Call, tool: ToolSpec, confidence: float) -> bool:
         in_thread, is_barely_due = self._evidence.in_thread, self._chances.get("due", 1.0) <= _ENOUGH_TO_ADD_AN_ACTION
         if self._plan.thread.has_proposed(tool):
-            return is_barely_due and not in_thread.is_a_yes
+            mentions = self._plan.mentions  # a value that the reply brings may be a correction which the draft missed
+            is_corrected = mentions.has_new_value and mentions.left_by([call], self._plan.request.tools)
+            return is_corrected or (is_barely_due and not in_thread.is_a_yes)
         if call.name == self._settled.lacking:  # a weak model fills the gap with whatever the last topic left
             return True
         is_an_echo = is_barely_due and self._plan.exchanges[-2].has_done(call)
@@ -161,73 +202,39 @@ class Choices:
         tools = self._plan.request.tools
         return call.name in tools and self._model.of_acting(tools[call.name]) > 0
 
-    def _with_units_checked(self, written: Call) -> Call:
-        """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
-        keys = self._plan.request.allowed[written.name].parameters["properties"]
-        moved = replace(written, arguments=self._plan.mentions.by_units(written.arguments, keys))
-        if not self._aids.arguments or moved == written or not self._is_valid(moved):
-            return written
-        return self._amend(written, moved) if self._model.is_clearly_better(moved, written) else written
-
-    def _with_arguments_checked(self, written: Call, values: ValueEvidence, after: Sequence[Call]) -> Call:
-        """A later call of one tool follows the form of the first, which has been looked at already."""
-        if not self._aids.arguments or self.finishes(written) or any(it.name == written.name for it in after):
-            return written
-        call, chance, settled, nested = values.fields.flat(written), 1.0, dict[str, object](), values.fields.nested
-        for line in values.lines:
-            options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
-            options[1:] = [
-                (entry, other)
-                for entry, other in options[1:]
-                if self._is_valid(nested(other)) and values.is_free(entry.value, settled)
-            ]
-            if values.must_keep_a_value(line.slot, call):
-                options = [(entry, other) for entry, other in options if entry.value is not None]
-            if len(options) > 1 and not values.is_worked_out(line):
-                features = [values.features(line, entry, settled) for entry, _ in options]
-                chances = self._weigh("arguments", [nested(other) for _, other in options], features)
-                best = values.preferred(line.slot, options, chances)
-                call, chance = options[best][1], chance * chances[best]
-            settled[line.slot.key] = call.arguments.get(line.slot.key)
-        self._chances["arguments"] = chance
-        return self._amend(written, nested(call), chance) if call != values.fields.flat(written) else written
-
-    def _amend(self, written: Call, call: Call, chance: float | None = None) -> Call:
-        reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
-        self._trace.decisions.append(Decision("amend", reason, call.name, chance))
-        return call
-
-    def _is_valid(self, call: Call) -> bool:
-        checked = self._plan.request.allowed.check(call.name, call.arguments)
-        return isinstance(checked, Call) and checked.arguments == call.arguments
-
     def _is_due(self, call: Call, draft: Draft, values: ValueEvidence, agenda: Agenda) -> bool:
         done = self.done
         if attempts := [past for past in self._exchange.past_calls if identity(past.call) == identity(call)]:
             again = not self.sent and is_worth_repeating(self._plan, self._model, attempts[-1])
-            return self._decide(call, again, "its result may change" if again else "its result is known")
+            return self._weigher.decide(call, again, "its result may change" if again else "its result is known")
         if not done:
             is_open = self._is_in_question(self._plan.request.tools[call.name])
-            return self._is_due_first(call, values) if is_open else self._decide(call, True)
+            return self._is_due_first(call, values) if is_open else self._weigher.decide(call, True)
         if self._aids.how_many and self._gist(call) in map(self._gist, [*done, *self._amended]):
-            return self._decide(call, False, "the reply holds it already")
+            return self._weigher.decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
-            return self._decide(call, True)
+            return self._weigher.decide(call, True)
         after = agenda.calls if agenda.plan else self.sent
+        left = self._revision.values_left(after if agenda.plan else done, call.name, agenda.plan or self._plan)
+        both = max((chance for key, it, chance in left if is_same(it, call.arguments.get(key))), default=None)
+        if both is not None and both < (_SURE_ENOUGH if self._acts(call) else _SURELY_NOT):
+            return self._weigher.decide(call, False, "the request has settled on another value", both)
         features = self._evidence.for_next_call(call, draft, done, after, agenda.plan)
-        due = self._chance("next_call", call, features)
+        due = self._weigher.chance("next_call", call, features)
+        if is_listed := both is not None and both > 0.5:
+            due = max(due, (due + (both or 0)) / 2)
         self._chances["due"] = due
         tool = self._plan.request.tools[call.name]
         if due > 0.5 and self.is_only_mentioned(tool):
             return False
-        if due > 0.5 and self._is_reluctant(call, draft, after) and self._acts(call):
-            return self._decide(call, False, "the model would hardly have repeated this action")
+        if due > 0.5 and not is_listed and self._is_reluctant(call, draft, after) and self._acts(call):
+            return self._weigher.decide(call, False, "the model would hardly have repeated this action")
         if due > 0.5 and self._plan.thread.is_revived_by(call, done) and self._acts(call):
-            return self._decide(call, False, "it goes back to a request that the user has left")
+            return self._weigher.decide(call, False, "it goes back to a request that the user has left")
         if due > 0.5 and self._lacks_a_value(call, values):
             return False
-        enough = _ENOUGH_TO_ADD_AN_ACTION if self._acts(call) else 0.5
-        return self._decide(call, due > enough, "how much more of the request it explains", due)
+        enough = _ENOUGH_TO_ADD_AN_ACTION if self._acts(call) and not is_listed else 0.5
+        return self._weigher.decide(call, due > enough, "how much more of the request it explains", due)
 
     def _lacks_a_value(self, call: Call, values: ValueEvidence) -> bool:
         """An action that follows a lookup may not make up what would have been asked for without that lookup."""
@@ -239,7 +246,7 @@ class Choices:
         if due > 0.5:
             return False
         self.missing = self._wording_of(unsaid[against.index(max(against))][0], values)
-        return not self._decide(call, False, _REASONS["missing"], due)
+        return not self._weigher.decide(call, False, _REASONS["missing"], due)
 
     def _gist(self, call: CallLike) -> tuple[str, str]:
         """A model that is made to go on may write a call again with a list of choices in another order."""
@@ -259,7 +266,7 @@ class Choices:
         reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons)
         if reason and reason.name == "missing" and not self.missing:
             self.missing = self._wording_of(reason, values)
-        return reason is None and self._decide(call, True, "the conversation asks for it", self._chances["due"])
+        return reason is None and self._weigher.decide(call, True, "the conversation asks for it", self._chances["due"])
 
     def _stand_in(self, call: Call, values: ValueEvidence, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
         """The reason that a value is missing after all, where the call probably has other words in its place."""
@@ -267,11 +274,13 @@ class Choices:
         odds = {reason.arguments["key"]: score(signs) for reason, signs in reasons if reason.name == "missing"}
         if not (missing := GivenEvidence(self._plan, self._model, values, call).against(odds)):
             return None
-        given, *against = self._weigh("given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)])
+        given, *against = self._weigher.chances(
+            "given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)]
+        )
         if given > _ENOUGH_TO_BE_GIVEN:
             return None
         self.objection = self.objection or "missing"
-        self._decide(call, False, _REASONS["missing"], given)
+        self._weigher.decide(call, False, _REASONS["missing"], given)
         return missing[against.index(max(against))][0]
 
     def _wording_of(self, missing: Call, values: ValueEvidence) -> str:
@@ -296,7 +305,9 @@ class Choices:
 
     def _objection_to(self, call: Call, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
         """The likeliest reason against the call, unless the call is likely enough."""
-        due, *against = self._weigh("first_call", [call, *(it for it, _ in reasons)], [{}, *(it for _, it in reasons)])
+        due, *against = self._weigher.chances(
+            "first_call", [call, *(it for it, _ in reasons)], [{}, *(it for _, it in reasons)]
+        )
         self._chances["due"] = due
         if due > self._enough(self._plan.request.tools[call.name]):
             return None
@@ -306,26 +317,16 @@ class Choices:
         if self._is_worth_asking(self._plan.request.tools[call.name], due, reason):
             self.maybe_wanted = call
         self.objection = self.objection or reason.name
-        self._decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
+        self._weigher.decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
         return reason
 
     def _is_worth_asking(self, tool: ToolSpec, due: float, reason: Call) -> bool:
         """A question about an action is better served by a lookup or an answer."""
         is_first = not self.objection and not self.made and self._plan.request.mode == "auto"
-        in_doubt = due > _ENOUGH_TO_ASK and reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
+        may_correct = self._plan.thread.has_proposed(tool) and self._plan.mentions.has_new_value  # as "No, 45" does
+        is_no_order = reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
+        in_doubt = is_no_order and (due > _ENOUGH_TO_ASK or may_correct)
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:
         return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP
-
-    def _weigh(self, question: str, options: Sequence[Call], features: Sequence[Features]) -> list[float]:
-        self._trace.weighings.append(Weighing(question, [(it.name, it.arguments) for it in options], features))
-        return self._plan.settings.weights.chances(question, features)
-
-    def _chance(self, question: str, call: Call, features: Features) -> float:
-        return self._weigh(question, [call], [features, {}])[0]
-
-    def _decide(self, call: Call, accepted: bool, reason: str = "the model wrote it", due: float | None = None) -> bool:
-        sure = due if accepted or due is None else 1 - due
-        self._trace.decisions.append(Decision("call" if accepted else "withhold", reason, call.name, sure))
-        return accepted

@@ -14,6 +14,7 @@ from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
+from rawcall.turn.remark_evidence import for_a_remark
 from rawcall.turn.steps import Draft
 from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall.turn.value_evidence import ValueEvidence
@@ -106,6 +107,12 @@ class Evidence:
             "has_lookup": bool(lookups),
             "lookup_explains": bounded(max(rest, default=own) - own, -6, 6) / 2,
         }
+
+    def for_a_remark(self, tool: ToolSpec) -> Features:
+        """Empty for a reply, in which "I'll take the early one" is an order."""
+        is_a_reply = self._replying and not self._stands_alone
+        features = {} if is_a_reply else for_a_remark(self._plan, self._model, self._intents, tool)
+        return features and {**features, "replying": self._replying}
 
     @cached_property
     def _by_clause(self) -> Features:

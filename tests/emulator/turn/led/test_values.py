@@ -358,6 +358,8 @@ def takes(*keys, kind="integer"):
         ("within 2 km", ["radius_m"], 1, 2000),
         ("for 2 minutes", ["ttl_seconds"], -9, 2),
         ("for 2 minutes", ["radius_m"], 1, 2),
+        ("for 2k", ["budget"], 1, 2000),
+        ("for 2k", ["budget_in_thousands"], 1, 2),
         ("for 2 hours", ["price_min"], 1, 2),
         ("for 2 seconds and 5 minutes", ["seconds", "minutes"], 1, 2),
     ],

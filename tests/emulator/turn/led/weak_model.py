@@ -31,6 +31,11 @@ WEIGHTS = Weights(
         },
         "given": {"bias": -9},
         "look": {"bias": -9},
+        "remark": {"bias": -9},
+        "sibling": {"as_a_tool": 1},
+        "rival": {"drafted": 9, "several": 9},
+        "pick": {"drafted": 9, "unlisted": 9},
+        "direction": {"drafted": 9},
         "next_call": {"bias": -1, "explains_more": 2},
         "confidence": {"bias": 2, "amended": -1},
     }

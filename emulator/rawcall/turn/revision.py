@@ -1,0 +1,107 @@
+"""Which of the values that have been proposed for a led model's draft take the place of its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rawcall.aids.rivals import Rivals, rivals_in
+from rawcall.aids.words import leaves
+from rawcall.turn.direction_evidence import DirectionEvidence
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.pick_evidence import PickEvidence
+from rawcall.turn.plan import Plan
+from rawcall.turn.rival_evidence import for_rivals
+from rawcall.turn.value_evidence import ValueEvidence
+from rawcall.turn.weigher import Weigher
+from rawcall_parsers import Call
+from rawcall_templates.dialects import CallLike
+
+_ENOUGH_TO_REPLACE = 0.5  # the chance that a rival is meant, and nothing else
+_ENOUGH_TO_SWAP = 0.7  # two values; more than that, since most pairs have no direction
+
+
+class Revision:
+    def __init__(self, plan: Plan, model: Likelihoods, weigher: Weigher) -> None:
+        self._plan, self._model, self._weigher = plan, model, weigher
+
+    def with_units_checked(self, written: Call) -> Call:
+        """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
+        keys = self._plan.request.allowed[written.name].parameters["properties"]
+        moved = replace(written, arguments=self._plan.mentions.by_units(written.arguments, keys))
+        if moved == written or not self._is_valid(moved):
+            return written
+        return self._weigher.amend(written, moved) if self._model.is_clearly_better(moved, written) else written
+
+    def by_the_form(self, written: Call, values: ValueEvidence) -> tuple[Call, float]:
+        """With the chance that every line of the form got the right value."""
+        call, chance, settled, nested = values.fields.flat(written), 1.0, dict[str, object](), values.fields.nested
+        for line in values.lines:
+            options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
+            options[1:] = [
+                (entry, other)
+                for entry, other in options[1:]
+                if self._is_valid(nested(other)) and values.is_free(entry.value, settled)
+            ]
+            if values.must_keep_a_value(line.slot, call):
+                options = [(entry, other) for entry, other in options if entry.value is not None]
+            if len(options) > 1 and not values.is_worked_out(line):
+                features = [values.features(line, entry, settled) for entry, _ in options]
+                chances = self._weigher.chances("arguments", [nested(other) for _, other in options], features)
+                best = values.preferred(line.slot, options, chances)
+                call, chance = options[best][1], chance * chances[best]
+            settled[line.slot.key] = call.arguments.get(line.slot.key)
+        is_changed = call != values.fields.flat(written)
+        return self._weigher.amend(written, nested(call), chance) if is_changed else written, chance
+
+    def as_meant(self, call: Call, plan: Plan) -> tuple[Call, float]:
+        """With the entry or the values that the user has settled on, and the least chance that one is meant."""
+        picks = PickEvidence(plan, self._model, call)
+        if self._is_a_choice(picks.calls):
+            chances = self._weigher.chances("pick", picks.calls, picks.features())
+            return self._weigher.amend(call, picks.calls[chances.index(max(chances))], max(chances)), max(chances)
+        least = 1.0
+        for rivals in [*self._rivals(call, plan)]:
+            options, (*alone, several) = self._weighed(rivals, call, plan)
+            best = next(
+                (at for at, it in enumerate(alone) if it > _ENOUGH_TO_REPLACE and self._is_valid(options[at])), 0
+            )
+            chance = alone[best] + several
+            call, least = self._weigher.amend(call, options[best], chance), min(least, chance)
+        ways = DirectionEvidence(plan, self._model, call)
+        if not self._is_a_choice(ways.calls):
+            return call, least
+        chances = self._weigher.chances("direction", ways.calls, ways.features())
+        best = int(chances[1] > _ENOUGH_TO_SWAP)
+        return self._weigher.amend(call, ways.calls[best], chances[best]), min(least, chances[best])
+
+    def _is_a_choice(self, calls: Sequence[Call]) -> bool:
+        return len(calls) > 1 and all(map(self._is_valid, calls))
+
+    def values_left(self, calls: Sequence[CallLike], name: str, plan: Plan) -> Iterator[tuple[str, Any, float]]:
+        """The rivals that this tool's calls have not used: each key and value, and the chance that it is wanted too."""
+        alike = [dict(it.arguments) for it in calls if it.name == name]
+        used = {str(it).casefold() for it in leaves(alike)}
+        for first in (Call(name, it) for it in alike[:1] if name in plan.request.allowed):
+            for rivals in self._rivals(first, plan):
+                if left := [it.value for it in rivals.said if str(it.value).casefold() not in used]:
+                    chance = self._weighed(rivals, first, plan)[1][-1]
+                    yield from ((rivals.slot.key, it, chance) for it in left)
+
+    def _rivals(self, call: Call, plan: Plan) -> Iterator[Rivals]:
+        tool = plan.request.allowed[call.name]
+        for rivals in rivals_in(plan.exchanges[-1].request, tool, call.arguments, plan.mentions.in_words):
+            if all(map(self._is_valid, _with_each(rivals, call))):
+                yield rivals
+
+    def _weighed(self, rivals: Rivals, call: Call, plan: Plan) -> tuple[Sequence[Call], list[float]]:
+        """The call with each value, its own first. The last chance is that of several calls."""
+        options = _with_each(rivals, call)
+        return options, self._weigher.chances("rival", options, for_rivals(plan, self._model, rivals))
+
+    def _is_valid(self, call: Call) -> bool:
+        checked = self._plan.request.allowed.check(call.name, call.arguments)
+        return isinstance(checked, Call) and checked.arguments == call.arguments
+
+
+def _with_each(rivals: Rivals, call: Call) -> list[Call]:
+    return [replace(call, arguments=rivals.slot.put(it.value, call.arguments)) for it in rivals.said]

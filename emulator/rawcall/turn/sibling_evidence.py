@@ -1,0 +1,43 @@
+"""The features by which one of several actions is chosen where the message names none of them.
+
+`start_pump` and `stop_pump` explain "fire it up" almost equally well, so the model also puts it into plain words.
+"""
+
+import math
+from collections.abc import Sequence
+
+from rawcall.aids.weights import Features, bounded
+from rawcall.aids.words import stems_of, words_of
+from rawcall.turn.likelihoods import BRIEF, Likelihoods
+from rawcall.turn.plan import Plan
+from rawcall.turn.spelling import one_line
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.phrasing import constant, phrase
+
+_LONGEST_NAME = 60  # characters
+
+
+def are_siblings(tool: ToolSpec, other: ToolSpec) -> bool:
+    """Whether they have a word of their names in common, or take the same values."""
+    keys, other_keys = ({*it.parameters["properties"]} for it in (tool, other))
+    return bool(stems_of(tool.name) & stems_of(other.name)) or keys == other_keys
+
+
+def for_siblings(plan: Plan, model: Likelihoods, tools: Sequence[ToolSpec], chances: Sequence[float]) -> list[Features]:
+    """`chances` are those that the choice among all tools gave them."""
+    names = [" " + one_line(plan, " ".join(words_of(it.name[:_LONGEST_NAME]))) for it in tools]
+    messages = model.said(BRIEF)[1], constant("plain_words", "any_message")
+    now, by_habit = (
+        model.scores(plan.settings.layout.bos + phrase("plain_words", message=it), names) for it in messages
+    )
+    gains = [score - habit for score, habit in zip(now, by_habit, strict=True)]
+    said, words = {*words_of(messages[0])}, [{*words_of(it.name)} for it in tools]
+    return [
+        {
+            "as_a_tool": math.log(max(chance, 1e-4)),
+            "in_plain_words": bounded(score - max(now), -8, 0) / 2,
+            "gain": bounded(gain - max(gains), -8, 0) / 2,
+            "own_word_said": bool((own - set.intersection(*words)) & said),
+        }
+        for chance, score, gain, own in zip(chances, now, gains, words, strict=True)
+    ]
