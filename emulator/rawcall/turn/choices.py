@@ -193,8 +193,8 @@ class Choices:
             mentions = self._plan.mentions  # a value that the reply brings may be a correction which the draft missed
             is_corrected = mentions.has_new_value and mentions.left_by([call], self._plan.request.tools)
             return is_corrected or (is_barely_due and not in_thread.is_a_yes)
-        if call.name == self._settled.lacking:  # a weak model fills the gap with whatever the last topic left
-            return True
+        if call.name == self._settled.lacking and not self._revision.has_picked:
+            return True  # a weak model fills the gap with whatever the last topic left
         is_an_echo = is_barely_due and self._plan.exchanges[-2].has_done(call)
         return confidence < _SURE_ENOUGH or is_an_echo or in_thread.is_unordered(tool)
 

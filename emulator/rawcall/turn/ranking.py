@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from rawcall.turn.evidence import Evidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
-from rawcall.turn.sibling_evidence import are_siblings, for_siblings
+from rawcall.turn.sibling_evidence import for_siblings, siblings_of
 from rawcall.turn.weigher import Weigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 
 _IN_THE_RUNNING = 0.02  # a tool's chance
-_MOST_SIBLINGS = 3
 
 
 @dataclass(frozen=True)
 class Ranking:
     tools: Sequence[ToolSpec]  # best first
     chance: float = 1.0  # that the best is the right one
-    among_siblings: float = 1.0  # the same, among the actions that are like it
+    among_siblings: float = 1.0  # the same, among its siblings
 
 
 def rank(plan: Plan, model: Likelihoods, evidence: Evidence, weigher: Weigher) -> Ranking:
@@ -32,9 +31,8 @@ def rank(plan: Plan, model: Likelihoods, evidence: Evidence, weigher: Weigher) -
     chances = {tool.name: chance for tool, chance in zip(tools, weighed, strict=True)}
     best, *_ = tools = sorted(tools, key=lambda it: -chances[it.name])
 
-    alike = (it for it in tools if chances[it.name] > _IN_THE_RUNNING and are_siblings(best, it))
-    siblings = [it for it in alike if model.of_acting(it) > 0][:_MOST_SIBLINGS]
-    if len(siblings) < 2 or siblings[0] is not best or plan.thread.is_open or retrieval.parts:
+    siblings = siblings_of(plan, model, [it for it in tools if it is best or chances[it.name] > _IN_THE_RUNNING])
+    if len(siblings) < 2:
         return Ranking(tools, chances[best.name])
     before = [chances[it.name] for it in siblings]
     after = weigher.chances("sibling", _calls_of(siblings), for_siblings(plan, model, siblings, before))

@@ -23,6 +23,7 @@ _ENOUGH_TO_SWAP = 0.7  # two values; more than that, since most pairs have no di
 class Revision:
     def __init__(self, plan: Plan, model: Likelihoods, weigher: Weigher) -> None:
         self._plan, self._model, self._weigher = plan, model, weigher
+        self.has_picked = False  # whether a value was taken from a list that the user chose from
 
     def with_units_checked(self, written: Call) -> Call:
         """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
@@ -57,7 +58,7 @@ class Revision:
         """With the entry or the values that the user has settled on, and the least chance that one is meant."""
         picks = PickEvidence(plan, self._model, call)
         if self._is_a_choice(picks.calls):
-            chances = self._weigher.chances("pick", picks.calls, picks.features())
+            chances, self.has_picked = self._weigher.chances("pick", picks.calls, picks.features()), True
             return self._weigher.amend(call, picks.calls[chances.index(max(chances))], max(chances)), max(chances)
         least = 1.0
         for rivals in [*self._rivals(call, plan)]:

@@ -6,6 +6,7 @@
 import math
 from collections.abc import Sequence
 
+from rawcall.aids.thread import has_a_question
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of, words_of
 from rawcall.turn.likelihoods import BRIEF, Likelihoods
@@ -14,10 +15,25 @@ from rawcall.turn.spelling import one_line
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.phrasing import constant, phrase
 
+_MOST_SIBLINGS = 3
 _LONGEST_NAME = 60  # characters
 
 
-def are_siblings(tool: ToolSpec, other: ToolSpec) -> bool:
+def siblings_of(plan: Plan, model: Likelihoods, ranked: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """The best tool with the actions that are like it or, if it is the last lookup, that may use what it found."""
+    best, *others = ranked
+    if not others or plan.thread.opening or plan.retrieval.parts:
+        return []
+    if model.of_acting(best) > 0:
+        others = [it for it in others if _are_alike(best, it) and not plan.thread.is_open]
+    elif best.name not in [it.call.name for it in plan.earlier_calls[-1:]] or has_a_question(
+        plan.exchanges[-1].request
+    ):
+        return []
+    return [best, *(it for it in others if model.of_acting(it) > 0)][:_MOST_SIBLINGS]
+
+
+def _are_alike(tool: ToolSpec, other: ToolSpec) -> bool:
     """Whether they have a word of their names in common, or take the same values."""
     keys, other_keys = ({*it.parameters["properties"]} for it in (tool, other))
     return bool(stems_of(tool.name) & stems_of(other.name)) or keys == other_keys
@@ -38,6 +54,8 @@ def for_siblings(plan: Plan, model: Likelihoods, tools: Sequence[ToolSpec], chan
             "in_plain_words": bounded(score - max(now), -8, 0) / 2,
             "gain": bounded(gain - max(gains), -8, 0) / 2,
             "own_word_said": bool((own - set.intersection(*words)) & said),
+            "looks_again": (looks := model.of_acting(tool) <= 0),
+            "looks_for_more": looks and plan.mentions.has_new_value,
         }
-        for chance, score, gain, own in zip(chances, now, gains, words, strict=True)
+        for tool, chance, score, gain, own in zip(tools, chances, now, gains, words, strict=True)
     ]

@@ -18,20 +18,23 @@ def get_orders():
     """Get the orders."""
 
 
+def conversation(said, answer):
+    return [
+        {"role": "user", "content": "What have I ordered?"},
+        {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "get_orders", "arguments": "{}"}}]},
+        {"role": "tool", "tool_call_id": "c", "content": json.dumps(ORDERS)},
+        {"role": "assistant", "content": answer},
+        {"role": "user", "content": said},
+    ]
+
+
 @pytest.fixture
 def after_a_list(led, monkeypatch):
     use_weights(monkeypatch, pick={"in_place": 5, "explains": 2})
 
     def reply(said, drafted, beliefs=(), answer=LISTED):
-        messages = [
-            {"role": "user", "content": "What have I ordered?"},
-            {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "get_orders", "arguments": "{}"}}]},
-            {"role": "tool", "tool_call_id": "c", "content": json.dumps(ORDERS)},
-            {"role": "assistant", "content": answer},
-            {"role": "user", "content": said},
-        ]
         emulator = led(f"cancel(order_id={drafted})", beliefs=ACTS | dict(beliefs))
-        return emulator.complete(messages, tools=[cancel, get_orders])
+        return emulator.complete(conversation(said, answer), tools=[cancel, get_orders])
 
     return reply
 
@@ -62,3 +65,12 @@ def test_where_the_assistant_named_one_entry_there_is_nothing_to_pick(after_a_li
 def test_an_action_on_an_entry_that_is_in_doubt_waits_for_a_yes(after_a_list):
     reply = after_a_list("cancel that one", 71)
     assert (reply.tool_calls, "Shall I go ahead" in reply.text) == ((), True)
+
+
+@pytest.mark.parametrize(("odds", "name"), [(6, "cancel"), (-6, "get_orders")])
+def test_the_last_lookup_gives_way_to_an_action_that_the_model_puts_the_message_into(led, monkeypatch, odds, name):
+    use_weights(monkeypatch, tool={"called_last": 1}, sibling={"as_a_tool": 1, "gain": 2})
+    beliefs = ACTS | {r"scrap it\nMeaning: cancel$": odds}
+    emulator = led("cancel(order_id=58)" if odds > 0 else "get_orders()", beliefs=beliefs)
+    reply = emulator.complete(conversation("scrap it", "The oak shelf is late."), tools=[cancel, get_orders])
+    assert reply.trace.decisions[0].tool == name
