@@ -221,7 +221,8 @@ class Choices:
             return self._weigher.decide(call, False, "the request has settled on another value", both)
         features = self._evidence.for_next_call(call, draft, done, after, agenda.plan)
         due = self._weigher.chance("next_call", call, features)
-        if is_listed := both is not None and both > 0.5:
+        is_listed = both is not None and both > 0.5
+        if is_listed and not self._acts(call):  # an action has to be due on its own evidence as well
             due = max(due, (due + (both or 0)) / 2)
         self._chances["due"] = due
         tool = self._plan.request.tools[call.name]

@@ -87,7 +87,7 @@ class PickEvidence:
         """
         entries, drafted = self._entries, str(self._draft.arguments[slot.key])
         labels = [it for it in entries[0] if len({entry.get(it) for entry in entries} - {None}) == len(entries)]
-        ids = (slot.label, "id") if slot.label.split()[-1] in _IDENTIFIERS else ()
+        ids = (slot.label, "id") if slot.label.rpartition(" ")[2] in _IDENTIFIERS else ()
         named = next((it for it in ids if it in labels), "")
         if used := next((it for it in labels if any(entry[it] == drafted for entry in entries)), ""):
             return "" if stands_in(self._request, drafted) and named in ("", used) else named or used

@@ -3,10 +3,12 @@
 from typing import Literal
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from rawcall import Aids
+from rawcall import Aids, Emulator
 
-from .weak_model import ACTS, pay, use_weights
+from .weak_model import ACTS, WeakModel, pay, use_weights
 
 BY_THE_MODEL = {"likely": 3, "several_likely": 3}
 
@@ -76,6 +78,13 @@ def test_a_listed_value_gets_a_draft_though_the_model_had_stopped(meaning, calls
     assert calls(reply) == [("get_weather", "oslo"), ("get_weather", "bergen")]
 
 
+@pytest.mark.parametrize(("bias", "amounts"), [(0.5, [40, 45]), (-0.5, [40])])
+def test_an_action_for_a_listed_value_needs_less_evidence_but_still_even_odds(meaning, monkeypatch, bias, amounts):
+    use_weights(monkeypatch, rival=BY_THE_MODEL, next_call={"bias": bias})
+    reply = meaning("40 and", "pay(amount=40),", "pay(amount=45)").complete("Pay 40, 45", tools=[pay])
+    assert [it.arguments["amount"] for it in reply.tool_calls] == amounts
+
+
 def test_an_action_whose_value_is_in_doubt_waits_for_a_yes(meaning):
     reply = meaning("4[05]\n", "pay(amount=40)").complete("Pay 40 45", tools=[pay])
     assert not reply.tool_calls
@@ -121,3 +130,30 @@ def test_two_values_are_swapped_where_the_model_prefers_it_and_the_words_leave_r
 def test_an_action_whose_direction_is_in_doubt_waits_for_a_yes(turning):
     reply = turning(0).complete("move a.txt b.txt", tools=[move])
     assert (reply.tool_calls, "Shall I go ahead" in reply.text) == ((), True)
+
+
+PIECES = [
+    "a.txt",
+    "b.txt",
+    "c.txt",
+    "40",
+    "45",
+    "1,250",
+    "Oslo",
+    "no",
+    "not",
+    "and",
+    "to",
+    "from",
+    "move",
+    *",.*\n—\"'(@/",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=16), st.sampled_from([" ", ""]))
+def test_whatever_is_said_a_call_holds_only_the_drafts_values_or_words_of_the_message(pieces, space):
+    said = f"move {space.join(pieces)}"
+    reply = Emulator(WeakModel(['move(source="a.txt", target="b.txt")'], ACTS)).complete(said, tools=[move])
+    values = [value for call in reply.tool_calls for value in call.arguments.values()]
+    assert all(value in f"{said} a.txt b.txt" for value in values)
+    assert reply.tool_calls or reply.text
