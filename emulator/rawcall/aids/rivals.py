@@ -14,6 +14,7 @@ from rawcall_parsers.toolset import ToolSpec
 
 _LONGEST_REQUEST = 200  # characters
 _MOST_RIVALS, _MOST_SLOTS, _MOST_CONTESTED, _NEARBY = 3, 12, 3, 3
+# These words only propose a rival, or are weighed beside the likelihoods. `revision.py` bounds what they can do.
 _TOKEN = re.compile(r"[\w/~+#][\w./\\@:+#~-]*(?<=[\w/])")
 _SECOND_THOUGHT = re.compile(
     r"(?i)\b(?:no(?! (?:hurry|rush|need|idea|problem|longer))|nope|nah|sorry|wait"
@@ -35,7 +36,7 @@ InWords = Callable[[Slot, Any], Mapping[str, Any]]  # the dates and measures for
 
 
 @dataclass(frozen=True)
-class Said:
+class SaidValue:
     value: Any
     words: str
     start: int  # of the first time that it is said
@@ -47,14 +48,14 @@ class Rivals:
     request: str
     tool: ToolSpec
     slot: Slot
-    said: Sequence[Said]  # the call's own value comes first
+    said: Sequence[SaidValue]  # the call's own value comes first
     has_company: bool  # another argument has rivals too
 
     @property
-    def in_order(self) -> list[Said]:
+    def in_order(self) -> list[SaidValue]:
         return sorted(self.said, key=lambda it: it.start)
 
-    def signs(self, said: Said) -> Features:
+    def signs(self, said: SaidValue) -> Features:
         """That this value alone is meant."""
         place, own, gaps = self.in_order.index(said), self.said[0], self._gaps
         before, after = self.request[: said.start], self.request[said.end :]
@@ -100,10 +101,10 @@ class Rivals:
             "ordered_later": not is_ordered and self._has_verb(self.request[first.end :]),
         }
 
-    def _is_ruled_out(self, said: Said) -> bool:
+    def _is_ruled_out(self, said: SaidValue) -> bool:
         return any(_RULES_OUT.search(self.request[: it.start()]) for it in _places(said.words, self.request))
 
-    def _unit(self, said: Said) -> str:
+    def _unit(self, said: SaidValue) -> str:
         """What a number counts, as in "3 days", unless the tool speaks of that."""
         plural = _PLURAL.match(self.request, said.end) if said.words[-1].isdigit() else None
         own = stems_of(f"{self.tool.name} {self.slot.key} {self.slot.description}")
@@ -125,12 +126,12 @@ def rivals_in(request: str, tool: ToolSpec, arguments: Mapping[str, Any], in_wor
     slots = [it for it in slots_of(tool) if type(arguments.get(it.key)) in (str, int, float)][:_MOST_SLOTS]
     found = {it.key: said for it in slots if (said := _said(request, tool, it, arguments, in_words))}
 
-    def distance(own: Said, rival: Said) -> tuple[bool, bool, int]:
+    def distance(own: SaidValue, rival: SaidValue) -> tuple[bool, bool, int]:
         """In "from Lyon to Brest, no, to Calvi", Calvi is the rival of Brest alone."""
         leads = (words_of(request[: it.start])[-1:] for it in (own, rival))
         return next(leads) != next(leads), own.start > rival.start, abs(rival.start - own.start)
 
-    def is_nearest(own: Said, rival: Said) -> bool:
+    def is_nearest(own: SaidValue, rival: SaidValue) -> bool:
         owners = (said[0] for said in found.values() if any(it.start == rival.start for it in said[1:]))
         return min(owners, key=lambda it: distance(it, rival)) is own
 
@@ -139,20 +140,22 @@ def rivals_in(request: str, tool: ToolSpec, arguments: Mapping[str, Any], in_wor
     return [Rivals(request, tool, it, kept[it.key], len(contested) > 1) for it in contested[:_MOST_CONTESTED]]
 
 
-def said_alike(request: str, value: str, other: str) -> list[Said]:
+def said_alike(request: str, value: str, other: str) -> list[SaidValue]:
     """Both values, where they are of one sort and the request has each."""
-    said = [Said(it, place[0], *place.span()) for it in (value, other) for place in islice(_places(it, request), 1)]
+    said = [
+        SaidValue(it, place[0], *place.span()) for it in (value, other) for place in islice(_places(it, request), 1)
+    ]
     return said if len(said) == 2 and said[0].start != said[1].start and _sort(value) == _sort(other) else []
 
 
-def _said(request: str, tool: ToolSpec, slot: Slot, arguments: Mapping[str, Any], in_words: InWords) -> list[Said]:
+def _said(request: str, tool: ToolSpec, slot: Slot, arguments: Mapping[str, Any], in_words: InWords) -> list[SaidValue]:
     """The argument's own value and then its rivals, or nothing where the request does not have it."""
     value, others = arguments[slot.key], [it for key, it in arguments.items() if key != slot.key]
-    found = dict[str, Said]()
+    found = dict[str, SaidValue]()
     for words, it in {**_of_its_sort(request, tool, slot, value), **in_words(slot, value)}.items():
         for place in islice(_places(words, request), 1):
             same = value if is_same(it, value) else it
-            found[str(same).casefold()] = Said(same, place[0], *place.span())
+            found[str(same).casefold()] = SaidValue(same, place[0], *place.span())
     if (own := found.pop(str(value).casefold(), None)) is None:
         return []
     taken = " \n".join(map(str, leaves(others)))

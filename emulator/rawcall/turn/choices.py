@@ -20,7 +20,7 @@ from rawcall.turn.revision import Revision
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
 from rawcall.turn.value_evidence import ValueEvidence
-from rawcall.turn.weigher import Weigher
+from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
@@ -56,7 +56,7 @@ class Settled:
 class Choices:
     def __init__(self, runner: Runner, model: Likelihoods, evidence: Evidence, trace: Trace, settled: Settled) -> None:
         self._runner, self._plan, self._model = runner, runner.plan, model
-        self._weigher = Weigher(self._plan.settings.weights, trace)
+        self._weigher = EvidenceWeigher(self._plan.settings.weights, trace)
         self._revision = Revision(self._plan, model, self._weigher)
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
         self._evidence, self._settled = evidence, settled

@@ -5,7 +5,7 @@ A weak model fills in its parameters in the order in which the values were said,
 
 from itertools import combinations
 
-from rawcall.aids.rivals import Said, said_alike
+from rawcall.aids.rivals import SaidValue, said_alike
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import words_of
@@ -64,7 +64,7 @@ class DirectionEvidence:
             for way, explains, role in zip(ways, explained, roles, strict=True)
         ]
 
-    def _led_rightly(self, way: list[Said]) -> int:
+    def _led_rightly(self, way: list[SaidValue]) -> int:
         """How many of the values follow a word that fits their parameter."""
         leads = ([it for it in words_of(self._request[: said.start]) if it not in ("the", "my")][-1:] for said in way)
         return sum(

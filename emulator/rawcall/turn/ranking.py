@@ -7,7 +7,7 @@ from rawcall.turn.evidence import Evidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.sibling_evidence import for_siblings, siblings_of
-from rawcall.turn.weigher import Weigher
+from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 
@@ -21,7 +21,7 @@ class Ranking:
     among_siblings: float = 1.0  # the same, among its siblings
 
 
-def rank(plan: Plan, model: Likelihoods, evidence: Evidence, weigher: Weigher) -> Ranking:
+def rank(plan: Plan, model: Likelihoods, evidence: Evidence, weigher: EvidenceWeigher) -> Ranking:
     retrieval = plan.retrieval
     weigher.chances("retrieval", [Call(name, {}) for name in retrieval.features], [*retrieval.features.values()])
     tools = [tool for tool in retrieval.contenders if tool in plan.offered] or retrieval.ranked[:1]

@@ -1,10 +1,12 @@
 """Which of the values that have been proposed for a led model's draft take the place of its own."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from rawcall.aids.rivals import Rivals, rivals_in
+from rawcall.aids.weights import Features
 from rawcall.aids.words import leaves
 from rawcall.turn.direction_evidence import DirectionEvidence
 from rawcall.turn.likelihoods import Likelihoods
@@ -12,16 +14,18 @@ from rawcall.turn.pick_evidence import PickEvidence
 from rawcall.turn.plan import Plan
 from rawcall.turn.rival_evidence import for_rivals
 from rawcall.turn.value_evidence import ValueEvidence
-from rawcall.turn.weigher import Weigher
+from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_templates.dialects import CallLike
 
 _ENOUGH_TO_REPLACE = 0.5  # the chance that a rival is meant, and nothing else
 _ENOUGH_TO_SWAP = 0.7  # two values; more than that, since most pairs have no direction
+_LIKELIHOODS = ("likely", "explains", "roles")  # the features that are half of a log-probability of the model's
+_HARDLY_OBJECTS = -math.log(5) / 2
 
 
 class Revision:
-    def __init__(self, plan: Plan, model: Likelihoods, weigher: Weigher) -> None:
+    def __init__(self, plan: Plan, model: Likelihoods, weigher: EvidenceWeigher) -> None:
         self._plan, self._model, self._weigher = plan, model, weigher
         self.has_picked = False  # whether a value was taken from a list that the user chose from
 
@@ -58,22 +62,30 @@ class Revision:
         """With the entry or the values that the user has settled on, and the least chance that one is meant."""
         picks = PickEvidence(plan, self._model, call)
         if self._is_a_choice(picks.calls):
-            chances, self.has_picked = self._weigher.chances("pick", picks.calls, picks.features()), True
-            return self._weigher.amend(call, picks.calls[chances.index(max(chances))], max(chances)), max(chances)
+            self.has_picked = True
+            return self._chosen("pick", call, picks.calls, picks.features(), enough=0.0)
         least = 1.0
         for rivals in [*self._rivals(call, plan)]:
-            options, (*alone, several) = self._weighed(rivals, call, plan)
-            best = next(
-                (at for at, it in enumerate(alone) if it > _ENOUGH_TO_REPLACE and self._is_valid(options[at])), 0
-            )
-            chance = alone[best] + several
-            call, least = self._weigher.amend(call, options[best], chance), min(least, chance)
+            features = for_rivals(plan, self._model, rivals)
+            call, chance = self._chosen("rival", call, _with_each(rivals, call), features, _ENOUGH_TO_REPLACE)
+            least = min(least, chance)
         ways = DirectionEvidence(plan, self._model, call)
-        if not self._is_a_choice(ways.calls):
-            return call, least
-        chances = self._weigher.chances("direction", ways.calls, ways.features())
-        best = int(chances[1] > _ENOUGH_TO_SWAP)
-        return self._weigher.amend(call, ways.calls[best], chances[best]), min(least, chances[best])
+        if self._is_a_choice(ways.calls):
+            call, chance = self._chosen("direction", call, ways.calls, ways.features(), _ENOUGH_TO_SWAP)
+            least = min(least, chance)
+        return call, least
+
+    def _chosen(
+        self, question: str, draft: Call, options: Sequence[Call], features: Sequence[Features], enough: float
+    ) -> tuple[Call, float]:
+        """The draft, unless another option has enough of a chance and the model itself hardly objects to it."""
+        chances, own = self._weigher.chances(question, options, features), options.index(draft)
+        best = max(range(len(options)), key=chances.__getitem__)
+        gains = (features[best][it] - features[own][it] for it in _LIKELIHOODS if it in features[own])
+        if chances[best] <= enough or max(gains, default=0.0) < _HARDLY_OBJECTS or not self._is_valid(options[best]):
+            best = own
+        chance = chances[best] + sum(chances[len(options) :])  # if several calls are wanted, so is this one
+        return self._weigher.amend(draft, options[best], chance), chance
 
     def _is_a_choice(self, calls: Sequence[Call]) -> bool:
         return len(calls) > 1 and all(map(self._is_valid, calls))
@@ -85,7 +97,8 @@ class Revision:
         for first in (Call(name, it) for it in alike[:1] if name in plan.request.allowed):
             for rivals in self._rivals(first, plan):
                 if left := [it.value for it in rivals.said if str(it.value).casefold() not in used]:
-                    chance = self._weighed(rivals, first, plan)[1][-1]
+                    features = for_rivals(plan, self._model, rivals)
+                    *_, chance = self._weigher.chances("rival", _with_each(rivals, first), features)
                     yield from ((rivals.slot.key, it, chance) for it in left)
 
     def _rivals(self, call: Call, plan: Plan) -> Iterator[Rivals]:
@@ -93,11 +106,6 @@ class Revision:
         for rivals in rivals_in(plan.exchanges[-1].request, tool, call.arguments, plan.mentions.in_words):
             if all(map(self._is_valid, _with_each(rivals, call))):
                 yield rivals
-
-    def _weighed(self, rivals: Rivals, call: Call, plan: Plan) -> tuple[Sequence[Call], list[float]]:
-        """The call with each value, its own first. The last chance is that of several calls."""
-        options = _with_each(rivals, call)
-        return options, self._weigher.chances("rival", options, for_rivals(plan, self._model, rivals))
 
     def _is_valid(self, call: Call) -> bool:
         checked = self._plan.request.allowed.check(call.name, call.arguments)

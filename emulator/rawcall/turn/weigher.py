@@ -7,7 +7,7 @@ from rawcall.reply import Decision, Trace, Weighing
 from rawcall_parsers import Call
 
 
-class Weigher:
+class EvidenceWeigher:
     def __init__(self, weights: Weights, trace: Trace) -> None:
         self._weights, self._trace = weights, trace
 

@@ -47,6 +47,12 @@ def test_the_value_that_the_model_finds_meant_is_sent(meaning, calls, tool, said
     assert calls(meaning(words, draft).complete(said, tools=[tool])) == [(tool.__name__, *sent)]
 
 
+def test_signs_alone_never_replace_a_value_against_the_model(meaning, monkeypatch):
+    use_weights(monkeypatch, rival={"second_thought": 9})
+    reply = meaning("40\n", "pay(amount=40)").complete("Pay 40, sorry, 45", tools=[pay])
+    assert (reply.tool_calls, reply.text.endswith("(amount: 40)?")) == ((), True)
+
+
 def test_a_rival_contests_only_the_value_that_is_led_by_the_same_word(meaning, calls):
     emulator = meaning("c.txt\n", 'move(source="a.txt", target="b.txt")')
     reply = emulator.complete("move from a.txt to b.txt, no, to c.txt", tools=[move])
