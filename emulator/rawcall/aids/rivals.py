@@ -9,7 +9,7 @@ from typing import Any
 from rawcall.aids.literals import FILE_NAME, NAME, QUOTED, numbers_by_words
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features
-from rawcall.aids.words import leaves, stems_of, words_of
+from rawcall.aids.words import first_words, leaves, stems_of, words_of
 from rawcall_parsers.toolset import ToolSpec
 
 _LONGEST_REQUEST = 200  # characters
@@ -111,7 +111,7 @@ class Rivals:
         return plural[1] if plural and not stems_of(plural[1]) <= own else ""
 
     def _has_verb(self, text: str) -> bool:
-        return not {*words_of(self.tool.name)[:1], *words_of(self.tool.description)[:1]}.isdisjoint(words_of(text))
+        return not first_words(self.tool.name, self.tool.description).isdisjoint(words_of(text))
 
     @property
     def _gaps(self) -> list[str]:

@@ -39,6 +39,11 @@ def words_of(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text)]
 
 
+def first_words(*texts: str) -> set[str]:
+    """Those of a tool's name and description are mostly its verb."""
+    return {word for text in texts for word in words_of(text)[:1]}
+
+
 def stems_of(text: str) -> set[str]:
     """The stems of the words that carry meaning."""
     return {stem for word in words_of(clipped(text)) if word not in _COMMON for stem in _stems(word[:_LONGEST_WORD])}

@@ -34,7 +34,7 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
         match question:
             case "retrieval" | "tool" | "sibling":
                 right = [name in names for name, _ in weighing.options]
-            case "arguments":
+            case "arguments" | "pick" | "direction":
                 right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
             case "first_call" | "given" if name in names:
                 right = [True, *(_may_ask(case, name, arguments, *reason) for reason in weighing.options[1:])]
@@ -44,8 +44,6 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [False, *(True for _ in weighing.options[1:])]
             case "look" | "remark" if name in names or question in words_of(case.category):
                 right = _yes_or_no(name not in names)
-            case "pick" | "direction":
-                right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
             case "rival" if len(unserved) == len(case.expected):
                 right = _right_rivals(case, name, [arguments for _, arguments in weighing.options])
             case "topic" if case.expected:

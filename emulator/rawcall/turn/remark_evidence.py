@@ -7,11 +7,10 @@ import re
 from statistics import fmean
 
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import clipped, stems_of, words_of
+from rawcall.aids.words import clipped, first_words, stems_of, words_of
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import BRIEF, Likelihoods
 from rawcall.turn.plan import Plan
-from rawcall.turn.spelling import one_line
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.phrasing import constant, phrase
 
@@ -31,7 +30,7 @@ def for_a_remark(plan: Plan, model: Likelihoods, intents: Intents, action: ToolS
     """Empty where the message opens with the action's own verb, which spares a plain order the question."""
     request = clipped(plan.exchanges[-1].request, 4 * BRIEF)
     own, name = _QUOTATION.sub(" ", request), stems_of(action.name)
-    verbs = {*words_of(action.name)[:1], *words_of(action.description)[:1]}
+    verbs = first_words(action.name, action.description)
     clauses = [[it for it in words_of(clause) if it not in _LEAD_IN] for clause in _CLAUSE_END.split(own)]
     openers = [clause[0] in verbs for clause in clauses if clause]
     if any(openers[:1]):
@@ -58,6 +57,4 @@ def _odds_of_a_statement(plan: Plan, model: Likelihoods) -> float:
         statement, request = model.scores(asked, constant("remark", "answers"))
         return statement - request
 
-    return odds(one_line(plan, clipped(plan.exchanges[-1].request, BRIEF))) - fmean(
-        map(odds, constant("remark", "known"))
-    )
+    return odds(model.said(BRIEF)[1]) - fmean(map(odds, constant("remark", "known")))

@@ -1,4 +1,4 @@
-"""The features by which one of several actions is chosen where the message names none of them.
+"""The features by which a tool is chosen among siblings: actions that are alike, or a lookup and what may follow it.
 
 `start_pump` and `stop_pump` explain "fire it up" almost equally well, so the model also puts it into plain words.
 """

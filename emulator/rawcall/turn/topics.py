@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from rawcall.errors import ContextOverflowError
-from rawcall.reply import Decision, Trace, Weighing
+from rawcall.reply import Decision, Trace
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.choices import Settled
 from rawcall.turn.likelihoods import Likelihoods
@@ -16,6 +16,8 @@ from rawcall.turn.plan import Plan, fitted, latest_alone
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft, Review, Step
 from rawcall.turn.topic_evidence import for_a_new_topic
+from rawcall.turn.weigher import EvidenceWeigher
+from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 
 _ENOUGH = 0.5  # the chance that the message stands alone, and then that its call is right as well
@@ -90,8 +92,7 @@ class TopicPolicy:
             return None
         self._runner.use(plan)
         features = for_a_new_topic(plan, alone, Likelihoods(self._runner), tool)
-        self._trace.weighings.append(Weighing("topic", [(tool.name, {})], [features, {}]))
-        chance = plan.settings.weights.chances("topic", [features, {}])[0]
+        chance = EvidenceWeigher(plan.settings.weights, self._trace).chance("topic", Call(tool.name, {}), features)
         return _NewTopic(alone, tool, chance) if chance > _ENOUGH else None
 
     def _begin(self, plan: Plan, settled: Settled) -> Step:
