@@ -6,17 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from rawcall.aids.numerals import spelled_numbers
 from rawcall.aids.words import PLAIN_WORD, leaves
 
-_NUMBER = re.compile(r"(?<![A-Za-z0-9.^_])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15})(?:\.\d{1,15})?")
+IN_DIGITS = re.compile(r"(?<![A-Za-z0-9.^_])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15})(?:\.\d{1,15})?")
 _DECIMAL_COMMA = re.compile(r"(?<![A-Za-z0-9.,^(\[{])(\d{1,3}(?:\.\d{3}){1,4}|\d{1,12}),(\d{1,2})(?![.,]?\d)")
-_UNITS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_TEENS = "thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()  # noqa: SIM905
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
-_SPELLED = dict(zip([*_UNITS, *_TEENS, *_TENS], [*range(1, 20), *range(20, 100, 10)], strict=True))
-_NUMBER_WORDS = re.compile(
-    r"\b(?:{0})(?:[- ](?:{0}))*\b".format("|".join([*_SPELLED, "hundred", "thousand", "million"]))
-)
 _COUNTS_ONE = re.compile(r"\b(?:a|for|need|want|just|only|with|has|have|book) one\b(?! (?:of|that|in|with|on|at|to)\b)")
 _NUMBER_LIST = re.compile(r"\[-?\d[-\d., ]{0,76}\]")
 MEASURE = re.compile(r"(?<![\d.])(\d{1,15}(?:\.\d{1,15})?)[ -]?([^\W\d_]{0,32})")
@@ -73,38 +67,19 @@ def number_lists_in(text: str) -> Iterator[list[float]]:
             yield json.loads(found)
 
 
-def as_digits(word: str) -> str:
-    return str(_SPELLED.get(word, word))
-
-
 def numbers_in(text: str) -> Iterator[float]:
     """Since "3,4" may be one number or two, it gives all three."""
     yield from decimal_commas_in(text)
-    for digits in _NUMBER.findall(text):
-        yield (float if "." in digits else int)(digits.replace(",", ""))
+    yield from map(_value_of, IN_DIGITS.findall(text))
     if _COUNTS_ONE.search(text.lower()):  # elsewhere "one" is mostly a pronoun
         yield 1
-    for words in _NUMBER_WORDS.findall(text.lower()):
-        parts = re.split("[- ]", words)
-        if words != "one" and all(part in _SPELLED for part in parts):
-            yield from _joined([_SPELLED[part] for part in parts])
+    yield from (it.value for it in spelled_numbers(text))
 
 
-def numbers_by_words(text: str) -> Iterator[tuple[str, float]]:
-    """Those that are spelled in a way which leaves no doubt."""
-    for words in (*_NUMBER.findall(text), *_NUMBER_WORDS.findall(text.lower())):
-        if len(numbers := [*numbers_in(words)]) == 1:
-            yield words, numbers[0]
+def numbers_by_words(text: str) -> dict[str, float]:
+    in_digits = {digits: _value_of(digits) for digits in IN_DIGITS.findall(text)}
+    return in_digits | {text[it.start : it.end].lower(): it.value for it in spelled_numbers(text)}
 
 
-def _joined(values: list[int]) -> Iterator[int]:
-    """The words "thirty seven" are one number, and "seven thirty" two."""
-    held = 0
-    for value in values:
-        if held in range(20, 100, 10) and value < 10:
-            held += value
-            continue
-        if held:
-            yield held
-        held = value
-    yield held
+def _value_of(digits: str) -> float:
+    return float(digits.replace(",", "")) if "." in digits else int(digits.replace(",", ""))

@@ -18,7 +18,6 @@ from rawcall.aids.literals import (
     MEASURE,
     NAME,
     QUOTED,
-    as_digits,
     decimal_commas_in,
     number_lists_in,
     numbers_in,
@@ -26,6 +25,7 @@ from rawcall.aids.literals import (
     stands_in,
 )
 from rawcall.aids.measures import conversions
+from rawcall.aids.numerals import rewritten, spelled_numbers
 from rawcall.aids.records import Record, records_meant
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.thread import Thread
@@ -55,28 +55,29 @@ class Mentions:
         def text_of(among: Sequence[Message], *roles: str) -> str:
             return " \n".join(clipped(message.text) for message in among if message.role in roles)
 
-        self._request, self._proposal = clipped(request), text_of(messages[:start][-1:], "assistant")
+        self.request, self._proposal = clipped(request), text_of(messages[:start][-1:], "assistant")
         self._thread, self._messages = thread, messages[:start]
-        self._measured = f"{self._request} \n{thread.text}" if thread.is_open else self._request
+        self._measured = f"{self.request} \n{thread.text}" if thread.is_open else self.request
         self._system = text_of(messages[:4], "system")
         self._said = text_of(messages[-24:], "user", "assistant", "tool")
-        self._stems, self._user_stems = stems_of(self._request), stems_of(text_of(messages[-24:], "user"))
+        self._stems, self._user_stems = stems_of(self.request), stems_of(text_of(messages[-24:], "user"))
         self._user_words = {word[:WORD_START] for word in words_of(text_of(messages[-24:], "user"))}
         self._words = set(PLAIN_WORD.findall(f"{self._system} {self._said}".casefold()))
         self._earlier = {key: it for past in messages for call in past.tool_calls for key, it in call.arguments.items()}
-        self.lists = Lists("\n".join(it.text for it in messages[:4] if it.role == "system"), self._request)
+        self.lists = Lists("\n".join(it.text for it in messages[:4] if it.role == "system"), self.request)
         self.dates = Dates(self._system, text_of(messages[-24:], "user", "assistant"))
-        found = dict.fromkeys([*self.lists.named, *QUOTED.findall(self._request), *NAME.findall(self._request)][:32])
+        found = dict.fromkeys([*self.lists.named, *QUOTED.findall(self.request), *NAME.findall(self.request)][:32])
         texts = {text.casefold(): text for text in reversed(found)}
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
-        self._unbroken = [it for kind in (ADDRESS, FILE_NAME, JOINED) for it in kind.findall(self._request)[:8]]
+        self._unbroken = [it for kind in (ADDRESS, FILE_NAME, JOINED) for it in kind.findall(self.request)[:8]]
         self._identifiers = [*self._unbroken[:3], *IDENTIFIER.findall(self._system)[:2]]
-        self._counts = Counter(numbers_in(self._request))
+        self._counts = Counter(numbers_in(self.request))
         self._numbers = [*self._counts]
-        self._pairs = _PAIR.findall(self._request.casefold())[:8]
+        self._pairs = _PAIR.findall(self.request.casefold())[:8]
         self._comma_numbers = decimal_commas_in(self._said)[-16:]
         before = text_of(messages[:start][-24:], "user", "assistant", "tool")
-        self.is_brief = len(self._request.encode(errors="replace")) < _BRIEF
+        self.has_rivals = len(self._numbers) > 1 or len(self._texts) > 1  # so a "no" may only correct a value
+        self.is_brief = len(self.request.encode(errors="replace")) < _BRIEF
         self.was_asked = self._proposal.rstrip().endswith(("?", "？"))
         self.has_new_value = any(not stands_in(before, it) for it in (*self._numbers[:16], *self._texts))
 
@@ -84,9 +85,11 @@ class Mentions:
         """Whether the request has a value that these calls leave unused, or another choice for one of their keys."""
         used = " ".join(str(leaf) for call in calls for leaf in leaves(dict(call.arguments)))
         numbers = {number * scale for number in numbers_in(used) for scale in (1, 100)}
-        slots = (
+        slots = [
             it for call in calls if call.name in tools for it in slots_of(tools[call.name]) if it.key in call.arguments
-        )
+        ]
+        amounts = (it for slot in slots[:_MOST_COMPARED] for it in conversions(self.request, slot).values())
+        numbers |= {part for it in amounts if abs(it.value) in numbers for part in it.parts}
         spare, words = self._stems - stems_of(used), set(PLAIN_WORD.findall(used.casefold()))
         return (
             any(number not in numbers for number in self._numbers)
@@ -98,12 +101,12 @@ class Mentions:
     def are_copied(self, arguments: Mapping[str, Any], tool: ToolSpec) -> bool:
         """Whether every parameter has a value of its own from the request, which is no word of the tool's name."""
         if any(
-            it.date_format or conversions(self._request, it) or it.lacks_region(arguments.get(it.key))
+            it.date_format or conversions(self.request, it) or it.lacks_region(arguments.get(it.key))
             for it in slots_of(tool)
         ):
             return False
         values = [arguments.get(key) for key in tool.parameters["properties"]]
-        own = [it for at, it in enumerate(values) if stands_in(self._request, it) and not repeats(it, values[:at])]
+        own = [it for at, it in enumerate(values) if stands_in(self.request, it) and not repeats(it, values[:at])]
         return bool(own) and own == values and not stems_of(str(own)) & stems_of(tool.name) and not self.lists.named
 
     def stands_out(self, value: Any) -> bool:
@@ -129,7 +132,7 @@ class Mentions:
             return []
         found = [it for it in drafted.values() if type(it) in kinds and self.is_said(it)][:_MOST_MENTIONS]
         if slot.kind == "text":
-            found += re.findall(rf"(?i)\b(?:the|my|our) ([\w-]{{1,40}}) {re.escape(slot.label)}\b", self._request)[:1]
+            found += re.findall(rf"(?i)\b(?:the|my|our) ([\w-]{{1,40}}) {re.escape(slot.label)}\b", self.request)[:1]
         if slot.is_list_of_texts and not drafted.get(slot.key):
             found += [[it] for it in self._unbroken[:_MOST_MENTIONS]]
         return found
@@ -146,7 +149,7 @@ class Mentions:
         """Of the latest result before the request, those that the conversation is about."""
         recent = self._messages[-_LATEST_MESSAGES:]
         said = [clipped(it.text) for it in recent if it.role in ("user", "assistant")]
-        return records_meant([it.text for it in recent if it.role == "tool"][-1:], [*said, self._request])
+        return records_meant([it.text for it in recent if it.role == "tool"][-1:], [*said, self.request])
 
     @cached_property
     def _thread_texts(self) -> list[str]:
@@ -156,25 +159,27 @@ class Mentions:
 
     def in_words(self, slot: Slot, drafted: Any) -> dict[str, Any]:
         """From the words of a date or a measure to the value that they stand for."""
-        measures = {words: value for words, (_, value) in conversions(self._measured, slot).items()}
+        measures = {words: it.value for words, it in conversions(self._measured, slot).items()}
         return self.dates.candidates(slot, drafted) | measures
 
     def is_in_words(self, slot: Slot, value: Any) -> bool:
-        return self.dates.is_said(slot, value) or any(
-            value == it for _, it in conversions(self._measured, slot).values()
-        )
+        return self.dates.is_said(slot, value) or value in [
+            it.value for it in conversions(self._measured, slot).values()
+        ]
 
     def is_begun_by(self, slot: Slot, value: Any, drafted: Any) -> bool:
         """Whether the draft is a piece of this date or has its words, or is this measure before it is converted."""
         words = [text for text, it in self.dates.candidates(slot).items() if it == value and slot.date_format]
         is_piece = isinstance(drafted, str) and (drafted in str(value) or any(repeats(drafted, [it]) for it in words))
-        return is_piece or (drafted, value) in conversions(self._measured, slot).values()
+        return is_piece or any(
+            it.value == value and drafted in it.parts for it in conversions(self._measured, slot).values()
+        )
 
     def item_candidates(self, slot: Slot, drafted: Any) -> list[list[Any]]:
         """For a list: the drafted items that were touched on with the choices that were said, and the request's own."""
         kept = [it for it in drafted if self._touches_on(it)] if isinstance(drafted, list) else []
         kept += [it for it in slot.item_choices if it not in kept and self.is_asked_for(it, ())]
-        return [items for items in (kept, *islice(number_lists_in(self._request), _MOST_MENTIONS)) if items]
+        return [items for items in (kept, *islice(number_lists_in(self.request), _MOST_MENTIONS)) if items]
 
     def _touches_on(self, item: Any) -> bool:
         return self.is_said(item) or self._is_scaled(item) or bool(stems_of(str(item)) & self._user_stems)
@@ -184,7 +189,7 @@ class Mentions:
         is_longer = (
             isinstance(value, str) and isinstance(drafted, str) and value.startswith((f"{drafted} ", f"{drafted},"))
         )
-        return is_longer and value in self._request and bool(_WHOLE_NAME.fullmatch(value))
+        return is_longer and value in self.request and bool(_WHOLE_NAME.fullmatch(value))
 
     def adds_region(self, slot: Slot, value: Any) -> bool:
         """Whether the value is a place that was said, with the state or country that its parameter asks for."""
@@ -201,16 +206,16 @@ class Mentions:
         return any(word[:WORD_START] in self._user_words for word in words_of(slot.key) if len(word) > 3)
 
     def _completions(self, slot: Slot, drafted: Any) -> list[str]:
-        start = self._request.find(drafted) if slot.kind == "text" and isinstance(drafted, str) else -1
+        start = self.request.find(drafted) if slot.kind == "text" and isinstance(drafted, str) else -1
         pattern = _WHOLE_NAME if _ASKS_FOR_REGION.search(slot.description) else _CAPITALISED
-        found = pattern.match(self._request, start) if start >= 0 else None
+        found = pattern.match(self.request, start) if start >= 0 else None
         return [found[0]] if found and self.completes(found[0], drafted) else []
 
     def by_units(self, arguments: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
         """The arguments with each number under the key that its unit names, as "5 minutes" does `minutes`."""
         named = {_starts_of(key): key for key in keys if stems_of(key)}
         places = defaultdict[str, set[str | None]](set)
-        for digits, word in MEASURE.findall(self._request):
+        for digits, word in MEASURE.findall(self.request):
             places[digits].add(named.get(_starts_of(word)))
         kept, moved = {}, {}
         for key, value in arguments.items():
@@ -236,7 +241,7 @@ class Mentions:
     def is_asked_for(self, value: Any, results: Sequence[str]) -> bool:
         """Whether the request has the value, if not in this spelling, or one of these results does."""
         stems = stems_of(value) if isinstance(value, str) else set()
-        as_it_is = stands_in(" \n".join([self._request, *map(clipped, results[-8:])]), value)
+        as_it_is = stands_in(" \n".join([self.request, *map(clipped, results[-8:])]), value)
         return as_it_is or self._is_scaled(value) or (bool(stems) and stems <= self._stems)
 
     def signs(self, slot: Slot, value: Any) -> Features:
@@ -247,21 +252,19 @@ class Mentions:
         words, measures = PLAIN_WORD.findall(str(value).casefold())[:16], conversions(self._measured, slot).values()
         return {
             "said": self.is_said(value) or self._is_scaled(value) or self.is_in_words(slot, value),
-            "converted": any(value == it for _, it in measures),
-            "unconverted": any(value == said != it for said, it in measures),
+            "converted": any(value == it.value for it in measures),
+            "unconverted": any(value in it.parts and value != it.value for it in measures),
             "unbroken": any(value in (it, [it]) for it in self._unbroken),
             "outnamed": any(it != value and is_within(str(value), it) for it in self._named_choices(slot)),
             "cut_out": isinstance(value, str) and self._is_cut_out(value),
             "key_said": self.speaks_of(slot) and slot.kind != "flag",
-            "fresh": stands_in(self._request, value) or self.lists.is_named(value) or bool(stems & self._stems),
+            "fresh": stands_in(self.request, value) or self.lists.is_named(value) or bool(stems & self._stems),
             "proposed": stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
             "in_system": stands_in(self._system, value),
             "grounded": sum(word in self._words for word in words) / max(len(words), 1),
             "named": len(stems & self._user_stems) / max(len(stems), 1),
             "earlier": value == self._earlier.get(slot.key),
-            "renews": slot.key in self._earlier
-            and value != self._earlier[slot.key]
-            and stands_in(self._request, value),
+            "renews": slot.key in self._earlier and value != self._earlier[slot.key] and stands_in(self.request, value),
             "listed_unsaid": self.lists.has(value) and not slot.choices and not self.is_said(value),
             **self.lists.signs(slot, value),
             **self._thread.signs(slot, value),
@@ -278,17 +281,17 @@ class Mentions:
         return type(value) in (int, float) and 0 < self._counts[value] <= others.count(value)
 
     def _named_choices(self, slot: Slot) -> list[str]:
-        return [it for it in slot.choices[:_MOST_COMPARED] if isinstance(it, str) and is_within(it, self._request)]
+        return [it for it in slot.choices[:_MOST_COMPARED] if isinstance(it, str) and is_within(it, self.request)]
 
     def _is_cut_out(self, value: str) -> bool:
         """As "pdf" is from "plan.pdf"."""
         alone = rf"(?<![\w./@-]){re.escape(value)}(?![\w@/-]|\.\w)"
-        return any(value in it != value for it in self._unbroken) and not re.search(alone, self._request)
+        return any(value in it != value for it in self._unbroken) and not re.search(alone, self.request)
 
     def denies(self, words: str) -> bool:
         """Whether a "not" stands shortly before one of the words, in its clause."""
         key = {word[:WORD_START] for word in words_of(words) if len(word) > 3}
-        clauses = map(words_of, re.split("[,.;?!] ", self._request))
+        clauses = map(words_of, re.split("[,.;?!] ", self.request))
         places = ((said, at) for said in clauses for at, word in enumerate(said) if word[:WORD_START] in key)
         return any(_DENIALS.intersection(said[max(at - _NEARBY - 1, 0) : at]) for said, at in places)
 
@@ -298,7 +301,8 @@ class Mentions:
 
     def _stems_beside(self, words: list[str]) -> set[str]:
         """Of what the request says just before and after these words, as in "directed by Agnès Varda"."""
-        said, size = [*map(as_digits, PLAIN_WORD.findall(self._request.casefold()))], len(words)
+        text = rewritten(self.request, ((it, f" {it.value} ") for it in spelled_numbers(self.request)))
+        said, size = PLAIN_WORD.findall(text.casefold()), len(words)
         places = [at for at in range(len(said)) if words and said[at : at + size] == words][:_MOST_MENTIONS]
         beside = (said[max(at - _NEARBY, 0) : at] + said[at + size : at + size + _NEARBY] for at in places)
         return stems_of(" ".join(word for run in beside for word in run))

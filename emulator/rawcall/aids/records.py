@@ -11,7 +11,7 @@ from rawcall.aids.words import clipped, spaced, words_of
 Record = dict[str, str]  # each fact by its label
 
 _LONGEST_RESULT = 20_000  # characters
-_MOST_RECORDS, _MOST_FACTS, _DEEPEST = 32, 24, 4
+_MOST_RECORDS, _LONGEST_LIST, _MOST_FACTS, _DEEPEST = 32, 200, 24, 4
 _PLACES = {
     0: "first|1st|former|top|(?:number|no.|option|#) ?(?:1|one)",
     1: "second|2nd|(?:number|no.|option|#) ?(?:2|two)",
@@ -41,6 +41,12 @@ def records_listed(result: str, said: Sequence[str]) -> list[Record]:
     records = _records(parsed(result))
     named = _named_last(records, said) if len(records) <= _MOST_RECORDS else []
     return named if len(named) == 1 or 0 < len(named) < len(records) - 1 else records
+
+
+def records_of_a_list(result: str) -> list[Record]:
+    """The entries of the one list of objects that a result is or holds, without the facts around it."""
+    lists = [*_lists_in(parsed(result), 0)]
+    return _records(lists[0]) if len(lists) == 1 and len(lists[0]) <= _LONGEST_LIST else []
 
 
 def places_named(text: str, count: int) -> set[int]:
@@ -74,8 +80,15 @@ def _records(value: Any) -> list[Record]:
         return [dict(_facts(item)) for item in value if isinstance(item, dict)]
     if not isinstance(value, dict):
         return []
-    own, inner = dict(_facts(value)), [it for item in value.values() if isinstance(item, list) for it in _records(item)]
+    own, inner = dict(_facts(value)), [it for items in _lists_in(value, 0) for it in _records(items)]
     return [own | record for record in inner[: _MOST_RECORDS + 1]] or [own]
+
+
+def _lists_in(value: Any, depth: int) -> Iterator[list[Any]]:
+    if isinstance(value, list) and any(isinstance(it, dict) for it in value):
+        yield value
+    elif isinstance(value, dict) and depth < _DEEPEST:
+        yield from (items for item in value.values() for items in _lists_in(item, depth + 1))
 
 
 def _facts(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:

@@ -159,8 +159,14 @@ def _said(request: str, tool: ToolSpec, slot: Slot, arguments: Mapping[str, Any]
     if (own := found.pop(str(value).casefold(), None)) is None:
         return []
     taken = " \n".join(map(str, leaves(others)))
-    unused = (it for it in found.values() if not any(_places(it.words, taken)) and it.value not in others)
+    whole = (it for it in found.values() if not any(_is_inside(it, other) for other in found.values()))
+    unused = (it for it in whole if not any(_places(it.words, taken)) and it.value not in others)
     return [own, *[it for it in unused if it.end <= own.start or it.start >= own.end][-_MOST_RIVALS:]]
+
+
+def _is_inside(said: SaidValue, other: SaidValue) -> bool:
+    """As 50 is in "12 dollars and 50 cents"."""
+    return said is not other and not isinstance(said.value, str) and other.start <= said.start < said.end <= other.end
 
 
 def _of_its_sort(request: str, tool: ToolSpec, slot: Slot, value: Any) -> dict[str, Any]:
@@ -170,7 +176,7 @@ def _of_its_sort(request: str, tool: ToolSpec, slot: Slot, value: Any) -> dict[s
     if slot.is_date:
         return {}
     if not isinstance(value, str):
-        return dict(numbers_by_words(request))
+        return numbers_by_words(request)
     own = next(_places(value, request), None)
     if own is None:
         return {}

@@ -1,8 +1,7 @@
 """A tool's parameters, as the lines of a form."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rawcall.aids.words import stems_of, words_of
@@ -16,6 +15,7 @@ _TIME_FORMAT = re.compile(r"\bHH:MM(:SS)?\b", re.IGNORECASE)
 _MORE_THAN_A_TIME = re.compile(r"YY|\b(?:DD|12.h|duration)|AM/PM|HH:MM(?::SS)?(?: [AP]M| to | ?- ?H)", re.IGNORECASE)
 _MOMENT_FORMAT = re.compile(r"\bYYYY-MM-DD([T ])HH:MM(:SS)?", re.IGNORECASE)
 _ENDS_WITH_THE_TIME = re.compile(r"HH:MM(?::SS)?+(?![Z+±]|[.-]\w)", re.IGNORECASE)
+_IDENTIFIERS = ("id", "no", "number", "code", "ref", "reference", "key", "uuid", "sku")
 _NAMES_ISO = re.compile(r"\bISO\b")
 
 
@@ -29,7 +29,7 @@ class Slot:
     has_format: bool  # so the user's own words are no candidate for it
     date_format: str  # for strftime, where the parameter asks for a day or a time in some format
     item_choices: list[Any]  # where it is a list
-    key_endings: Collection[str]  # the last words of all the tool's keys
+    key_endings: frozenset[str]  # the last words of all the tool's keys
     is_list_of_texts: bool
 
     @property
@@ -40,6 +40,10 @@ class Slot:
     def kind(self) -> str:
         named = {"boolean": "flag", "string": "text", "integer": "number", "number": "number"}
         return "choice" if self.choices else next((named[it] for it in named if it in self.types), "other")
+
+    @property
+    def is_an_id(self) -> bool:
+        return self.label.rpartition(" ")[2] in _IDENTIFIERS
 
     @property
     def is_date(self) -> bool:
@@ -64,6 +68,10 @@ class Slot:
     def wants_region(self) -> bool:
         """As "The city and state" does."""
         return self.kind == "text" and bool(_NAMES_A_REGION.search(self.description))
+
+    def described_by(self, text: str) -> "Slot":
+        """As it would be with this description, which may name a format."""
+        return replace(self, description=text, date_format=_date_format(self.key, text, set()))
 
     def own_stems(self, choice: Any) -> set[str]:
         """Those that tell a choice from the others, as "red" does in "red wine" and "white wine"."""

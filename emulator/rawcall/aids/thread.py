@@ -9,6 +9,7 @@ from typing import Any
 
 from rawcall.aids.literals import stands_in
 from rawcall.aids.slots import Slot
+from rawcall.aids.stances import consent_in
 from rawcall.aids.weights import Features
 from rawcall.aids.words import stems_of
 from rawcall_parsers.toolset import ToolSpec
@@ -42,6 +43,7 @@ class Thread:
         last = [it for it in messages[:start][-1:] if it.role == "assistant"]
         self.last_words = "".join(it.text[-_LONGEST:] for it in last)
         self.question = " ".join(filter(_is_question, _SENTENCE_END.split(self.last_words)))
+        self.consent = consent_in(request, self.last_words)
         self.earlier = messages[self.start : start] or (last if self.question and len(request) <= _LONGEST else [])
         self.opening = messages[self.start].text if self.start < start else ""  # the user's first words in it
         self._given = " \n".join(it.text for it in self.earlier if it.role == "user")

@@ -15,6 +15,7 @@ from rawcall.reply import Weighing
 from rawcall.turn.evidence import NO_ORDERS
 
 _LACKS_A_VALUE = "missing"  # a reason against a call
+_NO_ENTRY = "blocked"  # a word of a category in which no one entry of a result fits the request
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
 
@@ -34,6 +35,8 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
         match question:
             case "retrieval" | "tool" | "sibling":
                 right = [name in names for name, _ in weighing.options]
+            case "pick" if len(weighing.features) > len(weighing.options):
+                right = _right_entries(case, name, [arguments for _, arguments in weighing.options])
             case "arguments" | "pick" | "direction":
                 right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
             case "first_call" | "given" if name in names:
@@ -48,7 +51,7 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = _right_rivals(case, name, [arguments for _, arguments in weighing.options])
             case "topic" if case.expected:
                 right = _yes_or_no(name in names and not _needs_earlier_values(case))
-            case "next_call":
+            case "next_call" if _NO_ENTRY not in words_of(case.category):
                 right = _yes_or_no(name in names)
             case "confidence":
                 served = _served(case, unserved, name, arguments)
@@ -110,6 +113,21 @@ def _right_rivals(case: Case, name: str, options: Sequence[Mapping[str, Any]]) -
     due = [any(is_right_value(option, key, it, case.any_text) for it in wanted) for option in options]
     several = sum(due) > 1 and len(wanted) > 1
     return [*(it and not several for it in due), several]
+
+
+def _right_entries(case: Case, name: str, options: Sequence[Mapping[str, Any]]) -> list[bool]:
+    """Each entry, and then none. A call that is not due for some other reason teaches nothing here."""
+    if not (wanted := [call[name] for call in case.expected if name in call]):
+        return [False] * len(options) + [_NO_ENTRY in words_of(case.category)]
+    keys = [
+        key
+        for key, value in options[0].items()
+        if not stands_in(case.request, value) and all(it[key] != value for it in options[1:])
+    ][:1]
+    due = [
+        any(all(is_right_value(option, key, it, case.any_text) for key in keys) for it in wanted) for option in options
+    ]
+    return [*due, not any(due)]
 
 
 def _yes_or_no(yes: bool) -> list[bool]:

@@ -8,11 +8,14 @@ from functools import cached_property
 from typing import Any
 
 from rawcall.aids.literals import spans_of
+from rawcall.aids.measures import with_amounts_explained
+from rawcall.aids.records import Record
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.thread import without_questions
 from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.grammar.nodes import Json, series
+from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import escaped, one_line
@@ -45,18 +48,20 @@ class FormLine:
 
 
 class ArgumentForm:
-    def __init__(self, runner: Runner, plan: Plan, tool: ToolSpec, only_looks_up: bool) -> None:
-        self._tool = tool
+    def __init__(self, runner: Runner, plan: Plan, tool: ToolSpec, only_looks_up: bool, pick: Pick | None) -> None:
+        self._tool, self._pick = tool, pick
         self._runner, self._plan, self._mentions, self._only_looks_up = runner, plan, plan.mentions, only_looks_up
 
     def lines(self, draft: Call) -> list[FormLine]:
         """There are none where the model cannot be shown the whole request, since it would judge blindly."""
         tool, lines = self._tool, list[FormLine]()
         slots = [it for it in slots_of(tool) if len(_spelled(draft.arguments.get(it.key))) <= _LONGEST_VALUE]
+        slots = [it for it in slots if not (self._pick and it.key in self._pick.keys)]
         asked = sorted(slots, key=lambda it: it.key not in draft.arguments)[: _MOST_SLOTS if self._shown else 0]
         slots = [slot for slot in slots if slot in asked]
         system = " ".join(message.text for message in self._plan.request.messages[:4] if message.role == "system")
-        prompt = self._form(clipped(system, _LONGEST_SYSTEM), self._shown)
+        said = [(it, with_amounts_explained(text, slots) if it == "user" else text) for it, text in self._shown]
+        prompt = self._form(clipped(system, _LONGEST_SYSTEM), said)
 
         def is_own(value: Any) -> bool:
             """A word of the tool's name is no value: "Publish it" does not say what to publish."""
@@ -82,9 +87,9 @@ class ArgumentForm:
         return lines
 
     def _answers(self, slot: Slot, values: Sequence[Any]) -> list[tuple[str, Any]]:
-        """Each value with its spelling. A date or a measure stands in the words in which it was said."""
+        """Each value with its spelling. A date stands in the words in which it was said."""
         dates = self._mentions.in_words(slot, drafted=values[0])
-        words = {value: text for text, value in dates.items()}
+        words = {value: text if slot.is_date else value for text, value in dates.items()}
         return [
             (escaped(self._plan, _spelled(words[value])) if value in dates.values() else spelling, value)
             for spelling, value in self._by_spelling([*values, *words]).items()
@@ -177,6 +182,8 @@ class ArgumentForm:
         shown: list[tuple[str, str]] = []
         records = self._records_with_ids()
         for index, message in reversed([*enumerate(plan.request.messages)]):
+            if self._pick and index > start and message.role != "user":
+                continue
             filled = (call.arguments.items() for call in message.tool_calls)
             texts = [("call", ", ".join(" ".join(words_of(k)) + _spelled(v)[:-1] for k, v in it)) for it in filled]
             if message.role in ("user", "assistant"):
@@ -185,6 +192,8 @@ class ArgumentForm:
                 texts.append(("tool", message.text[:_LONGEST_RESULT]))
             elif message.role == "tool" and records:
                 texts, records = [("tool", it) for it in records], []
+            if self._pick and index == start:  # after the request, its old values would pass for the new ones
+                texts.insert(0, ("tool", _in_a_line(self._pick.entry)[:_LONGEST_RESULT]))
             if sum(len(text) for _, text in (*texts, *shown)) > _LONGEST_CONVERSATION:
                 return shown if index < start else []
             shown[:0] = [(speaker, one_line(plan, text)) for speaker, text in texts if text.strip()]
@@ -195,8 +204,11 @@ class ArgumentForm:
         spoken = " ".join(clipped(it.text) for it in self._plan.request.messages[-12:] if it.role != "tool")
         unsaid = [it for slot in slots_of(self._tool) for it in self._mentions.from_results(slot) if it not in spoken]
         records = [it for it in self._mentions.records if any(value in it.values() for value in unsaid)]
-        facts = (", ".join(label + _spelled(fact)[:-1] for label, fact in it.items()) for it in records)
-        return [it[: _LONGEST_RESULT // len(records)] for it in facts]
+        return [_in_a_line(it)[: _LONGEST_RESULT // len(records)] for it in records]
+
+
+def _in_a_line(record: Record) -> str:
+    return ", ".join(label + _spelled(fact)[:-1] for label, fact in record.items())
 
 
 def _spelled(value: Any) -> str:

@@ -6,8 +6,10 @@ from dataclasses import replace
 from itertools import islice
 from math import inf
 
+from rawcall.aids.entries import can_be_fed
 from rawcall.aids.languages import line_in_language_of
 from rawcall.aids.parts import Part, may_hold_several
+from rawcall.aids.records import records_of_a_list
 from rawcall.aids.slots import slots_of
 from rawcall.aids.thread import has_a_question, purpose_of
 from rawcall.aids.words import clipped, words_of
@@ -18,6 +20,7 @@ from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import identity
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
 from rawcall.turn.report import plan_for_a_report
@@ -96,9 +99,12 @@ class AssistPolicy:
         for tools in self._later_proposals(draft) if self._choices.made else self._first_proposals():
             if _names(tools) in self._given_up:
                 continue
+            if self._choices.to_choose:
+                break
             if not any(map(self._choices.is_only_mentioned, tools)):
                 return Review(commit, self._call_step(tools))
             self._given_up.add(_names(tools))
+        commit = commit if self._sent else self._choices.mend()
         return Review(commit) if self._sent else self._without_a_call()
 
     def _shorter_step(self, step: Step, draft: Draft) -> Step | None:
@@ -168,16 +174,28 @@ class AssistPolicy:
     def _tools_left(self, odds_of_another: float) -> Iterator[ToolSpec]:
         """Those not yet tried, then those that failed, then those that may be needed once more."""
         done, request = self._choices.done, self._plan.request
+        if self._choices.has_entries_left:
+            yield request.allowed[self._sent[-1].name]
         tried = dict.fromkeys(call.name for call in self._choices.made)
         failed = [tool for tool in self._wanted if tool.name in tried.keys() - {call.name for call in done}]
         lacking = [provider for tool in failed for provider in self._plan.retrieval.providers(tool)]
-        yield from (tool for tool in (*lacking, *self._wanted) if tool.name not in tried)
+        for tool in (*lacking, *self._wanted[:1], *self._fed_by_a_list(), *self._wanted[1:]):
+            if tool.name not in tried:
+                yield tool
         if done and not self._sent:
             yield from failed
         has_more = may_hold_several(self._exchange.request) and self._mentions.left_by(done, request.tools)
         goes_on = odds_of_another > (0 if self._sent else _WORTH_A_STEP)
         if done and (has_more or goes_on or self._choices.has_values_left):
             yield from (request.allowed[name] for name in tried if name in request.allowed)
+
+    def _fed_by_a_list(self) -> list[ToolSpec]:
+        """The likeliest tool that takes the id of an entry which has just been looked up."""
+        past, tools = self._exchange.past_calls, self._plan.request.tools
+        if self._sent or not self._wanted or self._wanted[0].name not in [it.call.name for it in past[-1:]]:
+            return []
+        entries = records_of_a_list(past[-1].result) if self._model.of_acting(tools[past[-1].call.name]) <= 0 else []
+        return [tool for tool in self._choices.runners_up if can_be_fed(tool, entries)][:1]
 
     def _odds_of_another(self, latest: Draft) -> float:
         if not self._sent:
@@ -201,6 +219,8 @@ class AssistPolicy:
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
         if self._runner.plan.joins_thread:  # an answer goes on with the conversation as it is
             self._runner.use(replace(self._runner.plan, joins_thread=False))
+        if (pick := self._choices.to_choose) and request.answer is None:
+            return Review(next=self._which_one(pick))
         if self._choices.missing and request.answer is None:
             return Review(next=self._question(self._choices.missing))
         if (action := self._choices.maybe_wanted) and request.answer is None:
@@ -239,11 +259,16 @@ class AssistPolicy:
         prompt = phrase("question", request=request, topic=wanted)
         return Step("line", prompt=prompt, wording=line_in_language_of(self._said, "for_a_value", topic[:300]))
 
+    def _which_one(self, pick: Pick) -> Step:
+        question = line_in_language_of(self._said, "to_choose", purpose_of(self._plan.request.tools[pick.call.name]))
+        return Step("line", wording="\n".join([question, *(f"{at}. {it}" for at, it in enumerate(pick.choices, 1))]))
+
     def _whether_it_is_wanted(self, call: Call) -> Step:
         """Left to answer what may be an order, a weak model says that it has done it."""
         values = (f"{key}: {json.dumps(it, ensure_ascii=False)}" for key, it in call.arguments.items())
         details = f" ({', '.join(values)})" if call.arguments else ""
-        topic = purpose_of(self._plan.request.tools[call.name]) + details
+        entry = f" [{words}]" if (words := self._choices.entry_of(call)) else ""
+        topic = purpose_of(self._plan.request.tools[call.name]) + details + entry
         kind = "to_repeat" if any(it.has_done(call) for it in self._plan.exchanges) else "to_confirm"
         return Step("line", wording=line_in_language_of(self._said, kind, topic))
 

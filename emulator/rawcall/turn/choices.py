@@ -10,10 +10,13 @@ from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
+from rawcall.turn.confidence_evidence import for_confidence
 from rawcall.turn.evidence import NO_ORDERS, Evidence
 from rawcall.turn.exchanges import identity
 from rawcall.turn.given_evidence import GivenEvidence
 from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.mending import mended
+from rawcall.turn.picking import Pick
 from rawcall.turn.ranking import rank
 from rawcall.turn.repeats import is_worth_repeating
 from rawcall.turn.revision import Revision
@@ -73,6 +76,9 @@ class Choices:
         self.is_unrelated = False  # whether the request is surely beside every tool that was tried
         self.missing = ""  # what to ask the user for
         self.maybe_wanted: Call | None = None  # a withheld action that the message may well have ordered
+        self.pick: Pick | None = None  # the latest draft's
+        self.has_entries_left = False  # the request wants the latest call for further entries of a list
+        self.to_choose: Pick | None = None  # one that was withheld, since it may be for the wrong entry
         self.awaits_a_yes = False  # only the user can clear that up, and no lookup
 
     @property
@@ -83,7 +89,11 @@ class Choices:
     @property
     def done(self) -> list[CallLike]:
         """Those of them that serve the request. One that failed serves nothing."""
-        return [*(past.call for past in self._exchange.past_calls if not past.tries_allowed), *self.sent]
+        return [*(past.call for past in self._exchange.past_calls if past.has_served), *self.sent]
+
+    @property
+    def _has_acted(self) -> bool:
+        return any(map(self._acts, self.made))
 
     @property
     def has_values_left(self) -> bool:
@@ -91,6 +101,10 @@ class Choices:
         names = dict.fromkeys(it.name for it in self.done)
         left = (self._revision.values_left(self.done, name, self._plan) for name in names)
         return any(chance > 0.5 for *_, chance in chain.from_iterable(left))
+
+    def entry_of(self, call: Call) -> str:
+        """In words, if it is for an entry of a list. The user may never have seen its id."""
+        return self._revision.picked.get(call.name, "")
 
     def finishes(self, call: Call) -> bool:
         return any(tool.name == call.name for tool in self._plan.retrieval.finishers)
@@ -114,6 +128,8 @@ class Choices:
         reasons = self._evidence.against_an_order(tool)
         due, *against = self._chances_with(reasons)
         if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
+            if self.made and due <= self._enough(tool):
+                self._unclear.add(tool.name)
             if self._model.of_acting(tool) <= 0 or self._plan.thread.has_proposed(tool):
                 return False
             if tool.name not in self._only_touched_on:
@@ -127,7 +143,9 @@ class Choices:
         if (chance := self._weigher.chance("look", call, features)) > _MAY_ONLY_LOOK:
             self._unclear.add(action.name)
         is_served_by_a_lookup = chance > 0.5 and features["has_lookup"]
-        if not (is_served_by_a_lookup or (self.made and chance > _MAY_ONLY_LOOK)):
+        if not (
+            is_served_by_a_lookup or (chance > (_MAY_ONLY_LOOK if self._has_acted or self.sent else 0.5) and self.made)
+        ):
             return False
         self.objection = self.objection or "question"
         return not self._weigher.decide(call, False, "the message only asks to see something", 1 - chance)
@@ -138,7 +156,7 @@ class Choices:
         chance = self._weigher.chance("remark", call, features) if features else 0.0
         if chance > _MAY_ONLY_REMARK:
             self._unclear.add(action.name)
-        if chance <= (_MAY_ONLY_REMARK if any(map(self._acts, self.made)) else _BEYOND_DOUBT):
+        if chance <= (_MAY_ONLY_REMARK if self._has_acted else _BEYOND_DOUBT):
             return False
         is_about_a_text = features["only_quoted"] or features["named_in_quote"]
         self.is_unrelated = bool(is_about_a_text) and not self.objection
@@ -152,8 +170,11 @@ class Choices:
         """The draft's first call with its confidence, or nothing where it is withheld."""
         written, plan = draft.calls[0], agenda.plan or self._plan
         call = self._revision.with_units_checked(written) if self._aids.arguments else written
+        may_pick = self._aids.arguments and not self.finishes(call)
+        pick = self.pick = self._revision.with_its_entry(call, plan, self.done) if may_pick else None
+        call, self._chances["entry"] = (pick.call, pick.chance) if pick else (call, 1.0)
         draft, meant = replace(draft, calls=[call]), 1.0
-        evidence_for = partial(ValueEvidence, self._runner, plan, self._model, self._evidence.in_thread)
+        evidence_for = partial(ValueEvidence, self._runner, plan, self._model, self._evidence.in_thread, pick)
         values = evidence_for(draft)
         # A later call of one tool follows the form of the first, which has been looked at already.
         is_first = all(it.name != call.name for it in (agenda.calls if agenda.plan else self.sent))
@@ -167,19 +188,42 @@ class Choices:
         due = (
             weigher.decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
         )
-        sure = due and weigher.chance("confidence", call, self._evidence.for_confidence(call, draft, self._chances))
-        if not due or (not required and self._needs_a_yes(call, sure, meant)):
+        signs = partial(for_confidence, self._plan, self._model, call, draft, self._chances, values, self.made)
+        sure = due and weigher.chance("confidence", call, signs())
+        if not due or (not required and (self._needs_a_choice(call) or self._needs_a_yes(call, sure, meant))):
             self.withheld.append(call)
             return []
         self.sent.append(call)
+        self.has_entries_left = pick is not None and pick.has_more
         self._amended += [written] * (call != written)
         return [(call, sure)]
+
+    def mend(self) -> list[tuple[Call, float]]:
+        """A refused call once more, as its error asks. An action whose value changes by more than spelling needs a yes."""
+        if not self._aids.arguments or not (found := mended(self._plan, self._model)):
+            return []
+        if self._acts(found.call) and not found.is_same_value:
+            self.maybe_wanted = found.call
+            self._weigher.decide(found.call, False, "the error offers a value that the user did not give")
+            return []
+        self._weigher.decide(found.call, True, "the error says how to write a value")
+        self.sent.append(found.call)
+        return [(found.call, self._weigher.chance("confidence", found.call, {"mended": 1.0}))]
+
+    def _needs_a_choice(self, call: Call) -> bool:
+        """Whether only the user can say which entry of a list is meant."""
+        if not (pick := self.pick) or not self._asks_whether or self._plan.request.mode != "auto":
+            return False
+        if pick.chance >= _SURELY_MEANT if self._acts(call) else pick.doubt < _SURELY_MEANT:
+            return False
+        self.to_choose = self.to_choose or pick
+        return not self._weigher.decide(call, False, "it is not clear which entry is meant", pick.chance)
 
     def _needs_a_yes(self, call: Call, confidence: float, meant: float) -> bool:
         """A request's first action is put to the user if it, or one of its values, may well not be the one meant."""
         plan, tool = self._plan, self._plan.request.tools[call.name]
         may_ask = self._asks_whether and plan.request.mode == "auto"
-        if not may_ask or not self._acts(call) or any(map(self._acts, self.made)):
+        if not may_ask or not self._acts(call) or self._has_acted:
             return False
         is_unclear = call.name in self._unclear or meant < _SURELY_MEANT
         if not (is_unclear or (len(plan.exchanges) > 1 and self._is_doubtful(call, tool, confidence))):
@@ -193,7 +237,7 @@ class Choices:
             mentions = self._plan.mentions  # a value that the reply brings may be a correction which the draft missed
             is_corrected = mentions.has_new_value and mentions.left_by([call], self._plan.request.tools)
             return is_corrected or (is_barely_due and not in_thread.is_a_yes)
-        if call.name == self._settled.lacking and not self._revision.has_picked:
+        if call.name == self._settled.lacking and call.name not in self._revision.picked:
             return True  # a weak model fills the gap with whatever the last topic left
         is_an_echo = is_barely_due and self._plan.exchanges[-2].has_done(call)
         return confidence < _SURE_ENOUGH or is_an_echo or in_thread.is_unordered(tool)
@@ -214,12 +258,14 @@ class Choices:
             return self._weigher.decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
             return self._weigher.decide(call, True)
+        if self.pick and self.pick.is_spare:
+            return self._weigher.decide(call, False, "the request is about another entry")
         after = agenda.calls if agenda.plan else self.sent
         left = self._revision.values_left(after if agenda.plan else done, call.name, agenda.plan or self._plan)
         both = max((chance for key, it, chance in left if is_same(it, call.arguments.get(key))), default=None)
         if both is not None and both < (_SURE_ENOUGH if self._acts(call) else _SURELY_NOT):
             return self._weigher.decide(call, False, "the request has settled on another value", both)
-        features = self._evidence.for_next_call(call, draft, done, after, agenda.plan)
+        features = self._evidence.for_next_call(call, draft, done, after, agenda.plan, self.pick)
         due = self._weigher.chance("next_call", call, features)
         is_listed = both is not None and both > 0.5
         if is_listed and not self._acts(call):  # an action has to be due on its own evidence as well
@@ -235,11 +281,18 @@ class Choices:
         if due > 0.5 and self._lacks_a_value(call, values):
             return False
         enough = _ENOUGH_TO_ADD_AN_ACTION if self._acts(call) and not is_listed else 0.5
+        if _ENOUGH_TO_ASK < due <= enough and self.pick and self._acts(call) and not self._has_acted:
+            self._put_to_the_user(call)
         return self._weigher.decide(call, due > enough, "how much more of the request it explains", due)
+
+    def _put_to_the_user(self, call: Call) -> None:
+        """Left to answer from a list, a weak model says that it has done what was asked."""
+        if self._plan.request.mode == "auto" and not self.maybe_wanted and not self._needs_a_choice(call):
+            self.maybe_wanted = call
 
     def _lacks_a_value(self, call: Call, values: ValueEvidence) -> bool:
         """An action that follows a lookup may not make up what would have been asked for without that lookup."""
-        if not self._asks_whether or not self._acts(call) or any(map(self._acts, self.made)):
+        if not self._asks_whether or not self._acts(call) or self._has_acted:
             return False
         reasons = self._evidence.against_first_call(values.fields.flat(call), values, backwards=False)
         unsaid = [(it, signs) for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
@@ -278,6 +331,7 @@ class Choices:
         given, *against = self._weigher.chances(
             "given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)]
         )
+        self._chances["given"] = given
         if given > _ENOUGH_TO_BE_GIVEN:
             return None
         self.objection = self.objection or "missing"
@@ -323,7 +377,7 @@ class Choices:
 
     def _is_worth_asking(self, tool: ToolSpec, due: float, reason: Call) -> bool:
         """A question about an action is better served by a lookup or an answer."""
-        is_first = not self.objection and not self.made and self._plan.request.mode == "auto"
+        is_first = not (self.objection or self.sent or self._has_acted) and self._plan.request.mode == "auto"
         may_correct = self._plan.thread.has_proposed(tool) and self._plan.mentions.has_new_value  # as "No, 45" does
         is_no_order = reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
         in_doubt = is_no_order and (due > _ENOUGH_TO_ASK or may_correct)

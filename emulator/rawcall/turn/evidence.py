@@ -1,17 +1,18 @@
 """The features by which a led model's tool is chosen, and whether a call is due. docs/accuracy.md explains them."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 
 from rawcall.aids.literals import repeats
 from rawcall.aids.slots import slots_of
+from rawcall.aids.stances import stance_towards
 from rawcall.aids.thread import has_a_question
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of
 from rawcall.turn.argument_form import FormLine
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
 from rawcall.turn.remark_evidence import for_a_remark
@@ -35,14 +36,15 @@ class Evidence:
         self._past = plan.earlier_calls
         self._replying = float(len(plan.exchanges) > 1)
         # An answer that has closed a request would speak for that request's tool, whatever the user says next.
-        self._stands_alone = not (self._thread.is_open or self._thread.is_fragment)
+        self._stands_alone = not (self._thread.is_open or (self._thread.is_fragment and self._replying))
 
     def for_tools(self, tools: Sequence[ToolSpec]) -> list[Features]:
         explained = self._model.of_request_given_tools(tools, self._stands_alone)
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed, first = min(acting.values()) < 0 < max(acting.values()), 1 - self._replying
         asks = bounded(self._intents.odds["question"], -4, 2) / 2 if mixed else 0.0
-        in_thread = self.in_thread.for_tools(tools, explained, acting)
+        looks = bounded(self._intents.odds_of_looking, -4, 3) / 2 if mixed and self._stands_alone else 0.0
+        in_thread, consent = self.in_thread.for_tools(tools, explained, acting), self._thread.consent
         return [
             {
                 **self._plan.retrieval.features[tool.name],
@@ -56,6 +58,12 @@ class Evidence:
                 "acts_after_results": acts * bool(self._past),
                 "lacks_days": self._mentions.dates.days_lacking(slots_of(tool)),
                 "explains_reply": self._replying * explains,
+                "acts_with_consent": acting[tool.name] * consent.is_given,
+                "acts_with_reservation": acting[tool.name] * consent.has_a_reservation,
+                "asked_with_consent": acts * asks * consent.is_given,
+                "explains_with_consent": explains * consent.is_given,
+                "verb_ordered": stance_towards(tool, self._mentions.request).has_an_order,
+                "acts_if_look": acting[tool.name] * looks,
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
@@ -78,7 +86,7 @@ class Evidence:
                 features |= {"agrees": self._agrees(), f"spoken_{intent}": self._intents.is_unpunctuated}
                 features["odds"] = bounded(self._intents.odds[intent], -6, 6)
             if acts:
-                features |= about_it[intent]
+                features |= about_it[intent] | self._of_its_stance(tool, intent)
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
                 features["asks"] = has_a_question(self._plan.exchanges[-1].request)
@@ -142,6 +150,25 @@ class Evidence:
 
         return {intent: features(intent) for intent in NO_ORDERS}
 
+    def _of_its_stance(self, tool: ToolSpec, intent: str) -> Features:
+        """A weak model retells "Reject it" as a prohibition, "Refund 44 arrived" as an order, and a yes as anything."""
+        stance, consent = stance_towards(tool, self._mentions.request), self._thread.consent
+        features: dict[str, float] = {
+            "ordered": stance.has_an_order,
+            f"{intent}_ordered": stance.has_an_order,
+            "consent": consent.is_given,
+            f"{intent}_with_consent": consent.is_given,
+            "reservation": consent.has_a_reservation and not self._mentions.has_new_value,
+            "consent_with_change": consent.has_a_reservation and self._mentions.has_new_value,
+            "no_consent": consent.is_asked_for and not consent.is_given and not consent.has_a_reservation,
+            "taken_back": intent == "prohibition" and stance.takes_it_back and not self._mentions.has_rivals,
+            "verb_as_noun": intent == "report" and stance.has_it_as_a_noun,
+        }
+        if self._stands_alone and intent in self._intents.by_reply:
+            features[f"{intent}_by_reply"] = bounded(self._intents.by_reply[intent], -3, 3)
+            features["by_reply"] = 1.0
+        return features
+
     def _net_of_other_readings(self, tool: ToolSpec, odds: float) -> float:
         """The odds of a prohibition, less those of a yes as a reading of the whole message."""
         intents = self._intents.odds
@@ -171,6 +198,7 @@ class Evidence:
             "replying": self._replying,
             "agrees": self._agrees(),
             "was_asked": self._mentions.was_asked,
+            "consent": self._thread.consent.is_given,
             "values_explain": bounded(by_call - by_tool, -10, 20) / 8,
         }
         unrelated = {
@@ -226,7 +254,13 @@ class Evidence:
         return reasons
 
     def for_next_call(
-        self, call: Call, draft: Draft, done: Sequence[CallLike], drafted: Sequence[Call], part: Plan | None
+        self,
+        call: Call,
+        draft: Draft,
+        done: Sequence[CallLike],
+        drafted: Sequence[Call],
+        part: Plan | None,
+        pick: Pick | None,
     ) -> Features:
         """`done` are the calls that serve the request so far, and `drafted` those in this reply or for this `part`."""
         model = self._model
@@ -256,17 +290,38 @@ class Evidence:
             "same_keys": is_alike,
             **({} if drafted or part else self._after_results(tool, is_alike)),
             "name_said": 2 * self._mentions.share_of(call.name) * new_tool,
-            "new_tool_likely": new_tool * _likely(draft),
+            "new_tool_likely": new_tool * draft.likely,
             "said_two": sum(news) > 1,
             "explains_more": bounded(now - before, -8, 16) / 4,
             "new_tool_explains_more": new_tool * bounded(now - before, -8, 24) / 4,
             "goes_on": bounded(goes_on, -6, 6) / 2,
-            "likely": _likely(draft),
+            "likely": draft.likely,
             "example_ends": 3 * self._plan.examples.is_served_by([it.name for it in done]),
             "overlaps": new_tool * any(isinstance(it, str) and repeats(it, used) for it in new_values),
             "acts_if_asked": bounded(self._intents.odds["question"] + 1, 0, 3) if starts_to_act else 0.0,
             "brief": self._mentions.is_brief,
+            **(self._for_an_entry(tool, pick, done) if pick else {}),
         }
+
+    def _for_an_entry(self, tool: ToolSpec, pick: Pick, done: Sequence[CallLike]) -> Features:
+        """An id explains nothing of a request, so here the tool has to."""
+        tools, request = self._plan.request.tools, stems_of(self._plan.exchanges[-1].request)
+        if any(it.name == tool.name for it in done):
+            return {"entry.further": 1.0}
+        used = [tools[it.name] for it in done[-2:] if it.name in tools]
+        own, *others = self._model.of_request_given_tools([tool, *used])
+        known = stems_of(" ".join([*pick.entry, *pick.entry.values(), *(f"{it.name} {it.description}" for it in used)]))
+        features = {
+            "bias": 1.0,
+            "outdoes": bounded(own - max(others, default=own), -8, 8) / 3,
+            "own_word": bool(request & stems_of(f"{tool.name} {tool.description}") - known),
+            "label_said": bool(request & stems_of(" ".join(pick.entry))),
+            "sure": pick.chance,
+            "after_another": len(done) > 1,
+            "question": bounded(self._intents.odds["question"], -4, 4) / 2,
+            "looks": bounded(self._intents.odds_of_looking, -4, 3) / 2,
+        }
+        return _named("entry_action" if self._model.of_acting(tool) > 0 else "entry_lookup", features)
 
     def _after_results(self, tool: ToolSpec, is_alike: bool) -> Features:
         """They may well have served the request, unless this tool explains it better than those that gave them."""
@@ -274,29 +329,6 @@ class Evidence:
         used = [tools[it.call.name] for it in past if it.call.name in tools]
         own, *others = self._model.of_request_given_tools([tool, *used])
         return {"after_results": 1.0, "again": is_alike, "outdoes": bounded(own - max(others, default=own), -8, 8) / 3}
-
-    def for_confidence(self, call: Call, draft: Draft, chances: dict[str, float]) -> Features:
-        """`chances` are those of the choices that led to the call, by question."""
-        values = [*call.arguments.values()]
-        texts = [value for value in values if isinstance(value, str)]
-        shared_words = self._plan.retrieval.features.get(call.name, {}).get("shared_words", 0.0)
-        return {
-            "bias": 1.0,
-            **{question: math.log(max(chance, 0.01)) for question, chance in chances.items()},
-            "likely": _likely(draft),
-            "amended": float(call not in draft.calls),
-            "length": min(len(call.arguments), 6) / 3,
-            "replying": self._replying,
-            "unsaid": min(sum(not self._mentions.is_said(it) for it in values), 2),
-            "nested": any(isinstance(it, list | dict) for it in values),
-            "flags": any(isinstance(it, bool) for it in values),
-            "free_text": min(sum(not self._mentions.stands_out(it) for it in texts), 2),
-            "long_text": any(len(it.split()) > 3 for it in texts),
-            "repeats": any(repeats(it, values[:at]) for at, it in enumerate(values[:16])),
-            "shared_words": shared_words,
-            "no_shared_words": not shared_words and not self._replying,
-            "request_length": math.log(1 + len(self._plan.exchanges[-1].request) / 100),
-        }
 
     def _as_a_follow_up(self, tool: ToolSpec) -> Features:
         """Where this is a lookup that was made before."""
@@ -350,7 +382,3 @@ def _named(reason: str, features: Features) -> Features:
 def _is_part_of(call: Call, other: CallLike) -> bool:
     held = {key: str(value).casefold() for key, value in other.arguments.items()}
     return call.name == other.name and all(held.get(key) == str(it).casefold() for key, it in call.arguments.items())
-
-
-def _likely(draft: Draft) -> float:
-    return math.log(max(1.0 if draft.probability is None else draft.probability, 1e-4)) / 2

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rawcall.aids.literals import stands_in
+from rawcall.aids.records import records_of_a_list
 from rawcall_parsers import Toolset, parse
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message, Role, ToolCall
@@ -20,6 +21,7 @@ _FAILED = re.compile(
     r"|\b(fail(ed|ure)|invalid)\b",
     re.IGNORECASE,
 )
+_LISTS_ERRORS = re.compile(r'"(?:errors?|detail)"\s*:\s*[\[{](?!\])', re.IGNORECASE)
 _PASSING = re.compile(
     r"\b(pending|queued|running|processing|in.progress|not (yet )?ready|busy|timed?.?out|temporar\w+|unavailable"
     r"|try again|retry|rate.limit\w*)\b",
@@ -40,6 +42,12 @@ class PastCall:
     @property
     def is_pending(self) -> bool:
         return bool(_PASSING.search(self.result, 0, _OPENING))
+
+    @property
+    def has_served(self) -> bool:
+        """Whether it neither failed nor is under way. A list of orders has served, even if one of them is pending."""
+        is_a_list = records_of_a_list(self.result) and not _LISTS_ERRORS.search(self.result)
+        return not self.tries_allowed or bool(is_a_list)
 
     @property
     def tries_allowed(self) -> int:

@@ -60,8 +60,17 @@ class Intents:
         return least - fmean(map(self._odds_of_a_look, constant("look", "known")))
 
     def _odds_of_a_look(self, message: str) -> float:
-        here, done = self._model.scores(self._bos + phrase("look", message=message), constant("look", "openings"))
-        return here - done
+        return self._odds_by_reply(message)["look"]
+
+    @cached_property
+    def by_reply(self) -> dict[str, float]:
+        """The log-odds of a report, a prohibition and a look against an order, by how the model begins to reply."""
+        return self._odds_by_reply(self._unquoted[1])
+
+    def _odds_by_reply(self, message: str) -> dict[str, float]:
+        openings = constant("look", "openings")
+        scores = self._model.scores(self._bos + phrase("look", message=message), [*openings.values()])
+        return {kind: score - scores[0] for kind, score in zip(openings, scores, strict=True)}
 
     def backwards(self, tool: ToolSpec) -> dict[str, float]:
         """How much likelier the message is as a prohibition, a question or a report of the action than as an order."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
 
+from rawcall.aids.numerals import in_digits
 from rawcall.aids.words import clipped, words_of
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.runner import Runner
@@ -149,7 +150,7 @@ class Likelihoods:
         """The words that the request replies to, since "Yes" means nothing without them, and the request."""
         plan = self._whole
         before, request = plan.thread.last_words[-_LONGEST_NOTE:], clipped(plan.exchanges[-1].request, most)
-        return one_line(plan, before), one_line(plan, request)
+        return one_line(plan, before), one_line(plan, in_digits(request))
 
     def scores(self, prefix: str, continuations: Sequence[str]) -> list[float]:
         keys = [f"{hash(prefix)} {text}" for text in continuations]

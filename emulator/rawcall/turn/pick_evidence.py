@@ -1,104 +1,111 @@
-"""The features by which the entry of an earlier list is found that a message picks, as "the second one" does.
+"""The features by which the entry of a list is found that a message is about: "the second one", or "the nap alarm".
 
-A weak model takes the first or the last entry whatever was said, and sends the 3 of "number 3" as an id.
+A weak model takes the first or the last entry whatever was said, even where none of them fits.
 """
 
-import re
+import math
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
+from rawcall.aids.entries import Listing, Matches, described, listing_in
 from rawcall.aids.literals import stands_in
-from rawcall.aids.records import Record, places_named, records_listed
-from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.records import places_named, records_listed, records_of_a_list
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import clipped, is_within
+from rawcall.aids.words import clipped
 from rawcall.turn.likelihoods import BRIEF, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
 from rawcall_parsers import Call
 from rawcall_templates.phrasing import constant, phrase
 
-_LATEST_MESSAGES, _MOST_ENTRIES = 6, 8
-_LONGEST_ENTRY = 120  # characters
-_IDENTIFIERS = ("id", "no", "number", "code", "ref", "reference")
+_LATEST_MESSAGES, _LATEST_RESULTS, _MOST_ENTRIES = 6, 3, 8
+_LONGEST_ENTRY, _LONGEST_REQUEST = 120, 400  # characters
 
 
 class PickEvidence:
     def __init__(self, plan: Plan, model: Likelihoods, draft: Call) -> None:
         self._plan, self._model, self._draft, self._request = plan, model, draft, plan.exchanges[-1].request
+        self._tool = plan.request.allowed[draft.name]
+        self.is_fetched = bool(plan.exchanges[-1].past_calls)  # for this request, so the user has not seen the list
+        self.listing = self._fetched_listing() if self.is_fetched else self._shown_listing()
 
     @cached_property
     def calls(self) -> list[Call]:
-        """The draft with each entry's values, and then as it is if it has none's. Empty where nothing is picked."""
-        fields = {it.key: label for it in self._slots if self._entries and (label := self._field_for(it))}.items()
-        drafted, calls = self._draft.arguments, list[Call]()
-        for entry in self._entries if fields else ():
-            values = {key: _typed(entry[label], drafted[key]) for key, label in fields}
-            calls.append(replace(self._draft, arguments=drafted | values))
-        return calls + [self._draft] * (bool(calls) and self._draft not in calls)
-
-    def features(self) -> list[Features]:
-        places, explained = places_named(self._request, len(self._entries)), self._explained()
-        features: list[Features] = [
-            {
-                "drafted": call == self._draft,
-                "explains": bounded(score - max(explained), -8, 0) / 2,
-                "in_place": at in places,
-            }
-            for at, (call, score) in enumerate(zip(self.calls, explained, strict=False))
-        ]
-        return [*features, {"unlisted": 1.0}][: len(self.calls)]
-
-    def _explained(self) -> list[float]:
-        """How likely the message is after each entry."""
-        plan, count = self._plan, len(self._entries)
-        facts = (", ".join(f"{k} {v}" for k, v in it.items() if k.split()[-1:] != ["id"]) for it in self._entries)
-        leads = [
-            str(constant("picks", "lead")(at, count, one_line(plan, it[:_LONGEST_ENTRY])))
-            for at, it in enumerate(facts)
-        ]
-        message = self._model.said(BRIEF)[1]
-        return self._model.scores_after(plan.settings.layout.bos + phrase("picks"), leads, f" {message}\n")
+        """The draft with each entry's values. Empty where it takes none from a list."""
+        drafted = self._draft.arguments
+        return [replace(self._draft, arguments=self.listing.filled(drafted, at)) for at in self.places]
 
     @cached_property
-    def _entries(self) -> list[Record]:
-        """Of the latest result, with the facts in which they differ. None where the message goes on with a request."""
+    def places(self) -> list[int]:
+        """Of the entries in question. In a long list, they are the drafted one and those that share most words."""
+        drafted, places = self._draft.arguments, range(len(self.listing.entries))
+        merits = {at: (self.listing.filled(drafted, at) == drafted, self.matches.shares[at]) for at in places}
+        return sorted(sorted(places, key=merits.__getitem__, reverse=True)[:_MOST_ENTRIES])
+
+    @property
+    def may_miss_some(self) -> bool:
+        """Whether more entries fit the request's words best than are weighed."""
+        return self.matches.shares.count(max(self.matches.shares)) > _MOST_ENTRIES
+
+    @cached_property
+    def matches(self) -> Matches:
+        others = (it for key, it in self._draft.arguments.items() if key not in self.listing.fields)
+        said = " ".join(str(it) for it in others if stands_in(self._request, it))
+        return Matches(self._request, self.listing, f"{self._tool.name} {self._tool.description} {said}")
+
+    def in_words(self, at: int) -> str:
+        return one_line(self._plan, described(self.listing, at)[:_LONGEST_ENTRY])
+
+    def features(self) -> list[Features]:
+        """For each call, and then for the message's being about none of them, or not about one in particular."""
+        named, explained = places_named(self._request, len(self.listing.entries)), self._explained()
+        features: list[Features] = [
+            {
+                **self.matches.signs(at),
+                "drafted": call == self._draft,
+                "explains": bounded(score - max(explained), -8, 0) / 2,
+                "in_place": at in named and not self.is_fetched,
+            }
+            for at, call, score in zip(self.places, self.calls, explained, strict=True)
+        ]
+        if not self.is_fetched:
+            return features
+        best, second, *_ = *sorted(explained, reverse=True), math.inf
+        return [*features, {**self.matches.signs_of_doubt(), "explains_lead": bounded(best - second, 0, 6) / 3}]
+
+    def _explained(self) -> list[float]:
+        """How likely the message is after each entry. Its place counts only in a list that the user has seen."""
+        lead, count = constant("picks", "lead"), len(self.listing.entries)
+        places = [(0, 3) if self.is_fetched else (at, count) for at in self.places]
+        leads = [str(lead(*place, self._facts(at))) for place, at in zip(places, self.places, strict=True)]
+        asked, message = self._plan.settings.layout.bos + phrase("picks"), self._model.said(BRIEF)[1]
+        return self._model.scores_after(asked, leads, f" {message}\n") if count > 1 else [0.0]
+
+    def _facts(self, at: int) -> str:
+        if self.is_fetched:
+            return self.in_words(at)
+        facts = (f"{label} {it}" for label, it in self.listing.entries[at].items() if label.split()[-1:] != ["id"])
+        return one_line(self._plan, ", ".join(facts)[:_LONGEST_ENTRY])
+
+    def _fetched_listing(self) -> Listing:
+        recent = (
+            self._plan.exchanges[-1].past_calls[-_LATEST_RESULTS:] if len(self._request) <= _LONGEST_REQUEST else ()
+        )
+        for past in reversed(recent):
+            listing = listing_in(records_of_a_list(past.result), self._tool, self._draft.arguments, self._plan.mentions)
+            if listing.keys:
+                return replace(listing, searched=" ".join(map(str, past.call.arguments.values())))
+        return Listing()
+
+    def _shown_listing(self) -> Listing:
+        """The latest result's, with the facts in which its entries differ, unless the message answers something else."""
         plan = self._plan
         recent = plan.request.messages[: plan.exchanges[-1].start][-_LATEST_MESSAGES:]
         results = [at for at, it in enumerate(recent) if it.role == "tool"]
-        if not results or plan.exchanges[-1].past_calls or plan.thread.opening or len(self._request) > BRIEF:
-            return []
-        since = [clipped(it.text) for it in recent[results[-1] + 1 :]]
-        listed = records_listed(recent[results[-1]].text, since)
+        if not results or plan.thread.opening or len(self._request) > BRIEF:
+            return Listing()
+        listed = records_listed(recent[results[-1]].text, [clipped(it.text) for it in recent[results[-1] + 1 :]])
         differing = {label for it in listed for label, fact in it.items() if fact != listed[0].get(label)}
         entries = [{label: fact for label, fact in it.items() if label in differing} for it in listed]
-        return entries if 1 < len(entries) <= _MOST_ENTRIES else []
-
-    @property
-    def _slots(self) -> list[Slot]:
-        slots = slots_of(self._plan.request.allowed[self._draft.name])
-        return [it for it in slots if it.is_required and type(self._draft.arguments.get(it.key)) in (str, int)]
-
-    def _field_for(self, slot: Slot) -> str:
-        """The label of a fact that tells all the entries apart, and that this parameter takes.
-
-        There is none where the drafted value is one that the user gave, or that comes from elsewhere.
-        """
-        entries, drafted = self._entries, str(self._draft.arguments[slot.key])
-        labels = [it for it in entries[0] if len({entry.get(it) for entry in entries} - {None}) == len(entries)]
-        ids = (slot.label, "id") if slot.label.rpartition(" ")[2] in _IDENTIFIERS else ()
-        named = next((it for it in ids if it in labels), "")
-        if used := next((it for it in labels if any(entry[it] == drafted for entry in entries)), ""):
-            return "" if stands_in(self._request, drafted) and named in ("", used) else named or used
-        is_of_an_entry = any(is_within(drafted, fact) for entry in entries for fact in entry.values())
-        may_stand_in = is_of_an_entry or self._is_a_place(drafted) or not self._plan.mentions.is_said(drafted)
-        return named if may_stand_in else ""
-
-    def _is_a_place(self, drafted: str) -> bool:
-        places = places_named(self._request, len(self._entries))
-        return any(drafted == str(at + 1) for at in places) or bool(places_named(drafted, len(self._entries)))
-
-
-def _typed(fact: str, like: Any) -> Any:
-    return int(fact) if isinstance(like, int) and re.fullmatch(r"[0-9]{1,18}", fact) else fact
+        is_a_choice = 1 < len(entries) <= _MOST_ENTRIES
+        return listing_in(entries if is_a_choice else [], self._tool, self._draft.arguments, plan.mentions)

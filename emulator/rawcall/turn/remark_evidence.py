@@ -6,8 +6,9 @@ A weak model retells "I'll cancel it myself" as an order, and obeys the sentence
 import re
 from statistics import fmean
 
+from rawcall.aids.stances import stance_towards
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import clipped, first_words, stems_of, words_of
+from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import BRIEF, Likelihoods
 from rawcall.turn.plan import Plan
@@ -15,8 +16,6 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.phrasing import constant, phrase
 
 _QUOTATION = re.compile(r"""["“„«「][^"“”«»「」]{10,}["“”»」]|(?<!\w)'[^'\n]{20,}'(?!\w)""")
-_CLAUSE_END = re.compile(r"[.,;:?!](?:\s|$)|\n| (?:and|but|so|then) ")
-_LEAD_IN = frozenset("please pls now just ok okay also hey can could would you go ahead".split())  # noqa: SIM905
 _FORESEES = re.compile(
     r"(?i)(?:['’]ll|\b(?:will|going to|gonna|might|may|about to|plan(?:s|ning)? to))\b(?! (?:I|you|take|have|need)\b)"
 )
@@ -30,21 +29,18 @@ def for_a_remark(plan: Plan, model: Likelihoods, intents: Intents, action: ToolS
     """Empty where the message opens with the action's own verb, which spares a plain order the question."""
     request = clipped(plan.exchanges[-1].request, 4 * BRIEF)
     own, name = _QUOTATION.sub(" ", request), stems_of(action.name)
-    verbs = first_words(action.name, action.description)
-    clauses = [[it for it in words_of(clause) if it not in _LEAD_IN] for clause in _CLAUSE_END.split(own)]
-    openers = [clause[0] in verbs for clause in clauses if clause]
-    if any(openers[:1]):
+    if (stance := stance_towards(action, own)).opens_with_verb:
         return {}
     about = stems_of(f"{action.name} {action.description}")
     return {
         "bias": 1.0,
         "states": bounded(_odds_of_a_statement(plan, model), -4, 4),
         "wonders": bounded(intents.odds["question"], -4, 2) / 2,
-        "orders_later": any(openers),
+        "orders_later": stance.has_an_order,
         "foresees": bool(_FORESEES.search(own)),
         "by_oneself": bool(_BY_ONESELF.search(own)),
         "addresses": bool(_ADDRESSES.search(own)) and own == request,
-        "only_quoted": own != request and any(clauses) and not about & stems_of(own),
+        "only_quoted": own != request and bool(words_of(own)) and not about & stems_of(own),
         "named_in_quote": own != request and bool(name & stems_of(request) - stems_of(own)),
     }
 

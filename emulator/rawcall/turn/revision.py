@@ -1,6 +1,5 @@
 """Which of the values that have been proposed for a led model's draft take the place of its own."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +10,7 @@ from rawcall.aids.words import leaves
 from rawcall.turn.direction_evidence import DirectionEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.pick_evidence import PickEvidence
+from rawcall.turn.picking import Pick, pick_for
 from rawcall.turn.plan import Plan
 from rawcall.turn.rival_evidence import for_rivals
 from rawcall.turn.value_evidence import ValueEvidence
@@ -20,14 +20,12 @@ from rawcall_templates.dialects import CallLike
 
 _ENOUGH_TO_REPLACE = 0.5  # the chance that a rival is meant, and nothing else
 _ENOUGH_TO_SWAP = 0.7  # two values; more than that, since most pairs have no direction
-_LIKELIHOODS = ("likely", "explains", "roles")  # the features that are half of a log-probability of the model's
-_HARDLY_OBJECTS = -math.log(5) / 2
 
 
 class Revision:
     def __init__(self, plan: Plan, model: Likelihoods, weigher: EvidenceWeigher) -> None:
         self._plan, self._model, self._weigher = plan, model, weigher
-        self.has_picked = False  # whether a value was taken from a list that the user chose from
+        self.picked: dict[str, str] = {}  # by tool, the entry of a list that its latest call is for, in words
 
     def with_units_checked(self, written: Call) -> Call:
         """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
@@ -36,6 +34,18 @@ class Revision:
         if moved == written or not self._is_valid(moved):
             return written
         return self._weigher.amend(written, moved) if self._model.is_clearly_better(moved, written) else written
+
+    def with_its_entry(self, call: Call, plan: Plan, done: Sequence[CallLike]) -> Pick | None:
+        """None unless the call takes its values from a list that was fetched for this request."""
+        picks = PickEvidence(plan, self._model, call)
+        alike = [replace(call, arguments=dict(it.arguments)) for it in done if it.name == call.name]
+        if alike and picks.calls and picks.matches.wants_all:  # each entry gets what the first one got
+            picks = PickEvidence(plan, self._model, call := alike[-1])
+        if not (picks.is_fetched and picks.calls and all(map(self._is_valid, picks.calls))):
+            return None
+        pick = pick_for(call, picks, self._weigher, done)
+        self.picked[call.name] = pick.in_words
+        return pick
 
     def by_the_form(self, written: Call, values: ValueEvidence) -> tuple[Call, float]:
         """With the chance that every line of the form got the right value."""
@@ -61,9 +71,13 @@ class Revision:
     def as_meant(self, call: Call, plan: Plan) -> tuple[Call, float]:
         """With the entry or the values that the user has settled on, and the least chance that one is meant."""
         picks = PickEvidence(plan, self._model, call)
-        if self._is_a_choice(picks.calls):
-            self.has_picked = True
-            return self._chosen("pick", call, picks.calls, picks.features(), enough=0.0)
+        if not picks.is_fetched and self._is_a_choice(picks.calls):
+            unlisted = [call] * (call not in picks.calls)
+            features = [*picks.features(), *({"unlisted": 1.0} for _ in unlisted)]
+            call, chance = self._chosen("pick", call, [*picks.calls, *unlisted], features, enough=0.0)
+            if call in picks.calls:
+                self.picked[call.name] = picks.in_words(picks.places[picks.calls.index(call)])
+            return call, chance
         least = 1.0
         for rivals in [*self._rivals(call, plan)]:
             features = for_rivals(plan, self._model, rivals)
@@ -81,8 +95,8 @@ class Revision:
         """The draft, unless another option has enough of a chance and the model itself hardly objects to it."""
         chances, own = self._weigher.chances(question, options, features), options.index(draft)
         best = max(range(len(options)), key=chances.__getitem__)
-        gains = (features[best][it] - features[own][it] for it in _LIKELIHOODS if it in features[own])
-        if chances[best] <= enough or max(gains, default=0.0) < _HARDLY_OBJECTS or not self._is_valid(options[best]):
+        may_replace = self._weigher.may_replace(features[own], features[best]) and self._is_valid(options[best])
+        if chances[best] <= enough or not may_replace:
             best = own
         chance = chances[best] + sum(chances[len(options) :])  # if several calls are wanted, so is this one
         return self._weigher.amend(draft, options[best], chance), chance

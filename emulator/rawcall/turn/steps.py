@@ -1,5 +1,6 @@
 """What the loop passes between a policy and the decoder."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -42,6 +43,11 @@ class Draft:
     problems: Sequence[str] = ()
     retry: Step | None = None  # where the draft cannot be used as it is, the step that says why
     apology: str = ""  # what the caller is told if there is no retry left
+
+    @property
+    def likely(self) -> float:
+        """Its probability, as a feature."""
+        return math.log(max(1.0 if self.probability is None else self.probability, 1e-4)) / 2
 
 
 @dataclass(frozen=True)

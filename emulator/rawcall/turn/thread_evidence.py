@@ -88,9 +88,12 @@ class ThreadEvidence:
         """Which of a parameter's candidates is meant."""
         if not self._thread.is_open:
             return {}
-        agreement, has_key = self._intents.agreement, signs["key_in_thread"]
+        agreement, has_key, consent = self._intents.agreement, signs["key_in_thread"], self._thread.consent
         return {
             "agreed": agreement * signs["in_proposal"],
+            "consented": consent.is_given and signs["in_proposal"],
+            "beside_consent": consent.is_given and not signs["in_proposal"] and not line.slot.is_required,
+            "reserved": consent.has_a_reservation and signs["answers_anew"],
             "agreed_in_question": self._intents.reply["yes"] * signs["in_question"],
             "unagreed": (1 - agreement) * signs["assistants_own"],
             "flag_in_thread": entry.value is True and has_key,

@@ -43,6 +43,8 @@ def for_a_new_topic(whole: Plan, alone: Plan, model: Likelihoods, tool: ToolSpec
         "new_value": whole.mentions.has_new_value,
         "drops_a_value": not slots and whole.mentions.has_new_value,
         "echoes": len(stems & stems_of(f"{earlier} {before}")) / max(len(stems), 1),
+        "consents": whole.thread.consent.is_given or whole.thread.consent.has_a_reservation,
+        "consent_asked": whole.thread.consent.is_asked_for,
         "was_asked": bool(whole.thread.question),
         "in_thread": bool(whole.thread.opening),
         "named_in_thread": share_among(tool.name, stems_of(whole.thread.text)),

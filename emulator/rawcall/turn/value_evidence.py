@@ -13,6 +13,7 @@ from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import is_within
 from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
 from rawcall.turn.likelihoods import CLEARLY, Likelihoods
+from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
 from rawcall.turn.roles import Roles
 from rawcall.turn.runner import Runner
@@ -35,8 +36,10 @@ Option = tuple[FormEntry, Call]  # a value, and the call with it
 class ValueEvidence:
     """About one draft."""
 
-    def __init__(self, runner: Runner, plan: Plan, model: Likelihoods, in_thread: ThreadEvidence, draft: Draft) -> None:
-        self._runner, self._plan, self._model = runner, plan, model
+    def __init__(
+        self, runner: Runner, plan: Plan, model: Likelihoods, in_thread: ThreadEvidence, pick: Pick | None, draft: Draft
+    ) -> None:
+        self._runner, self._plan, self._model, self.pick = runner, plan, model, pick
         self._mentions, self._lists, self._in_thread = plan.mentions, plan.mentions.lists, in_thread
         self.fields = Fields(plan.request.allowed[draft.calls[0].name], draft.calls[0], self._mentions.is_said)
         self._written, self._key_logprobs = self.fields.flat(draft.calls[0]), draft.key_logprobs
@@ -61,7 +64,7 @@ class ValueEvidence:
         """An action's flag is never turned round, since a weak model overlooks a "not"."""
         if self.is_plain:
             return []
-        return ArgumentForm(self._runner, self._plan, self._tool, not self._acts).lines(self._written)
+        return ArgumentForm(self._runner, self._plan, self._tool, not self._acts, self.pick).lines(self._written)
 
     @cached_property
     def _roles(self) -> Roles:
@@ -93,6 +96,8 @@ class ValueEvidence:
             "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
+        if self.pick:
+            features |= {"old_value": value in self.pick.old_values, "fresh_for_entry": signs["fresh"]}
         if role := self._roles.of(line, entry):
             features |= {
                 "role": bounded(role.likelihood + 1.5, -5, 1.5) / 2,
@@ -133,7 +138,7 @@ class ValueEvidence:
     def is_worked_out(self, line: FormLine) -> bool:
         """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
         slot, entry = line.slot, line.entries[0]
-        if entry.value is None or self._mentions.is_said(entry.value) or self._mentions.is_in_words(slot, entry.value):
+        if entry.value is None or self._mentions.is_said(entry.value) or self._mentions.dates.is_said(slot, entry.value):
             return False
         misread = self._lists.named and (self._lists.has(entry.value) or self._lists.lacks(slot, entry.value))
         if slot.kind in ("text", "number") and (misread or self._is_in_example(slot, entry.value)):

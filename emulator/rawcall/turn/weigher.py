@@ -1,10 +1,14 @@
 """Turns features into chances by the fitted weights, and writes each weighing and decision into the trace."""
 
+import math
 from collections.abc import Sequence
 
 from rawcall.aids.weights import Features, Weights
 from rawcall.reply import Decision, Trace, Weighing
 from rawcall_parsers import Call
+
+_LIKELIHOODS = ("likely", "explains", "roles")  # the features that are half of a log-probability of the model's
+_HARDLY_OBJECTS = -math.log(5) / 2
 
 
 class EvidenceWeigher:
@@ -18,6 +22,10 @@ class EvidenceWeigher:
     def chance(self, question: str, call: Call, features: Features) -> float:
         """Of a yes."""
         return self.chances(question, [call], [features, {}])[0]
+
+    def may_replace(self, draft: Features, other: Features) -> bool:
+        """Whatever the signs say, the model itself must find the other option at least a fifth as likely."""
+        return max((other[it] - draft[it] for it in _LIKELIHOODS if it in draft), default=0.0) >= _HARDLY_OBJECTS
 
     def decide(self, call: Call, accepted: bool, reason: str = "the model wrote it", due: float | None = None) -> bool:
         sure = due if accepted or due is None else 1 - due

@@ -64,7 +64,8 @@ def test_where_the_assistant_named_one_entry_there_is_nothing_to_pick(after_a_li
 
 def test_an_action_on_an_entry_that_is_in_doubt_waits_for_a_yes(after_a_list):
     reply = after_a_list("cancel that one", 71)
-    assert (reply.tool_calls, "Shall I go ahead" in reply.text) == ((), True)
+    assert reply.tool_calls == ()
+    assert reply.text.endswith("go ahead with this: Set an order to cancelled (order_id: 71) [blue lamp]?")
 
 
 @pytest.mark.parametrize(("odds", "name"), [(6, "cancel"), (-6, "get_orders")])

@@ -366,7 +366,7 @@ def takes(*keys, kind="integer"):
 )
 def test_a_measure_in_the_parameters_unit_is_a_candidate(led, monkeypatch, said, keys, gain, sent):
     use_weights(monkeypatch, arguments={"converted": 9})
-    emulator = led(f"hold({keys[0]}=2)", beliefs={r': "[^"]+"\n$': gain})
+    emulator = led(f"hold({keys[0]}=2)", beliefs={r": (?!2\n)\d+\n$": gain})
     assert arguments(emulator.complete(f"Keep it {said}", tools=[takes(*keys)]))[0][keys[0]] == sent
 
 

@@ -1,0 +1,66 @@
+"""Plain signs of an order and of consent are weighed beside the model's readings of a message."""
+
+from typing import Literal
+
+import pytest
+
+from .weak_model import ACTS, WEIGHTS, use_weights
+
+
+def review(claim: int, verdict: Literal["approve", "reject"] = "approve"):
+    """Set the verdict on a claim."""
+
+
+def get_claim(claim: int):
+    """Get a claim."""
+
+
+def is_called(led, monkeypatch, messages, weights, beliefs=()):
+    use_weights(monkeypatch, first_call=WEIGHTS.by_question["first_call"] | weights)
+    emulator = led("review(claim=44)", beliefs=ACTS | dict(beliefs))
+    return bool(emulator.complete(messages, tools=[review]).tool_calls)
+
+
+@pytest.mark.parametrize(
+    ("said", "called"),
+    [
+        ("Reject 44", True),
+        ("There is no receipt, so please reject 44", True),
+        ("Review the claim that was sent as 44", True),
+        ("Do not reject 44", False),
+        ("Reject 44? No way.", False),
+        ("Review of 44 is done", False),
+    ],
+)
+def test_a_clause_that_opens_with_a_verb_of_the_tool_speaks_for_an_order(led, monkeypatch, said, called):
+    assert is_called(led, monkeypatch, said, {"no_order.bias": 5, "no_order.ordered": -20}) == called
+
+
+@pytest.mark.parametrize(("opening", "called"), [("Done", True), ("Good", False), ("All", False)])
+def test_how_the_model_would_begin_its_reply_counts_too(led, monkeypatch, opening, called):
+    weights = {"no_order.report_by_reply": 3, "no_order.prohibition_by_reply": 3}
+    assert is_called(led, monkeypatch, "Review 44", weights, {rf"44\nAssistant: {opening}$": 5}) == called
+
+
+@pytest.mark.parametrize(
+    ("before", "said", "called"),
+    [
+        ("Please confirm: claim 44.", "Yep. When is it paid?", True),
+        ("Please confirm: claim 44.", "Right, but not yet.", False),
+        ("Please confirm: claim 44.", "That is wrong.", False),
+        ("I found claim 44.", "Yep. When is it paid?", False),
+    ],
+)
+def test_a_yes_is_consent_where_it_was_asked_for_and_has_no_but(led, monkeypatch, before, said, called):
+    texts = [("user", "Review a claim"), ("assistant", before), ("user", said)]
+    messages = [{"role": role, "content": text} for role, text in texts]
+    assert is_called(led, monkeypatch, messages, {"no_order.bias": 5, "no_order.consent": -20}) == called
+
+
+@pytest.mark.parametrize(("said", "name"), [("Yes. Get it?", "review"), ("Hm. Get it?", "get_claim")])
+def test_consent_speaks_for_an_action_when_the_tool_is_chosen(led, monkeypatch, said, name):
+    use_weights(monkeypatch, retrieval={}, tool={"acts_in_reply": -1, "acts_with_consent": 9})
+    texts = [("user", "About claim 44"), ("assistant", "Shall I approve it?"), ("user", said)]
+    messages = [{"role": role, "content": text} for role, text in texts]
+    reply = led(f"{name}(claim=44)", beliefs=ACTS).complete(messages, tools=[review, get_claim])
+    assert reply.trace.shown_tools[0] == name
