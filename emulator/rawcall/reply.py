@@ -26,7 +26,7 @@ class Usage:
 class Decision:
     """One choice that the turn made, and why."""
 
-    action: str  # call, withhold, answer, ask, repeat, amend, narrow or widen
+    action: str  # call, withhold, answer, ask, repeat, amend, narrow, widen or resume
     reason: str
     tool: str | None = None
     confidence: float | None = None  # that the action is right, where the backend gives probabilities

@@ -16,7 +16,10 @@ from rawcall.aids.words import clipped, is_within, stems_of
 from rawcall_parsers.toolset import ToolSpec
 
 # These words are weighed beside the likelihoods.
-_EVERY = re.compile(r"(?i)\b(?:all|both|every\w*|each|alle[ns]?|beiden?|tou(?:s|tes)|tod[oa]s|amb[oa]s)\b")
+_EVERY = re.compile(
+    r"(?i)\b(?:(?<!after )(?<!at )all(?! right| good| set)|both|every\w*|each"
+    r"|alle[ns]?|beiden?|tou(?:s|tes)|tod[oa]s|amb[oa]s)\b"
+)
 _COMPARES = re.compile(
     r"(?i)\b(?:\w{2,20}(?<![bqrtuw])est|latest|newest|lowest|most|least|more|less|last|next|first)\b"
 )
@@ -29,7 +32,7 @@ _BRIEF = 5  # words
 
 
 @dataclass(frozen=True)
-class Listing:
+class EntryList:
     entries: Sequence[Record] = ()
     fields: Mapping[str, str] = field(default_factory=dict)  # by a parameter's key, the label of the fact that it takes
     keys: frozenset[str] = frozenset()  # of those parameters, the ones that say which entry is meant
@@ -40,13 +43,13 @@ class Listing:
         return {**drafted, **{key: _typed(self.entries[at][it], drafted[key]) for key, it in self.fields.items()}}
 
 
-def listing_in(entries: Sequence[Record], tool: ToolSpec, drafted: Mapping[str, Any], mentions: Mentions) -> Listing:
+def listing_in(entries: Sequence[Record], tool: ToolSpec, drafted: Mapping[str, Any], mentions: Mentions) -> EntryList:
     """It is empty where the draft takes nothing from the entries."""
     slots = [it for it in slots_of(tool) if type(drafted.get(it.key)) in (str, int) and not it.choices and entries]
     fields = {it.key: label for it in slots if (label := _field_for(it, str(drafted[it.key]), entries, mentions))}
     taking = [it for it in slots if it.key in fields]
     keys = [it for it in taking if it.is_an_id] or [it for it in taking if it.kind == "text" and not it.is_date]
-    return Listing(entries, fields, frozenset(it.key for it in keys)) if fields else Listing()
+    return EntryList(entries, fields, frozenset(it.key for it in keys)) if fields else EntryList()
 
 
 def can_be_fed(tool: ToolSpec, entries: Sequence[Record]) -> bool:
@@ -78,7 +81,7 @@ def _typed(fact: str, like: Any) -> Any:
     return int(fact) if isinstance(like, int) and re.fullmatch(r"[0-9]{1,18}", fact) else fact
 
 
-def described(listing: Listing, at: int) -> str:
+def described(listing: EntryList, at: int) -> str:
     """An entry as a person would tell it: the facts that have words come first, and its identifier only if it must."""
     entry, ids = listing.entries[at], [listing.fields[key] for key in sorted(listing.keys)]
     facts = [it for label, it in entry.items() if it not in ("", "null", "true", "false") and label not in ids]
@@ -88,7 +91,7 @@ def described(listing: Listing, at: int) -> str:
 
 
 class Matches:
-    def __init__(self, request: str, listing: Listing, accounted_for: str) -> None:
+    def __init__(self, request: str, listing: EntryList, accounted_for: str) -> None:
         """`accounted_for` has the words that name no entry: those of the tool, and of the call's other values."""
         self._request, self._entries, self._searched = request, listing.entries, _terms(listing.searched)
         self._asked, self._spare = _terms(request), _terms(request) - _terms(accounted_for)

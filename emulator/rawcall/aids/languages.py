@@ -13,7 +13,16 @@ def line_in_language_of(said: str, kind: str, topic: str = "") -> str:
     best = max(known, key=known.__getitem__)
     is_another = any(chance > 0.5 for language, chance in chances.items() if language not in known)
     language = "en" if is_another or known[best] < sum(known.values()) / 2 else best
-    return str(lines.get(language, "").format(" ".join(topic.split()).rstrip(".。")))
+    return _filled(lines.get(language, ""), topic)
+
+
+def is_line(text: str, kind: str, topic: str) -> bool:
+    """Whether the text is this very line, in any language."""
+    return any(text == _filled(it, topic) for it in constant("fixed_lines", kind).values())
+
+
+def _filled(line: str, topic: str) -> str:
+    return line.format(" ".join(topic.split()).rstrip(".。"))
 
 
 @cache

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from rawcall.aids.numerals import spelled_numbers
-from rawcall.aids.words import PLAIN_WORD, leaves
+from rawcall.aids.words import PLAIN_WORD, clipped, leaves
 
 IN_DIGITS = re.compile(r"(?<![A-Za-z0-9.^_])(?:\d{1,3}(?:,\d{3}){1,5}(?!\d)|\d{1,15})(?:\.\d{1,15})?")
 _DECIMAL_COMMA = re.compile(r"(?<![A-Za-z0-9.,^(\[{])(\d{1,3}(?:\.\d{3}){1,4}|\d{1,12}),(\d{1,2})(?![.,]?\d)")
@@ -25,6 +25,7 @@ IDENTIFIER = re.compile(r"\b[A-Za-z]{1,8}[-_]?\d[\w-]{1,30}", re.ASCII)
 # A part of a path is another path.
 _SPAN_WORD = re.compile(f"{ADDRESS.pattern}|(?a:{FILE_NAME.pattern})|{PLAIN_WORD.pattern}")
 _CLAUSE_END = re.compile(r"(?<=[.?!])\s|[\n，。]|\", \"|\": ")
+_MOST_SPELLED = 40_000  # characters in which numbers are read from words
 _LONGEST_SPAN = 7  # words
 
 
@@ -73,7 +74,8 @@ def numbers_in(text: str) -> Iterator[float]:
     yield from map(_value_of, IN_DIGITS.findall(text))
     if _COUNTS_ONE.search(text.lower()):  # elsewhere "one" is mostly a pronoun
         yield 1
-    yield from (it.value for it in spelled_numbers(text))
+    for message in clipped(text, _MOST_SPELLED).split(" \n"):  # each may be in another language
+        yield from (it.value for it in spelled_numbers(message))
 
 
 def numbers_by_words(text: str) -> dict[str, float]:

@@ -33,7 +33,7 @@ class Numeral:
 @lru_cache(maxsize=64)
 def spelled_numbers(text: str) -> tuple[Numeral, ...]:
     """In their order. A lone "one" is left out, since in most languages it is also a pronoun or an article."""
-    pieces = [_Piece(it) for it in _PIECE.finditer(text)]
+    pieces = [_WordOrMark(it) for it in _PIECE.finditer(text)]
     languages = ("en",) if _ENGLISH.search(text) else ("en", *_OTHER_LANGUAGES)
     found = [it for language in languages for it in _found_in(pieces, language) if _is_a_number(it, text)]
     found += (Numeral(*it.span(), _han_value(it[0])) for it in _HAN.finditer(text))
@@ -74,8 +74,8 @@ def plain(number: float) -> float:
     return int(rounded) if rounded.is_integer() else rounded
 
 
-class _Piece:
-    """A word or a mark, as `find_numbers` takes them."""
+class _WordOrMark:
+    """In the form that `find_numbers` takes."""
 
     def __init__(self, match: re.Match[str]) -> None:
         self.start, self.end = match.span()
@@ -84,14 +84,14 @@ class _Piece:
     def text(self) -> str:
         return self._text
 
-    def nt_separated(self, previous: "_Piece") -> bool:
+    def nt_separated(self, previous: "_WordOrMark") -> bool:
         return False
 
     def not_a_number_part(self) -> bool:
         return False
 
 
-def _found_in(pieces: list[_Piece], language: str) -> Iterator[Numeral]:
+def _found_in(pieces: list[_WordOrMark], language: str) -> Iterator[Numeral]:
     for it in find_numbers(pieces, language, 0):
         if not it.is_ordinal and "/" not in it.text:
             yield Numeral(pieces[it.start].start, pieces[it.end - 1].end, plain(it.value))

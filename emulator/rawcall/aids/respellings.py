@@ -7,11 +7,13 @@ from rawcall.aids.records import parsed
 from rawcall.aids.words import leaves
 
 REFUSES = re.compile(
-    r"(?i)\b(?:not found|did.you.mean|unknown|unsupported|no such|not (?:a )?valid|must|should|expected|case.sensitive|malformed)\b"
+    r"(?i)\b(?:not found|did.you.mean|unknown|unsupported|no such|not (?:a )?valid"
+    r"|must|should|expected|case.sensitive|malformed)\b"
 )
 _BETWEEN_ITEMS = re.compile(r"""(?i)['"‘’“”,;()\[\]|?\n]|[:.](?: |$)| or |\b(?:did you mean|one of|must be) """)
 _WITHOUT_SEPARATORS = re.compile(
-    r"(?i)digits only|only (?:letters and )?digits|(?:no|without|remove the) (?:space|dash|hyphen)"
+    r"(?i)digits only|only (?:letters and )?digits"
+    r"|(?:no|without|remove the) (?:space|dash|hyphen)"
 )
 _NEAR = 0.8  # the share of their characters that two spellings have in common
 _LEAST_PART = 3  # characters

@@ -16,21 +16,22 @@ _LEAD_IN = frozenset(
     "please pls now just ok okay also hey can could would you go ahead and but so then".split()  # noqa: SIM905
 )
 _AS_A_NOUN = re.compile(
-    r"(?i)\W*\w+ (?:of\b|(?:(?!\b(?:that|which|who|if|when|as|since|because|I|we|he|she|they|it|you)\b)[^.,;:?!]){1,80} "
-    r"(?:was|were|is|has|have|went|came|got|arrived|worked|failed)\b)"
+    r"(?i)\W*\w+ (?:of\b|(?:(?!\b(?:that|which|who|if|when|as|since|because|I|we|he|she|they|it|you)\b)"
+    r"[^.,;:?!]){1,80} (?:was|were|is|has|have|went|came|got|arrived|worked|failed)\b)"
 )
 _TAKES_BACK = re.compile(
     r"(?i)\b(?:no way|never ?mind|scratch that|second thoughts?|forget (?:it|that)|leave (?:it|that|him|her|them)"
     r"|not (?:yet|now)|better not|hold off|just kidding|(?:no|nope|nah|never|not|don['’]?t)(?=\s*(?:[.,!]|$)))"
 )
 _ASKS_FOR_CONSENT = re.compile(
-    r"(?i)\b(?:confirm(?!ed|ation (?:number|code))|verify|correct\b|(?:right|ok|okay|good)\?|make sure|about to|go ahead"
-    r"|(?:shall|should) I|(?:want|like) me to|proceed|review|check (?:the|these) )"
+    r"(?i)\b(?:confirm(?!ed|ation (?:number|code))|verify|correct\b|(?:right|ok|okay|good)\?|make sure|about to"
+    r"|go ahead|(?:shall|should) I|(?:want|like) me to|proceed|review|check (?:the|these) )"
 )
 _YES = re.compile(
-    r"(?i)\W*(?:(?:y(?:es|eah?|ep|up|a)|sure|ok(?:ay)?|(?:all )?(?:correct|right|good)|confirm(?:ed)?|perfect|great|fine"
-    r"|exactly|agreed|approved|go (?:ahead|for it)|do it|please do|(?:sounds|looks) \w+|that(?:['’]s| is| sounds| works)"
-    r"|ja|klar|oui|d['’]accord|s[íì]|sim|vale|tak|да)\b(?! not| wrong| incorrect)|[是好对]|はい)"
+    r"(?i)\W*(?:(?:y(?:es|eah?|ep|up|a)|sure|ok(?:ay)?|(?:all )?(?:correct|right|good)|confirm(?:ed)?|perfect|great"
+    r"|fine|exactly|agreed|approved|go (?:ahead|for it)|do it|please do|(?:sounds|looks) \w+"
+    r"|that(?:['’]s| is| sounds| works)|ja|klar|oui|d['’]accord|s[íì]|sim|vale|tak|да)"
+    r"\b(?! not| wrong| incorrect)|[是好对]|はい)"
 )
 _RESERVATION = re.compile(
     r"(?i)\b(?:but|(?:al)?though|however|except|instead|actually|not|until|first|before|wait|hold|later|aber|mais|pero)\b"
@@ -67,8 +68,17 @@ def stance_towards(tool: ToolSpec, request: str) -> Stance:
 def consent_in(request: str, last_words: str) -> Consent:
     if not _ASKS_FOR_CONSENT.search(last_words):
         return Consent()
-    is_a_yes, has_a_but = bool(_YES.match(request)), bool(_RESERVATION.search(clipped(request, _LONGEST)))
-    return Consent(True, is_a_yes and not has_a_but, is_a_yes and has_a_but)
+    has_a_but = bool(_RESERVATION.search(clipped(request, _LONGEST)))
+    return Consent(True, is_a_yes(request) and not has_a_but, is_a_yes(request) and has_a_but)
+
+
+def is_a_yes(request: str) -> bool:
+    return bool(_YES.match(request))
+
+
+def may_object(request: str) -> bool:
+    """Whether it has a no or a question, which the stems of its words would not show."""
+    return bool(re.search(r"(?i)\b(?:no(?!\. ?\d)|not|but|what|which|who|why|how|and|or)\b|n['’]t|[?？]", request))
 
 
 def _past_lead_in(clause: str) -> list[str]:

@@ -29,6 +29,11 @@ def bounded(value: float, lowest: float, highest: float) -> float:
     return max(lowest, min(value, highest))
 
 
+def named(option: str, features: Features) -> Features:
+    """With weights of their own for this kind of option."""
+    return {f"{option}.{name}": float(value) for name, value in features.items()}
+
+
 @cache
 def default_weights() -> Weights:
     return Weights(json.loads(files("rawcall.aids").joinpath("weights.json").read_text("utf-8"))["weights"])

@@ -8,6 +8,7 @@ from math import inf
 
 from rawcall.aids.entries import can_be_fed
 from rawcall.aids.languages import line_in_language_of
+from rawcall.aids.menus import menu_of
 from rawcall.aids.parts import Part, may_hold_several
 from rawcall.aids.records import records_of_a_list
 from rawcall.aids.slots import slots_of
@@ -52,7 +53,7 @@ class AssistPolicy:
         self._intents, self._recall = Intents(plan, self._model), Recall(plan, self._model)
         evidence = Evidence(plan, self._model, self._intents, self._recall)
         self._choices = Choices(runner, self._model, evidence, trace, settled)
-        self._sent = self._choices.sent
+        self._sent, self._asking = self._choices.sent, self._choices.asking
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
         self._call = Step("call", limit=limit, overdraft=_UNINVITED_TOKENS, stops_loops=self._aids.arguments)
@@ -99,7 +100,7 @@ class AssistPolicy:
         for tools in self._later_proposals(draft) if self._choices.made else self._first_proposals():
             if _names(tools) in self._given_up:
                 continue
-            if self._choices.to_choose:
+            if self._asking.to_choose:
                 break
             if not any(map(self._choices.is_only_mentioned, tools)):
                 return Review(commit, self._call_step(tools))
@@ -153,7 +154,7 @@ class AssistPolicy:
         objection = self._choices.objection
         if self._plan.thread.opening and objection not in ("missing", "question"):  # the request was called off
             return
-        if self._wanted and self._choices.withheld and not self._choices.awaits_a_yes:
+        if self._wanted and self._choices.withheld and not self._asking.awaits_a_yes:
             yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
         asks = objection == "question" or (objection == "missing" and self._intents.odds["question"] > 0)
         if self._wanted and asks and self._model.of_acting(self._wanted[0]) > 0:
@@ -219,11 +220,11 @@ class AssistPolicy:
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
         if self._runner.plan.joins_thread:  # an answer goes on with the conversation as it is
             self._runner.use(replace(self._runner.plan, joins_thread=False))
-        if (pick := self._choices.to_choose) and request.answer is None:
+        if (pick := self._asking.to_choose) and request.answer is None:
             return Review(next=self._which_one(pick))
         if self._choices.missing and request.answer is None:
             return Review(next=self._question(self._choices.missing))
-        if (action := self._choices.maybe_wanted) and request.answer is None:
+        if (action := self._asking.maybe_wanted) and request.answer is None:
             # "Give me their address" is no order for an action that it has no word of.
             is_beside = not self._mentions.share_of(action.name) and not self._plan.thread.is_open
             return Review(next=(self._from_the_facts() if is_beside else None) or self._whether_it_is_wanted(action))
@@ -261,7 +262,7 @@ class AssistPolicy:
 
     def _which_one(self, pick: Pick) -> Step:
         question = line_in_language_of(self._said, "to_choose", purpose_of(self._plan.request.tools[pick.call.name]))
-        return Step("line", wording="\n".join([question, *(f"{at}. {it}" for at, it in enumerate(pick.choices, 1))]))
+        return Step("line", wording=menu_of(question, pick.choices))
 
     def _whether_it_is_wanted(self, call: Call) -> Step:
         """Left to answer what may be an order, a weak model says that it has done it."""

@@ -10,12 +10,14 @@ from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
+from rawcall.turn.asking import ENOUGH_TO_ADD_AN_ACTION, SURE_ENOUGH, SURELY_MEANT, Asking
 from rawcall.turn.confidence_evidence import for_confidence
 from rawcall.turn.evidence import NO_ORDERS, Evidence
 from rawcall.turn.exchanges import identity
 from rawcall.turn.given_evidence import GivenEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.mending import mended
+from rawcall.turn.next_call_evidence import NextCallEvidence
 from rawcall.turn.picking import Pick
 from rawcall.turn.ranking import rank
 from rawcall.turn.repeats import is_worth_repeating
@@ -30,12 +32,9 @@ from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
 _ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
-_ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
 _ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
 _MAY_ONLY_LOOK = 0.25  # the chance that a message wants no action, but to be shown something
 _MAY_ONLY_REMARK = 0.3  # the chance that it tells of a plan or a thought, or quotes a text
-_SURELY_MEANT = 0.625  # the chance of an action among its siblings, or of a value among its rivals
-_SURE_ENOUGH = 1 / 3  # the confidence in an action
 _ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 _SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
 _HARDLY = 0.2  # the probability of a draft
@@ -54,6 +53,7 @@ class Settled:
     chance: float = 1.0  # that it is the right tool
     is_due: bool = False
     lacking: str = ""  # a tool for which the message by itself lacks a value
+    entry: str = ""  # of a list, which the user has chosen for this tool
 
 
 class Choices:
@@ -68,18 +68,16 @@ class Choices:
         self._asks_whether = self._aids.whether and not forced
         self._amended: list[Call] = []  # drafts that went out changed; the model tends to write them again
         self._only_touched_on: dict[str, bool] = {}  # by action
-        self._unclear: set[str] = set()  # the actions that the message may well not mean
+        self._next_calls = NextCallEvidence(self._plan, model, evidence.intents)
+        self.asking = Asking(self._plan, model, evidence.in_thread, self._weigher)
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.sent: list[Call] = []
         self.withheld: list[Call] = []
         self.objection = ""  # why the first draft was withheld
         self.is_unrelated = False  # whether the request is surely beside every tool that was tried
         self.missing = ""  # what to ask the user for
-        self.maybe_wanted: Call | None = None  # a withheld action that the message may well have ordered
-        self.pick: Pick | None = None  # the latest draft's
+        self._pick: Pick | None = None  # the latest draft's
         self.has_entries_left = False  # the request wants the latest call for further entries of a list
-        self.to_choose: Pick | None = None  # one that was withheld, since it may be for the wrong entry
-        self.awaits_a_yes = False  # only the user can clear that up, and no lookup
 
     @property
     def made(self) -> list[CallLike]:
@@ -115,8 +113,8 @@ class Choices:
             return self._settled.tool
         ranking = rank(self._plan, self._model, self._evidence, self._weigher)
         (best, *self.runners_up), self._chances["tool"] = ranking.tools, ranking.chance
-        if ranking.among_siblings < _SURELY_MEANT:
-            self._unclear.add(best.name)
+        if ranking.among_siblings < SURELY_MEANT:
+            self.asking.unclear.add(best.name)
         return best
 
     def is_only_mentioned(self, tool: ToolSpec) -> bool:
@@ -129,7 +127,7 @@ class Choices:
         due, *against = self._chances_with(reasons)
         if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
             if self.made and due <= self._enough(tool):
-                self._unclear.add(tool.name)
+                self.asking.unclear.add(tool.name)
             if self._model.of_acting(tool) <= 0 or self._plan.thread.has_proposed(tool):
                 return False
             if tool.name not in self._only_touched_on:
@@ -141,11 +139,9 @@ class Choices:
         """Where that is in doubt, or no lookup could serve instead, the action is drafted and put to the user."""
         call, features = Call(action.name, {}), self._evidence.for_a_look(action)
         if (chance := self._weigher.chance("look", call, features)) > _MAY_ONLY_LOOK:
-            self._unclear.add(action.name)
-        is_served_by_a_lookup = chance > 0.5 and features["has_lookup"]
-        if not (
-            is_served_by_a_lookup or (chance > (_MAY_ONLY_LOOK if self._has_acted or self.sent else 0.5) and self.made)
-        ):
+            self.asking.unclear.add(action.name)
+        is_served_by_a_lookup = chance > 0.5 and (features["has_lookup"] or self.made)
+        if not (is_served_by_a_lookup or (chance > _MAY_ONLY_LOOK and (self._has_acted or self.sent))):
             return False
         self.objection = self.objection or "question"
         return not self._weigher.decide(call, False, "the message only asks to see something", 1 - chance)
@@ -155,7 +151,7 @@ class Choices:
         call, features = Call(action.name, {}), self._evidence.for_a_remark(action)
         chance = self._weigher.chance("remark", call, features) if features else 0.0
         if chance > _MAY_ONLY_REMARK:
-            self._unclear.add(action.name)
+            self.asking.unclear.add(action.name)
         if chance <= (_MAY_ONLY_REMARK if self._has_acted else _BEYOND_DOUBT):
             return False
         is_about_a_text = features["only_quoted"] or features["named_in_quote"]
@@ -164,14 +160,16 @@ class Choices:
         return not self._weigher.decide(call, False, "the message only remarks on this action", 1 - chance)
 
     def _is_in_question(self, tool: ToolSpec) -> bool:
-        return self._asks_whether and not (self._settled.is_due and tool is self._settled.tool)
+        is_settled = tool is self._settled.tool and (self._settled.is_due or bool(self._settled.entry))
+        return self._asks_whether and not is_settled
 
     def calls_from(self, draft: Draft, insisting: bool, agenda: Agenda) -> list[tuple[Call, float]]:
         """The draft's first call with its confidence, or nothing where it is withheld."""
         written, plan = draft.calls[0], agenda.plan or self._plan
         call = self._revision.with_units_checked(written) if self._aids.arguments else written
+        chosen = self._settled.entry if self._settled.tool and self._settled.tool.name == call.name else ""
         may_pick = self._aids.arguments and not self.finishes(call)
-        pick = self.pick = self._revision.with_its_entry(call, plan, self.done) if may_pick else None
+        pick = self._pick = self._revision.with_its_entry(call, plan, self.done, chosen) if may_pick else None
         call, self._chances["entry"] = (pick.call, pick.chance) if pick else (call, 1.0)
         draft, meant = replace(draft, calls=[call]), 1.0
         evidence_for = partial(ValueEvidence, self._runner, plan, self._model, self._evidence.in_thread, pick)
@@ -188,59 +186,37 @@ class Choices:
         due = (
             weigher.decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
         )
-        signs = partial(for_confidence, self._plan, self._model, call, draft, self._chances, values, self.made)
-        sure = due and weigher.chance("confidence", call, signs())
-        if not due or (not required and (self._needs_a_choice(call) or self._needs_a_yes(call, sure, meant))):
+        sure = due and weigher.chance(
+            "confidence", call, for_confidence(self._plan, call, draft, self._chances, values, self.made)
+        )
+        if not due or (not required and self._is_put_to_the_user(call, sure, meant)):
             self.withheld.append(call)
             return []
         self.sent.append(call)
         self.has_entries_left = pick is not None and pick.has_more
-        self._amended += [written] * (call != written)
+        self._amended += [written] * (call != written and not pick)
         return [(call, sure)]
 
     def mend(self) -> list[tuple[Call, float]]:
-        """A refused call once more, as its error asks. An action whose value changes by more than spelling needs a yes."""
+        """A refused call once more, as its error asks. An action needs a yes if more than a spelling changes."""
         if not self._aids.arguments or not (found := mended(self._plan, self._model)):
             return []
         if self._acts(found.call) and not found.is_same_value:
-            self.maybe_wanted = found.call
+            self.asking.maybe_wanted = found.call
             self._weigher.decide(found.call, False, "the error offers a value that the user did not give")
             return []
         self._weigher.decide(found.call, True, "the error says how to write a value")
         self.sent.append(found.call)
         return [(found.call, self._weigher.chance("confidence", found.call, {"mended": 1.0}))]
 
-    def _needs_a_choice(self, call: Call) -> bool:
-        """Whether only the user can say which entry of a list is meant."""
-        if not (pick := self.pick) or not self._asks_whether or self._plan.request.mode != "auto":
+    def _is_put_to_the_user(self, call: Call, confidence: float, meant: float) -> bool:
+        if self.asking.needs_a_choice(self._pick):
+            return True
+        if not self._acts(call) or self._has_acted or (self._pick and self._pick.is_chosen):
             return False
-        if pick.chance >= _SURELY_MEANT if self._acts(call) else pick.doubt < _SURELY_MEANT:
-            return False
-        self.to_choose = self.to_choose or pick
-        return not self._weigher.decide(call, False, "it is not clear which entry is meant", pick.chance)
-
-    def _needs_a_yes(self, call: Call, confidence: float, meant: float) -> bool:
-        """A request's first action is put to the user if it, or one of its values, may well not be the one meant."""
-        plan, tool = self._plan, self._plan.request.tools[call.name]
-        may_ask = self._asks_whether and plan.request.mode == "auto"
-        if not may_ask or not self._acts(call) or self._has_acted:
-            return False
-        is_unclear = call.name in self._unclear or meant < _SURELY_MEANT
-        if not (is_unclear or (len(plan.exchanges) > 1 and self._is_doubtful(call, tool, confidence))):
-            return False
-        self.maybe_wanted, self.awaits_a_yes = call, is_unclear
-        return not self._weigher.decide(call, False, "it is too doubtful to make without a yes", confidence)
-
-    def _is_doubtful(self, call: Call, tool: ToolSpec, confidence: float) -> bool:
-        in_thread, is_barely_due = self._evidence.in_thread, self._chances.get("due", 1.0) <= _ENOUGH_TO_ADD_AN_ACTION
-        if self._plan.thread.has_proposed(tool):
-            mentions = self._plan.mentions  # a value that the reply brings may be a correction which the draft missed
-            is_corrected = mentions.has_new_value and mentions.left_by([call], self._plan.request.tools)
-            return is_corrected or (is_barely_due and not in_thread.is_a_yes)
-        if call.name == self._settled.lacking and call.name not in self._revision.picked:
-            return True  # a weak model fills the gap with whatever the last topic left
-        is_an_echo = is_barely_due and self._plan.exchanges[-2].has_done(call)
-        return confidence < _SURE_ENOUGH or is_an_echo or in_thread.is_unordered(tool)
+        lacked = call.name == self._settled.lacking and call.name not in self._revision.picked
+        due = self._chances.get("due", 1.0)
+        return self.asking.needs_a_yes(call, confidence=confidence, due=due, meant=meant, lacked_a_value=lacked)
 
     def _acts(self, call: CallLike) -> bool:
         tools = self._plan.request.tools
@@ -258,16 +234,18 @@ class Choices:
             return self._weigher.decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
             return self._weigher.decide(call, True)
-        if self.pick and self.pick.is_spare:
+        if self._pick and self._pick.is_spare:
             return self._weigher.decide(call, False, "the request is about another entry")
+        if self._pick and self._pick.is_chosen:
+            return not self._lacks_a_value(call, values) and self._weigher.decide(call, True, "the user has chosen it")
         after = agenda.calls if agenda.plan else self.sent
         left = self._revision.values_left(after if agenda.plan else done, call.name, agenda.plan or self._plan)
         both = max((chance for key, it, chance in left if is_same(it, call.arguments.get(key))), default=None)
-        if both is not None and both < (_SURE_ENOUGH if self._acts(call) else _SURELY_NOT):
+        if both is not None and both < (SURE_ENOUGH if self._acts(call) else _SURELY_NOT):
             return self._weigher.decide(call, False, "the request has settled on another value", both)
-        features = self._evidence.for_next_call(call, draft, done, after, agenda.plan, self.pick)
+        features = self._next_calls.features(call, draft, done, after, agenda.plan, self._pick)
         due = self._weigher.chance("next_call", call, features)
-        is_listed = both is not None and both > 0.5
+        is_listed = (both is not None and both > 0.5) or (self.has_entries_left and call.name == done[-1].name)
         if is_listed and not self._acts(call):  # an action has to be due on its own evidence as well
             due = max(due, (due + (both or 0)) / 2)
         self._chances["due"] = due
@@ -280,15 +258,10 @@ class Choices:
             return self._weigher.decide(call, False, "it goes back to a request that the user has left")
         if due > 0.5 and self._lacks_a_value(call, values):
             return False
-        enough = _ENOUGH_TO_ADD_AN_ACTION if self._acts(call) and not is_listed else 0.5
-        if _ENOUGH_TO_ASK < due <= enough and self.pick and self._acts(call) and not self._has_acted:
-            self._put_to_the_user(call)
+        enough = ENOUGH_TO_ADD_AN_ACTION if self._acts(call) and not is_listed else 0.5
+        if _ENOUGH_TO_ASK < due <= enough and self._pick and self._acts(call) and not self._has_acted:
+            self.asking.offer(call, self._pick)
         return self._weigher.decide(call, due > enough, "how much more of the request it explains", due)
-
-    def _put_to_the_user(self, call: Call) -> None:
-        """Left to answer from a list, a weak model says that it has done what was asked."""
-        if self._plan.request.mode == "auto" and not self.maybe_wanted and not self._needs_a_choice(call):
-            self.maybe_wanted = call
 
     def _lacks_a_value(self, call: Call, values: ValueEvidence) -> bool:
         """An action that follows a lookup may not make up what would have been asked for without that lookup."""
@@ -316,7 +289,8 @@ class Choices:
         return again and (draft.probability or 1.0) < _HARDLY and self._model.of_going_on(after) < 0
 
     def _is_due_first(self, call: Call, values: ValueEvidence) -> bool:
-        reasons = self._reasons_against(call, values)
+        picked = self._revision.picked_keys if call.name in self._revision.picked else ()
+        reasons = [it for it in self._reasons_against(call, values) if it[0].arguments.get("key") not in picked]
         reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons)
         if reason and reason.name == "missing" and not self.missing:
             self.missing = self._wording_of(reason, values)
@@ -370,7 +344,7 @@ class Choices:
         is_unrelated = reason.name == "unrelated" and due < _SURELY_NOT
         self.is_unrelated = is_unrelated and (self.is_unrelated or not self.objection)
         if self._is_worth_asking(self._plan.request.tools[call.name], due, reason):
-            self.maybe_wanted = call
+            self.asking.maybe_wanted = call
         self.objection = self.objection or reason.name
         self._weigher.decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
         return reason

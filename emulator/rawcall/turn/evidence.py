@@ -7,16 +7,14 @@ from rawcall.aids.literals import repeats
 from rawcall.aids.slots import slots_of
 from rawcall.aids.stances import stance_towards
 from rawcall.aids.thread import has_a_question
-from rawcall.aids.weights import Features, bounded
+from rawcall.aids.weights import Features, bounded, named
 from rawcall.aids.words import stems_of
 from rawcall.turn.argument_form import FormLine
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
-from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
 from rawcall.turn.remark_evidence import for_a_remark
-from rawcall.turn.steps import Draft
 from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall.turn.value_evidence import ValueEvidence
 from rawcall_parsers import Call
@@ -30,7 +28,7 @@ _IN_DOUBT = -0.5  # the log-odds of any other reading of a message, against an o
 
 class Evidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents, recall: Recall) -> None:
-        self._plan, self._model, self._intents, self._recall = plan, likelihoods, intents, recall
+        self._plan, self._model, self.intents, self._recall = plan, likelihoods, intents, recall
         self._mentions, self._thread = plan.mentions, plan.thread
         self.in_thread = ThreadEvidence(plan, likelihoods, intents)
         self._past = plan.earlier_calls
@@ -42,8 +40,8 @@ class Evidence:
         explained = self._model.of_request_given_tools(tools, self._stands_alone)
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed, first = min(acting.values()) < 0 < max(acting.values()), 1 - self._replying
-        asks = bounded(self._intents.odds["question"], -4, 2) / 2 if mixed else 0.0
-        looks = bounded(self._intents.odds_of_looking, -4, 3) / 2 if mixed and self._stands_alone else 0.0
+        asks = bounded(self.intents.odds["question"], -4, 2) / 2 if mixed else 0.0
+        looks = bounded(self.intents.odds_of_looking, -4, 3) / 2 if mixed and self._stands_alone else 0.0
         in_thread, consent = self.in_thread.for_tools(tools, explained, acting), self._thread.consent
         return [
             {
@@ -81,19 +79,19 @@ class Evidence:
             # An example of the tool is no evidence here: "Don't cancel it" is very near to "Cancel it".
             features = {"bias": 1.0, intent: 1.0, **self._by_clause}
             if intent == "prohibition":
-                features["forbids"] = self._net_of_other_readings(tool, self._intents.odds[intent])
+                features["forbids"] = self._net_of_other_readings(tool, self.intents.odds[intent])
             else:
-                features |= {"agrees": self._agrees(), f"spoken_{intent}": self._intents.is_unpunctuated}
-                features["odds"] = bounded(self._intents.odds[intent], -6, 6)
+                features |= {"agrees": self._agrees(), f"spoken_{intent}": self.intents.is_unpunctuated}
+                features["odds"] = bounded(self.intents.odds[intent], -6, 6)
             if acts:
-                features |= about_it[intent] | self._of_its_stance(tool, intent)
+                features |= {**about_it[intent], **self._of_its_stance(tool, intent)}
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
                 features["asks"] = has_a_question(self._plan.exchanges[-1].request)
-            as_a_reply = _named(
+            as_a_reply = named(
                 "reply", {**self.in_thread.for_intent(intent, features), **self.in_thread.for_consent(tool)}
             )
-            reasons.append((Call(intent, {}), {**_named("no_order" if acts else "no_lookup", features), **as_a_reply}))
+            reasons.append((Call(intent, {}), {**named("no_order" if acts else "no_lookup", features), **as_a_reply}))
         return reasons
 
     def for_a_look(self, tool: ToolSpec) -> Features:
@@ -107,7 +105,7 @@ class Evidence:
         return {
             "bias": 1.0,
             "meaning_lead": bounded(meaning - max(meanings, default=meaning), -1, 1),
-            "looks": bounded(self._intents.odds_of_looking, -4, 3),
+            "looks": bounded(self.intents.odds_of_looking, -4, 3),
             "own_word_said": bool(own_words & stems_of(self._plan.exchanges[-1].request)),
             "name_said": self._mentions.share_of(tool.name),
             "acting": bounded(model.of_acting(tool), 0, 2),
@@ -119,15 +117,15 @@ class Evidence:
     def for_a_remark(self, tool: ToolSpec) -> Features:
         """Empty for a reply, in which "I'll take the early one" is an order."""
         is_a_reply = self._replying and not self._stands_alone
-        features = {} if is_a_reply else for_a_remark(self._plan, self._model, self._intents, tool)
+        features = {} if is_a_reply else for_a_remark(self._plan, self._model, self.intents, tool)
         return features and {**features, "replying": self._replying}
 
     @cached_property
     def _by_clause(self) -> Features:
         """A message that is no order as a whole may hold one, as "No, leave that. Stop the other one" does."""
-        if max(self._intents.odds[it] for it in NO_ORDERS) <= _IN_DOUBT:
+        if max(self.intents.odds[it] for it in NO_ORDERS) <= _IN_DOUBT:
             return {}
-        clauses = self._intents.by_clause
+        clauses = self.intents.by_clause
         return {
             "in_doubt": 1.0,
             "reply_in_doubt": self._replying,
@@ -137,10 +135,10 @@ class Evidence:
 
     def _about_the_action(self, tool: ToolSpec) -> dict[str, Features]:
         """By intent. To ask backwards reads the message four times more, which a plain order is spared."""
-        forbidden = self._intents.odds_of_forbidding(tool)
+        forbidden = self.intents.odds_of_forbidding(tool)
         net_odds = self._net_of_other_readings(tool, forbidden)
-        is_in_doubt = max(forbidden, *(self._intents.odds[it] for it in NO_ORDERS)) > _IN_DOUBT
-        backwards = self._intents.backwards(tool) if is_in_doubt else {}
+        is_in_doubt = max(forbidden, *(self.intents.odds[it] for it in NO_ORDERS)) > _IN_DOUBT
+        backwards = self.intents.backwards(tool) if is_in_doubt else {}
 
         def features(intent: str) -> Features:
             name = "forbids_this" if intent == "prohibition" else "not_for_this"
@@ -164,14 +162,14 @@ class Evidence:
             "taken_back": intent == "prohibition" and stance.takes_it_back and not self._mentions.has_rivals,
             "verb_as_noun": intent == "report" and stance.has_it_as_a_noun,
         }
-        if self._stands_alone and intent in self._intents.by_reply:
-            features[f"{intent}_by_reply"] = bounded(self._intents.by_reply[intent], -3, 3)
+        if self._stands_alone and intent in self.intents.by_reply:
+            features[f"{intent}_by_reply"] = bounded(self.intents.by_reply[intent], -3, 3)
             features["by_reply"] = 1.0
         return features
 
     def _net_of_other_readings(self, tool: ToolSpec, odds: float) -> float:
         """The odds of a prohibition, less those of a yes as a reading of the whole message."""
-        intents = self._intents.odds
+        intents = self.intents.odds
         odds -= self._replying * max(intents["agreement"], 0)
         if _MAY_BE_FORBIDDEN < self._model.of_acting(tool) <= 0 and not self._mentions.share_of(tool.name):
             odds -= max(intents["question"], 0)  # a question, too, asks for what may be a lookup
@@ -221,14 +219,14 @@ class Evidence:
             unrelated |= {"tool_explains": 0.0, "tool_explains_share": 0.0, "values_explain": 0.0}
             unrelated |= {"follows": 1.0, "talk": follows["talk"], "same_call": is_same, "fresh_value": is_fresh}
         unrelated |= self.in_thread.for_an_aside(tool)
-        reasons = [(Call("unrelated", {}), _named("unrelated", common | unrelated))]
+        reasons = [(Call("unrelated", {}), named("unrelated", common | unrelated))]
         for key, signs in needed.items():
             is_read = backwards and not signs["said"]
             own = {"values_explain": 0.0, "value_explains": self._explained_by(call, key)} if is_read else {}
             reasons.append(
                 (
                     Call("missing", {"key": key}),
-                    _named("missing", {**common, **signs, **own, "acts": unrelated["acts"]}),
+                    named("missing", {**common, **signs, **own, "acts": unrelated["acts"]}),
                 )
             )
         if self._past and not self._is_polled(tool):
@@ -243,99 +241,22 @@ class Evidence:
                 "idle_lookup": not (is_fresh or self._mentions.has_new_value or unrelated["acts"]),
                 "new_value": self._mentions.has_new_value,
                 "in_result": min(len(in_result - in_call), 2),
-                "question": bounded(self._intents.odds["question"], -6, 6) / 2,
+                "question": bounded(self.intents.odds["question"], -6, 6) / 2,
                 "opens_call": self._opens_call(),
                 "reading_out": bounded(self._recall.odds, -4, 4) / 2,
                 "wants_a_fact": self._recall.odds > 0,
                 "fact": follows.get("fact", 0.0),
                 "is_no_parameter": self._recall.asks_beyond([line.slot.label for line in values.lines]),
             }
-            reasons.append((Call("answered", {}), _named("answered", common | answered)))
+            reasons.append((Call("answered", {}), named("answered", common | answered)))
         return reasons
-
-    def for_next_call(
-        self,
-        call: Call,
-        draft: Draft,
-        done: Sequence[CallLike],
-        drafted: Sequence[Call],
-        part: Plan | None,
-        pick: Pick | None,
-    ) -> Features:
-        """`done` are the calls that serve the request so far, and `drafted` those in this reply or for this `part`."""
-        model = self._model
-        (before,), (now,) = (
-            model.of_request_given_calls(done[-1:], done[:-1]),
-            model.of_request_given_calls([call], done),
-        )
-        new_tool = float(all(other.name != call.name for other in done))
-        tool = self._plan.request.allowed[call.name]
-        starts_to_act = new_tool and model.of_acting(tool) > 0
-        is_alike = any(it.name == call.name and it.arguments.keys() == call.arguments.keys() for it in done)
-        used = [value for other in done for value in other.arguments.values()]
-        new_values = [value for value in call.arguments.values() if value not in used and not isinstance(value, bool)]
-        # One tool's result may feed another. A weak model also feeds a tool its own, by mistake.
-        results = [past.result for past in self._plan.exchanges[-1].past_calls if past.call.name != call.name]
-        news = [self._mentions.is_asked_for(value, results) for value in new_values]
-        own = [part.mentions.is_asked_for(it, ()) for it in call.arguments.values()] if part else []
-        opens_part = bool(part) and not drafted
-        goes_on = model.of_going_on(drafted) if drafted else 0.0 if part else model.of_opening()
-        return {
-            "bias": 1.0,
-            "opens_part": opens_part,
-            "in_part": opens_part * sum(map(bool, own)) / max(len(own), 1),
-            "new_tool": new_tool,
-            "said_value": any(news),
-            "unsaid_value": not all(news),
-            "same_keys": is_alike,
-            **({} if drafted or part else self._after_results(tool, is_alike)),
-            "name_said": 2 * self._mentions.share_of(call.name) * new_tool,
-            "new_tool_likely": new_tool * draft.likely,
-            "said_two": sum(news) > 1,
-            "explains_more": bounded(now - before, -8, 16) / 4,
-            "new_tool_explains_more": new_tool * bounded(now - before, -8, 24) / 4,
-            "goes_on": bounded(goes_on, -6, 6) / 2,
-            "likely": draft.likely,
-            "example_ends": 3 * self._plan.examples.is_served_by([it.name for it in done]),
-            "overlaps": new_tool * any(isinstance(it, str) and repeats(it, used) for it in new_values),
-            "acts_if_asked": bounded(self._intents.odds["question"] + 1, 0, 3) if starts_to_act else 0.0,
-            "brief": self._mentions.is_brief,
-            **(self._for_an_entry(tool, pick, done) if pick else {}),
-        }
-
-    def _for_an_entry(self, tool: ToolSpec, pick: Pick, done: Sequence[CallLike]) -> Features:
-        """An id explains nothing of a request, so here the tool has to."""
-        tools, request = self._plan.request.tools, stems_of(self._plan.exchanges[-1].request)
-        if any(it.name == tool.name for it in done):
-            return {"entry.further": 1.0}
-        used = [tools[it.name] for it in done[-2:] if it.name in tools]
-        own, *others = self._model.of_request_given_tools([tool, *used])
-        known = stems_of(" ".join([*pick.entry, *pick.entry.values(), *(f"{it.name} {it.description}" for it in used)]))
-        features = {
-            "bias": 1.0,
-            "outdoes": bounded(own - max(others, default=own), -8, 8) / 3,
-            "own_word": bool(request & stems_of(f"{tool.name} {tool.description}") - known),
-            "label_said": bool(request & stems_of(" ".join(pick.entry))),
-            "sure": pick.chance,
-            "after_another": len(done) > 1,
-            "question": bounded(self._intents.odds["question"], -4, 4) / 2,
-            "looks": bounded(self._intents.odds_of_looking, -4, 3) / 2,
-        }
-        return _named("entry_action" if self._model.of_acting(tool) > 0 else "entry_lookup", features)
-
-    def _after_results(self, tool: ToolSpec, is_alike: bool) -> Features:
-        """They may well have served the request, unless this tool explains it better than those that gave them."""
-        tools, past = self._plan.request.tools, self._plan.exchanges[-1].past_calls[-2:]
-        used = [tools[it.call.name] for it in past if it.call.name in tools]
-        own, *others = self._model.of_request_given_tools([tool, *used])
-        return {"after_results": 1.0, "again": is_alike, "outdoes": bounded(own - max(others, default=own), -8, 8) / 3}
 
     def _as_a_follow_up(self, tool: ToolSpec) -> Features:
         """Where this is a lookup that was made before."""
         earlier = [past.call for past in self._past if past.call.name == tool.name]
         if not earlier or self._model.of_acting(tool) > 0 or self._is_polled(tool):
             return {}
-        return {kind: bounded(it, -8, 8) / 2 for kind, it in self._intents.after_a_lookup(tool, earlier[-1]).items()}
+        return {kind: bounded(it, -8, 8) / 2 for kind, it in self.intents.after_a_lookup(tool, earlier[-1]).items()}
 
     def _is_polled(self, tool: ToolSpec) -> bool:
         """Whether this is plainly a lookup, and its latest result said that something is still under way."""
@@ -372,11 +293,7 @@ class Evidence:
 
     def _agrees(self) -> float:
         """The probability that the message says yes to what the assistant proposed, times three."""
-        return 3 * self._intents.agreement if self._replying else 0.0
-
-
-def _named(reason: str, features: Features) -> Features:
-    return {f"{reason}.{name}": float(value) for name, value in features.items()}
+        return 3 * self.intents.agreement if self._replying else 0.0
 
 
 def _is_part_of(call: Call, other: CallLike) -> bool:

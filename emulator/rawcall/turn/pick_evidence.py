@@ -7,7 +7,7 @@ import math
 from dataclasses import replace
 from functools import cached_property
 
-from rawcall.aids.entries import Listing, Matches, described, listing_in
+from rawcall.aids.entries import EntryList, Matches, described, listing_in
 from rawcall.aids.literals import stands_in
 from rawcall.aids.records import places_named, records_listed, records_of_a_list
 from rawcall.aids.weights import Features, bounded
@@ -87,7 +87,7 @@ class PickEvidence:
         facts = (f"{label} {it}" for label, it in self.listing.entries[at].items() if label.split()[-1:] != ["id"])
         return one_line(self._plan, ", ".join(facts)[:_LONGEST_ENTRY])
 
-    def _fetched_listing(self) -> Listing:
+    def _fetched_listing(self) -> EntryList:
         recent = (
             self._plan.exchanges[-1].past_calls[-_LATEST_RESULTS:] if len(self._request) <= _LONGEST_REQUEST else ()
         )
@@ -95,15 +95,15 @@ class PickEvidence:
             listing = listing_in(records_of_a_list(past.result), self._tool, self._draft.arguments, self._plan.mentions)
             if listing.keys:
                 return replace(listing, searched=" ".join(map(str, past.call.arguments.values())))
-        return Listing()
+        return EntryList()
 
-    def _shown_listing(self) -> Listing:
-        """The latest result's, with the facts in which its entries differ, unless the message answers something else."""
+    def _shown_listing(self) -> EntryList:
+        """The latest result's, with the facts in which its entries differ, unless the message answers a question."""
         plan = self._plan
         recent = plan.request.messages[: plan.exchanges[-1].start][-_LATEST_MESSAGES:]
         results = [at for at, it in enumerate(recent) if it.role == "tool"]
         if not results or plan.thread.opening or len(self._request) > BRIEF:
-            return Listing()
+            return EntryList()
         listed = records_listed(recent[results[-1]].text, [clipped(it.text) for it in recent[results[-1] + 1 :]])
         differing = {label for it in listed for label, fact in it.items() if fact != listed[0].get(label)}
         entries = [{label: fact for label, fact in it.items() if label in differing} for it in listed]

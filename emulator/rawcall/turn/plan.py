@@ -169,10 +169,21 @@ def whole_plan(request: Request, settings: Settings, context: int | None, count:
 
 def latest_alone(plan: Plan) -> Plan:
     """The plan as it would be if the latest request were the first."""
-    cut = plan.cut_before(plan.exchanges[-1].start)
-    latest = cut.exchanges[-1]
-    retrieval = Retrieval(cut.request, latest.start, latest.request, cut.examples, cut.settings.weights, embeds=True)
-    return fitted(replace(cut, retrieval=retrieval, offered=retrieval.shortlist))
+    return _retrieved_anew(plan.cut_before(plan.exchanges[-1].start))
+
+
+def before_the_question(plan: Plan, tool: ToolSpec) -> Plan:
+    """The plan as it would be without the assistant's last question and the reply to it."""
+    messages, start = plan.request.messages, plan.exchanges[-1].start
+    kept = (*messages[: start - 1], *(it for it in messages[start:] if it.role != "user"))
+    return _retrieved_anew(replace(plan, request=replace(plan.request, messages=kept), past_calls=()), tool)
+
+
+def _retrieved_anew(plan: Plan, *needed: ToolSpec) -> Plan:
+    latest = plan.exchanges[-1]
+    retrieval = Retrieval(plan.request, latest.start, latest.request, plan.examples, plan.settings.weights, embeds=True)
+    offered = [*retrieval.shortlist, *(it for it in needed if it not in retrieval.shortlist)]
+    return fitted(replace(plan, retrieval=retrieval, offered=offered))
 
 
 def measure(count: Callable[[str], int | None], context: int | None, text: str) -> int:

@@ -26,6 +26,7 @@ class Revision:
     def __init__(self, plan: Plan, model: Likelihoods, weigher: EvidenceWeigher) -> None:
         self._plan, self._model, self._weigher = plan, model, weigher
         self.picked: dict[str, str] = {}  # by tool, the entry of a list that its latest call is for, in words
+        self.picked_keys = frozenset[str]()  # of the arguments that say which entry the user chose
 
     def with_units_checked(self, written: Call) -> Call:
         """A weak model gives a number to the first parameter that takes one, on a form too, but not backwards."""
@@ -35,7 +36,7 @@ class Revision:
             return written
         return self._weigher.amend(written, moved) if self._model.is_clearly_better(moved, written) else written
 
-    def with_its_entry(self, call: Call, plan: Plan, done: Sequence[CallLike]) -> Pick | None:
+    def with_its_entry(self, call: Call, plan: Plan, done: Sequence[CallLike], chosen: str) -> Pick | None:
         """None unless the call takes its values from a list that was fetched for this request."""
         picks = PickEvidence(plan, self._model, call)
         alike = [replace(call, arguments=dict(it.arguments)) for it in done if it.name == call.name]
@@ -43,7 +44,7 @@ class Revision:
             picks = PickEvidence(plan, self._model, call := alike[-1])
         if not (picks.is_fetched and picks.calls and all(map(self._is_valid, picks.calls))):
             return None
-        pick = pick_for(call, picks, self._weigher, done)
+        pick = pick_for(call, picks, self._weigher, done, chosen)
         self.picked[call.name] = pick.in_words
         return pick
 
@@ -77,6 +78,7 @@ class Revision:
             call, chance = self._chosen("pick", call, [*picks.calls, *unlisted], features, enough=0.0)
             if call in picks.calls:
                 self.picked[call.name] = picks.in_words(picks.places[picks.calls.index(call)])
+                self.picked_keys = picks.listing.keys
             return call, chance
         least = 1.0
         for rivals in [*self._rivals(call, plan)]:

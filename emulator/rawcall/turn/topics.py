@@ -7,12 +7,15 @@ copies its own answers. So a message that may be a request of its own is first t
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from rawcall.aids.languages import is_line
+from rawcall.aids.menus import entry_chosen
+from rawcall.aids.thread import purpose_of
 from rawcall.errors import ContextOverflowError
 from rawcall.reply import Decision, Trace
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.choices import Settled
 from rawcall.turn.likelihoods import Likelihoods
-from rawcall.turn.plan import Plan, fitted, latest_alone
+from rawcall.turn.plan import Plan, before_the_question, fitted, latest_alone
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft, Review, Step
 from rawcall.turn.topic_evidence import for_a_new_topic
@@ -40,6 +43,8 @@ class TopicPolicy:
     def first_step(self) -> Step:
         topic = None
         with suppress(ContextOverflowError):  # the tools that the message calls for by itself may be larger
+            if step := self._with_the_entry_chosen():
+                return step
             topic = self._new_topic()
         if topic is None:
             return self._begin(self._plan, Settled())
@@ -77,6 +82,18 @@ class TopicPolicy:
                 return Review(next=self._begin(fitted(replace(self._plan, offered=[settled.tool])), settled))
             settled = Settled()
         return Review(next=self._begin(self._plan, settled))
+
+    def _with_the_entry_chosen(self) -> Step | None:
+        """After "2", in reply to our own question which entry is meant, the request before it goes on."""
+        plan, asked = self._plan, self._plan.thread.last_words.partition("\n")[0]
+        if len(plan.exchanges) == 1 or not plan.exchanges[-2].past_calls or plan.request.mode != "auto":
+            return None
+        entry = entry_chosen(plan.thread.last_words, plan.exchanges[-1].request)
+        tools = [it for it in plan.request.allowed if entry and is_line(asked, "to_choose", purpose_of(it))]
+        if len(tools) != 1:
+            return None
+        self._trace.decisions.append(Decision("resume", "the user has chosen an entry", tools[0].name))
+        return self._begin(before_the_question(plan, tools[0]), Settled(tools[0], entry=entry))
 
     def _new_topic(self) -> _NewTopic | None:
         plan, aids = self._plan, self._plan.settings.aids

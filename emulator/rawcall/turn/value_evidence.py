@@ -138,7 +138,11 @@ class ValueEvidence:
     def is_worked_out(self, line: FormLine) -> bool:
         """Whether the drafted value, which nobody said, came to the model from the conversation and not by habit."""
         slot, entry = line.slot, line.entries[0]
-        if entry.value is None or self._mentions.is_said(entry.value) or self._mentions.dates.is_said(slot, entry.value):
+        if (
+            entry.value is None
+            or self._mentions.is_said(entry.value)
+            or self._mentions.dates.is_said(slot, entry.value)
+        ):
             return False
         misread = self._lists.named and (self._lists.has(entry.value) or self._lists.lacks(slot, entry.value))
         if slot.kind in ("text", "number") and (misread or self._is_in_example(slot, entry.value)):

@@ -29,12 +29,13 @@ def get_alarms():
 
 @pytest.fixture
 def after_a_lookup(led, monkeypatch):
-    def reply(said, *drafts, result=ALARMS, beliefs=(), tools=(cancel,), due=9, **options):
+    def reply(said, *drafts, result=ALARMS, beliefs=(), tools=(cancel,), due=9, later=(), **options):
         use_weights(monkeypatch, pick=PICK, next_call={"bias": due}, arguments={"form": 3, "old_value": -9})
         messages = [
             {"role": "user", "content": said},
             {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "get_alarms", "arguments": "{}"}}]},
             {"role": "tool", "tool_call_id": "c", "content": json.dumps(result)},
+            *later,
         ]
         emulator = led(*drafts, beliefs=ACTS | dict(beliefs))
         return emulator.complete(messages, tools=[*tools, get_alarms], **options)
@@ -106,3 +107,42 @@ def test_a_value_that_the_request_lacks_comes_from_the_entry_that_is_meant(after
 def test_a_doubtful_action_is_put_to_the_user_with_its_entry(after_a_lookup):
     reply = after_a_lookup("cancel the nap", "cancel(alarm_id=71)", due=0)
     assert reply.text.endswith("Set an alarm to off (alarm_id: 58) [Nap, 2]?")
+
+
+@pytest.fixture
+def after_the_question(after_a_lookup):
+    def reply(said, *later, drafts=("cancel(alarm_id=71)",)):
+        question = after_a_lookup("cancel the pills", "cancel(alarm_id=71)").text
+        turns = [{"role": "assistant", "content": question}, {"role": "user", "content": said}, *later]
+        return after_a_lookup("cancel the pills", *drafts, later=turns, due=-9)
+
+    return reply
+
+
+@pytest.mark.parametrize("said", ["4", "No. 4", "the last one please", "evening", "Sorry, I meant Pills evening."])
+def test_a_reply_that_names_one_entry_lets_the_request_go_on(after_the_question, calls, said):
+    reply = after_the_question(said)
+    assert (calls(reply), reply.trace.decisions[0].action) == ([("cancel", 64)], "resume")
+
+
+@pytest.mark.parametrize("said", ["not 4", "4?", "3 and 4", "pills", "yes", "7", "4, after lunch", "snooze 4"])
+def test_any_other_reply_is_a_message_like_another(after_the_question, said):
+    assert "resume" not in [it.action for it in after_the_question(said).trace.decisions]
+
+
+def test_once_the_chosen_entry_is_served_no_other_is(after_the_question):
+    made = {"id": "d", "function": {"name": "cancel", "arguments": '{"alarm_id": 64}'}}
+    later = {"role": "assistant", "tool_calls": [made]}, {"role": "tool", "tool_call_id": "d", "content": "ok"}
+    reply = after_the_question("4", *later, drafts=["cancel(alarm_id=93)"])
+    assert (reply.tool_calls, reply.text) == ((), "In words.")
+
+
+def test_entries_that_read_alike_are_told_apart_by_their_ids(after_a_lookup):
+    result = [{"id": 71, "label": "Nap"}, {"id": 58, "label": "Nap"}]
+    reply = after_a_lookup("cancel the nap", "cancel(alarm_id=71)", result=result)
+    assert reply.text.endswith("\n1. Nap, 71\n2. Nap, 58")
+
+
+def test_a_list_with_a_pending_entry_has_served_the_request(after_a_lookup):
+    result = [{"id": 71, "label": "Nap", "state": "pending"}]
+    assert not after_a_lookup("cancel the nap", "cancel(alarm_id=71)", result=result, due=-9).tool_calls

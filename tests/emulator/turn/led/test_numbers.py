@@ -67,6 +67,7 @@ def test_numbers_are_read_from_words(said, numbers):
         ("twelve dollars and fifty cents", "", [12.5]),
         ("four pounds twenty for tea", "", [4.2]),
         ("25 dollars", "", []),
+        ("25 dollars 4471", "", []),
         ("$19.99", "Amount in cents", [1999]),
         ("99 cents", "Amount in cents", []),
         ("an hour and a half", "Length in minutes", [90]),
@@ -79,6 +80,10 @@ def test_numbers_are_read_from_words(said, numbers):
 )
 def test_the_pieces_of_an_amount_are_joined_in_the_parameters_unit(said, description, values):
     assert proposed(said, description) == values
+
+
+def test_each_message_is_read_in_its_own_language():
+    assert [*numbers_in("What is the price of it? \nzwölf Stück")] == [12]
 
 
 def test_a_whole_number_gets_no_fraction_and_a_clock_no_joined_digits():
@@ -105,8 +110,8 @@ def test_the_cents_of_an_amount_get_no_call_of_their_own(led, monkeypatch):
     assert arguments(emulator.complete("put in 12 dollars and 50 cents", tools=[tool()])) == [{"value": 12.5}]
 
 
-WORDS = "0 1 7 2/0 00 9999999999999999 one oh two twenty hundred million point and a half quarter of minus below zero dozen k "
-WORDS += "% $ h m hours cents ¼ # ~ - / , . 十 万 点 二 mil cent komma \ud800 İ"
+WORDS = "0 1 7 2/0 00 9999999999999999 one oh two twenty hundred million point and a half quarter of minus "
+WORDS += "below zero dozen k thırd % $ h m hours cents ¼ # ~ - / , . 十 万 点 二 mil cent komma \ud800 İ"
 
 
 @given(st.lists(st.sampled_from([*WORDS.split(), " ", " ", " "]), max_size=12), st.sampled_from(["", " "]))

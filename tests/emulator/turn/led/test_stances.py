@@ -64,3 +64,17 @@ def test_consent_speaks_for_an_action_when_the_tool_is_chosen(led, monkeypatch, 
     messages = [{"role": role, "content": text} for role, text in texts]
     reply = led(f"{name}(claim=44)", beliefs=ACTS).complete(messages, tools=[review, get_claim])
     assert reply.trace.shown_tools[0] == name
+
+
+@pytest.mark.parametrize(("said", "called"), [("Sounds good.", False), ("Review it once more.", True)])
+def test_an_action_that_was_just_done_is_repeated_only_by_name(led, monkeypatch, said, called):
+    made = {"id": "c", "function": {"name": "review", "arguments": '{"claim": 44}'}}
+    messages = [
+        {"role": "user", "content": "Review 44"},
+        {"role": "assistant", "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "c", "content": "ok"},
+        {"role": "assistant", "content": "Done."},
+        {"role": "user", "content": said},
+    ]
+    biases = dict.fromkeys(("answered.bias", "no_order.bias", "unrelated.bias", "missing.bias"), -30)
+    assert is_called(led, monkeypatch, messages, biases) == called

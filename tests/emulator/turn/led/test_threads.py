@@ -169,7 +169,7 @@ def test_an_action_that_is_probably_wrong_waits_for_a_yes_in_a_later_turn_only(l
             "I have not done anything yet. Shall I go ahead with this: Pay an amount (amount: 5)?",
         ),
         ("Error: no funds", -0.8, ""),
-        ("paid", -3, ""),
+        ("paid", -3, "I have done this already. Shall I do it once more: Pay an amount (amount: 5)?"),
     ],
 )
 def test_a_doubtful_repeat_of_an_action_is_put_to_the_user_as_a_repeat(led, monkeypatch, result, against, text):

@@ -1,0 +1,61 @@
+"""Which of a led model's calls are put to the user, though they may well be due."""
+
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.picking import Pick
+from rawcall.turn.plan import Plan
+from rawcall.turn.thread_evidence import ThreadEvidence
+from rawcall.turn.weigher import EvidenceWeigher
+from rawcall_parsers import Call
+
+SURELY_MEANT = 0.625  # the chance of an action among its siblings, of a value among its rivals, or of an entry
+SURE_ENOUGH = 1 / 3  # the confidence in an action
+ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
+
+
+class Asking:
+    def __init__(self, plan: Plan, model: Likelihoods, in_thread: ThreadEvidence, weigher: EvidenceWeigher) -> None:
+        self._plan, self._model, self._in_thread, self._weigher = plan, model, in_thread, weigher
+        self._may_ask = plan.settings.aids.whether and plan.request.mode == "auto"
+        self.unclear: set[str] = set()  # the actions that the message may well not mean
+        self.maybe_wanted: Call | None = None  # a withheld action that the message may well have ordered
+        self.awaits_a_yes = False  # only the user can clear that up, and no lookup
+        self.to_choose: Pick | None = None  # a call that was withheld, since it may be for the wrong entry
+
+    def needs_a_choice(self, pick: Pick | None) -> bool:
+        """Whether only the user can say which entry of a list is meant. A lookup may take the likeliest."""
+        if not pick or not self._may_ask:
+            return False
+        acts = self._model.of_acting(self._plan.request.tools[pick.call.name]) > 0
+        if (pick.chance if acts else 1 - pick.doubt) >= (SURELY_MEANT if acts else 1 - SURELY_MEANT):
+            return False
+        self.to_choose = self.to_choose or pick
+        return not self._weigher.decide(pick.call, False, "it is not clear which entry is meant", pick.chance)
+
+    def needs_a_yes(self, action: Call, *, confidence: float, due: float, meant: float, lacked_a_value: bool) -> bool:
+        """A request's first action is put to the user if it, or one of its values, may well not be the one meant.
+
+        Where the message by itself `lacked_a_value`, a weak model fills the gap with whatever the last topic left.
+        """
+        is_unclear = action.name in self.unclear or meant < SURELY_MEANT
+        is_a_reply = len(self._plan.exchanges) > 1
+        if not self._may_ask or not (
+            is_unclear or (is_a_reply and self._is_doubtful(action, confidence, due, lacked_a_value))
+        ):
+            return False
+        self.maybe_wanted, self.awaits_a_yes = action, is_unclear
+        return not self._weigher.decide(action, False, "it is too doubtful to make without a yes", confidence)
+
+    def offer(self, action: Call, pick: Pick) -> None:
+        """One that is not quite due. Left to answer from a list, a weak model says that it has done what was asked."""
+        if self._may_ask and not self.maybe_wanted and not self.needs_a_choice(pick):
+            self.maybe_wanted = action
+
+    def _is_doubtful(self, action: Call, confidence: float, due: float, lacked_a_value: bool) -> bool:
+        plan, tool, mentions = self._plan, self._plan.request.tools[action.name], self._plan.mentions
+        is_barely_due = due <= ENOUGH_TO_ADD_AN_ACTION
+        if plan.thread.has_proposed(tool):  # a value that the reply brings may be a correction which the draft missed
+            is_corrected = mentions.has_new_value and mentions.left_by([action], plan.request.tools)
+            return is_corrected or (is_barely_due and not self._in_thread.is_a_yes)
+        is_named = mentions.share_of(action.name) > 0  # "Sounds good" does not order a second payment
+        is_an_echo = (is_barely_due or not is_named) and plan.exchanges[-2].has_done(action)
+        return lacked_a_value or confidence < SURE_ENOUGH or is_an_echo or self._in_thread.is_unordered(tool)
