@@ -10,8 +10,8 @@ from rawcall.aids.words import clipped, spaced, words_of
 
 Record = dict[str, str]  # each fact by its label
 
-_LONGEST_RESULT = 20_000  # characters
-_MOST_RECORDS, _LONGEST_LIST, _MOST_FACTS, _DEEPEST = 32, 200, 24, 4
+LONGEST_RESULT = 20_000  # characters
+_MOST_RECORDS, LONGEST_LIST, _MOST_FACTS, _DEEPEST = 32, 200, 24, 4
 _PLACES = {
     0: "first|1st|former|top|(?:number|no.|option|#) ?(?:1|one)",
     1: "second|2nd|(?:number|no.|option|#) ?(?:2|two)",
@@ -46,7 +46,7 @@ def records_listed(result: str, said: Sequence[str]) -> list[Record]:
 def records_of_a_list(result: str) -> list[Record]:
     """The entries of the one list of objects that a result is or holds, without the facts around it."""
     lists = [*_lists_in(parsed(result), 0)]
-    return _records(lists[0]) if len(lists) == 1 and len(lists[0]) <= _LONGEST_LIST else []
+    return _records(lists[0]) if len(lists) == 1 and len(lists[0]) <= LONGEST_LIST else []
 
 
 def places_named(text: str, count: int) -> set[int]:
@@ -67,7 +67,7 @@ def _named_last(records: Sequence[Record], said: Sequence[str]) -> list[Record]:
 def parsed(result: str) -> Any:
     """None unless it is JSON. A fraction stays as it was written."""
     try:
-        value = json.loads(result, parse_float=str) if len(result) <= _LONGEST_RESULT else None
+        value = json.loads(result, parse_float=str) if len(result) <= LONGEST_RESULT else None
         json.dumps(value, ensure_ascii=False).encode()  # an escape may stand for half a character, which no model reads
         return value
     except (ValueError, RecursionError):

@@ -245,9 +245,9 @@ class Choices:
             return self._weigher.decide(call, False, "the request has settled on another value", both)
         features = self._next_calls.features(call, draft, done, after, agenda.plan, self._pick)
         due = self._weigher.chance("next_call", call, features)
-        is_listed = (both is not None and both > 0.5) or (self.has_entries_left and call.name == done[-1].name)
-        if is_listed and not self._acts(call):  # an action has to be due on its own evidence as well
-            due = max(due, (due + (both or 0)) / 2)
+        listed = 1.0 if self.has_entries_left and call.name == done[-1].name else both or 0.0
+        if (is_listed := listed > 0.5) and not self._acts(call):  # an action has to be due on its own evidence as well
+            due = max(due, (due + listed) / 2)
         self._chances["due"] = due
         tool = self._plan.request.tools[call.name]
         if due > 0.5 and self.is_only_mentioned(tool):
@@ -258,7 +258,7 @@ class Choices:
             return self._weigher.decide(call, False, "it goes back to a request that the user has left")
         if due > 0.5 and self._lacks_a_value(call, values):
             return False
-        enough = ENOUGH_TO_ADD_AN_ACTION if self._acts(call) and not is_listed else 0.5
+        enough = ENOUGH_TO_ADD_AN_ACTION - max(listed - 0.5, 0) / 2 if self._acts(call) else 0.5
         if _ENOUGH_TO_ASK < due <= enough and self._pick and self._acts(call) and not self._has_acted:
             self.asking.offer(call, self._pick)
         return self._weigher.decide(call, due > enough, "how much more of the request it explains", due)

@@ -9,7 +9,9 @@ from functools import cached_property
 
 from rawcall.aids.entries import EntryList, Matches, described, listing_in
 from rawcall.aids.literals import stands_in
-from rawcall.aids.records import places_named, records_listed, records_of_a_list
+from rawcall.aids.records import Record, parsed, places_named, records_listed, records_of_a_list
+from rawcall.aids.slots import slots_of
+from rawcall.aids.text_lists import entries_around
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import clipped
 from rawcall.turn.likelihoods import BRIEF, Likelihoods
@@ -92,10 +94,17 @@ class PickEvidence:
             self._plan.exchanges[-1].past_calls[-_LATEST_RESULTS:] if len(self._request) <= _LONGEST_REQUEST else ()
         )
         for past in reversed(recent):
-            listing = listing_in(records_of_a_list(past.result), self._tool, self._draft.arguments, self._plan.mentions)
+            listing = listing_in(self._entries_in(past.result), self._tool, self._draft.arguments, self._plan.mentions)
             if listing.keys:
                 return replace(listing, searched=" ".join(map(str, past.call.arguments.values())))
         return EntryList()
+
+    def _entries_in(self, result: str) -> list[Record]:
+        if isinstance(value := parsed(result), dict | list):
+            return records_of_a_list(result)
+        ids = (self._draft.arguments.get(it.key) for it in slots_of(self._tool) if it.is_an_id)
+        found = (entries_around(str(it), value if isinstance(value, str) else result) for it in ids if it is not None)
+        return next(filter(None, found), [])
 
     def _shown_listing(self) -> EntryList:
         """The latest result's, with the facts in which its entries differ, unless the message answers a question."""

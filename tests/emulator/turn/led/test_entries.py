@@ -34,7 +34,7 @@ def after_a_lookup(led, monkeypatch):
         messages = [
             {"role": "user", "content": said},
             {"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "get_alarms", "arguments": "{}"}}]},
-            {"role": "tool", "tool_call_id": "c", "content": json.dumps(result)},
+            {"role": "tool", "tool_call_id": "c", "content": result if isinstance(result, str) else json.dumps(result)},
             *later,
         ]
         emulator = led(*drafts, beliefs=ACTS | dict(beliefs))
@@ -46,6 +46,25 @@ def after_a_lookup(led, monkeypatch):
 @pytest.mark.parametrize("result", [ALARMS, {"ok": True, "data": {"alarms": ALARMS}}])
 def test_the_entry_that_the_request_names_takes_the_place_of_the_first(after_a_lookup, calls, result):
     assert calls(after_a_lookup("cancel the nap", "cancel(alarm_id=71)", result=result)) == [("cancel", 58)]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        str(ALARMS),
+        "2 alarms:\n1. Work at 7 (id 71)\n2. Nap (id 58)",
+        "| id | label |\n|---|---|\n| 71 | Work |\n| 58 | Nap |",
+        "ID: 71\nLabel: Work\nVolume: 10\n\nID: 58\nLabel: Nap\nVolume: 20",
+        '"71 Work\\n58 Nap"',
+    ],
+)
+def test_it_is_found_in_plain_text(after_a_lookup, calls, result):
+    assert calls(after_a_lookup("cancel the nap", "cancel(alarm_id=71)", result=result)) == [("cancel", 58)]
+
+
+def test_prose_that_has_an_id_is_no_list(after_a_lookup, calls):
+    result = "Your alarm is 71.\nIt was set on Monday."
+    assert calls(after_a_lookup("cancel the nap", "cancel(alarm_id=71)", result=result)) == [("cancel", 71)]
 
 
 def test_it_is_found_in_a_long_list(after_a_lookup, calls):
