@@ -6,9 +6,11 @@ from difflib import SequenceMatcher
 from rawcall.aids.records import parsed
 from rawcall.aids.words import leaves
 
-REFUSES = re.compile(
-    r"(?i)\b(?:not found|did.you.mean|unknown|unsupported|no such|not (?:a )?valid"
-    r"|must|should|expected|case.sensitive|malformed)\b"
+# A result that only repeats the value in another spelling has none of these.
+CORRECTS = re.compile(
+    r"(?i)did.you.mean|\b(?:not found|unknown|unsupported|no such|(?:in|not |not a )valid|malformed|allowed|options"
+    r"|(?:must|should) (?:be|have|contain|match|look|use)|expected(?::| one| the| a\b| [DMYH]{2})|use\b|digits only"
+    r"|case.sensitive|(?:lower|upper).?case|format\b|remove the|only letters)"
 )
 _BETWEEN_ITEMS = re.compile(r"""(?i)['"‘’“”,;()\[\]|?\n]|[:.](?: |$)| or |\b(?:did you mean|one of|must be) """)
 _WITHOUT_SEPARATORS = re.compile(
@@ -23,7 +25,9 @@ def spelling_asked_for(error: str, sent: str) -> str:
     """The one value in the error that is like the one sent, or else that in the case and form which the error names."""
     text = "\n".join(map(str, leaves(parsed(error) or error)))
     items = [
-        it for it in dict.fromkeys(map(str.strip, _BETWEEN_ITEMS.split(text))) if it != sent and _is_near(it, sent)
+        it
+        for it in dict.fromkeys(map(str.strip, _BETWEEN_ITEMS.split(text)))
+        if it not in ("", sent) and _is_near(it, sent)
     ]
     if items:
         return items[0] if len(items) == 1 else sent

@@ -7,8 +7,9 @@ import json
 import math
 from dataclasses import dataclass
 
+from rawcall.aids.literals import repeats
 from rawcall.aids.records import records_of_a_list
-from rawcall.aids.respellings import REFUSES, is_same_but_for_spelling, spelling_asked_for
+from rawcall.aids.respellings import CORRECTS, is_same_but_for_spelling, spelling_asked_for
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.words import is_within
 from rawcall.turn.exchanges import PastCall, identity
@@ -37,6 +38,8 @@ def mended(plan: Plan, model: Likelihoods) -> Mended | None:
     if sum(it.call.name == failed.call.name and _was_refused(it) for it in past) >= _MOST_TRIES:
         return None
     sent, tool = failed.call.arguments, plan.request.allowed[failed.call.name]
+    if failed.has_served and model.of_acting(tool) > 0:  # it does not say that it failed, so it may have been done
+        return None
     slots = [it for it in slots_of(tool) if isinstance(value := sent.get(it.key), str) and len(value) <= _LONGEST_VALUE]
     named = [it for it in slots if is_within(it.key, failed.result) or is_within(sent[it.key], failed.result)]
     tried = {identity(it.call) for it in past}
@@ -45,13 +48,15 @@ def mended(plan: Plan, model: Likelihoods) -> Mended | None:
 
 
 def _was_refused(past: PastCall) -> bool:
-    is_an_error = not past.has_served or (REFUSES.search(past.result) and not records_of_a_list(past.result))
-    return bool(is_an_error) and not past.is_pending and len(past.result) <= _LONGEST_ERROR
+    if len(past.result) > _LONGEST_ERROR or past.is_pending or (past.has_served and records_of_a_list(past.result)):
+        return False
+    return bool(CORRECTS.search(past.result))
 
 
 def _for_slot(plan: Plan, model: Likelihoods, failed: PastCall, slot: Slot) -> Mended | None:
     sent, error, described = failed.call.arguments[slot.key], failed.result, slot.described_by(failed.result)
-    dates = {*plan.mentions.dates.candidates(described).values()} if described.date_format else set()
+    said = plan.mentions.dates.candidates(described) if described.date_format else {}
+    dates = {*said.values()} if slot.is_date or repeats(sent, said) else set()
     value = dates.pop() if (is_a_date := len(dates) == 1) else spelling_asked_for(error, sent)
     call = plan.request.allowed.check(failed.call.name, {**failed.call.arguments, slot.key: value})
     if value == sent or not isinstance(call, Call):

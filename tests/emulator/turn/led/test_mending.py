@@ -53,11 +53,18 @@ def test_a_date_is_written_in_the_form_that_the_error_names(after_an_error):
         ("harbour", "Error: several match: harbour_east, harbour_west"),
         ("gate 7", "Not found. Did you mean 'gate 8'?"),
         ("Harbour", "Error: timed out, names are lower case"),
-        ("Harbour", "Open from 9. Its sign is in lower case."),
+        ("harbour", "Harbour: open from 9, queues expected"),
+        ("harbour", "Error: use DD.MM.YYYY"),
     ],
 )
 def test_nothing_else_is_tried(after_an_error, sent, error):
-    assert not after_an_error(get_hours, sent, error).tool_calls
+    assert not after_an_error(get_hours, sent, error, said=f"hours of {sent} on 9 June 2031").tool_calls
+
+
+@pytest.mark.parametrize("result", ['{"closed": "Harbour", "failed": 0}', "Closed: Harbour. It should be dark now."])
+def test_an_action_that_may_have_worked_is_not_made_again(after_an_error, result):
+    reply = after_an_error(close, "harbour", result)
+    assert (reply.tool_calls, reply.text) == ((), "In words.")
 
 
 def test_the_model_may_give_up(after_an_error):
@@ -68,8 +75,10 @@ def test_three_refusals_are_enough(after_an_error):
     assert not after_an_error(get_hours, "Harbour", *["Error: use lower case"] * 3).tool_calls
 
 
-@pytest.mark.parametrize(("sent", "error"), [("Old Twon", "Did you mean 'Old Town'?"), ("1.5", "Error: digits only")])
+@pytest.mark.parametrize(
+    ("sent", "error"), [("Old Twon", "Error. Did you mean 'Old Town'?"), ("1.5", "Error: digits only")]
+)
 def test_an_action_waits_for_a_yes_unless_only_the_spelling_changes(after_an_error, sent, error):
-    assert arguments(after_an_error(close, "old town", "Did you mean 'Old Town'?")) == [{"place": "Old Town"}]
+    assert arguments(after_an_error(close, "old town", "Error. Did you mean 'Old Town'?")) == [{"place": "Old Town"}]
     reply = after_an_error(close, sent, error)
     assert (reply.tool_calls, "Shall I go ahead" in reply.text) == ((), True)
