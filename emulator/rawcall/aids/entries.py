@@ -94,7 +94,8 @@ class Matches:
     def __init__(self, request: str, listing: EntryList, accounted_for: str) -> None:
         """`accounted_for` has the words that name no entry: those of the tool, and of the call's other values."""
         self._request, self._entries, self._searched = request, listing.entries, _terms(listing.searched)
-        self._asked, self._spare = _terms(request), _terms(request) - _terms(accounted_for)
+        self._asked = _terms(request)
+        self._spare = self._asked - _terms(accounted_for)
         self._held = [_terms(" ".join(_words_of(*it) for it in entry.items())) for entry in listing.entries]
         self._labels = _terms(" ".join({label: None for entry in listing.entries for label in entry}))
         self.wants_all, self.excepts = bool(_EVERY.search(request)), bool(_EXCEPTS.search(request))

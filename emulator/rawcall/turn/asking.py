@@ -26,7 +26,8 @@ class Asking:
         if not pick or not self._may_ask:
             return False
         acts = self._model.of_acting(self._plan.request.tools[pick.call.name]) > 0
-        if (pick.chance if acts else 1 - pick.doubt) >= (SURELY_MEANT if acts else 1 - SURELY_MEANT):
+        is_clear = pick.chance >= SURELY_MEANT if acts else pick.doubt <= SURELY_MEANT
+        if is_clear:
             return False
         self.to_choose = self.to_choose or pick
         return not self._weigher.decide(pick.call, False, "it is not clear which entry is meant", pick.chance)

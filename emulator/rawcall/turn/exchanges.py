@@ -46,8 +46,9 @@ class PastCall:
     @property
     def has_served(self) -> bool:
         """Whether it neither failed nor is under way. A list of orders has served, even if one of them is pending."""
-        is_a_list = records_of_a_list(self.result) and not _LISTS_ERRORS.search(self.result)
-        return not self.tries_allowed or bool(is_a_list)
+        if not self.tries_allowed:
+            return True
+        return bool(records_of_a_list(self.result)) and not _LISTS_ERRORS.search(self.result)
 
     @property
     def tries_allowed(self) -> int:

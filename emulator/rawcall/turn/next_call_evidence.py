@@ -75,11 +75,10 @@ class NextCallEvidence:
         if any(it.name == tool.name for it in done):
             return {"entry.further": 1.0}
         used = [tools[it.name] for it in done[-2:] if it.name in tools]
-        own, *others = self._model.of_request_given_tools([tool, *used])
         known = stems_of(" ".join([*pick.entry, *pick.entry.values(), *(f"{it.name} {it.description}" for it in used)]))
         features = {
             "bias": 1.0,
-            "outdoes": bounded(own - max(others, default=own), -8, 8) / 3,
+            "outdoes": self._lead_over(tool, used),
             "own_word": bool(request & stems_of(f"{tool.name} {tool.description}") - known),
             "label_said": bool(request & stems_of(" ".join(pick.entry))),
             "sure": pick.chance,
@@ -93,5 +92,9 @@ class NextCallEvidence:
         """They may well have served the request, unless this tool explains it better than those that gave them."""
         tools, past = self._plan.request.tools, self._plan.exchanges[-1].past_calls[-2:]
         used = [tools[it.call.name] for it in past if it.call.name in tools]
+        return {"after_results": 1.0, "again": is_alike, "outdoes": self._lead_over(tool, used)}
+
+    def _lead_over(self, tool: ToolSpec, used: Sequence[ToolSpec]) -> float:
+        """How much better the tool explains the request than the best of those."""
         own, *others = self._model.of_request_given_tools([tool, *used])
-        return {"after_results": 1.0, "again": is_alike, "outdoes": bounded(own - max(others, default=own), -8, 8) / 3}
+        return bounded(own - max(others, default=own), -8, 8) / 3

@@ -29,7 +29,10 @@ class PickEvidence:
         self._plan, self._model, self._draft, self._request = plan, model, draft, plan.exchanges[-1].request
         self._tool = plan.request.allowed[draft.name]
         self.is_fetched = bool(plan.exchanges[-1].past_calls)  # for this request, so the user has not seen the list
-        self.listing = self._fetched_listing() if self.is_fetched else self._shown_listing()
+
+    @cached_property
+    def listing(self) -> EntryList:
+        return self._fetched_listing() if self.is_fetched else self._shown_listing()
 
     @cached_property
     def calls(self) -> list[Call]:

@@ -39,10 +39,12 @@ class Revision:
     def with_its_entry(self, call: Call, plan: Plan, done: Sequence[CallLike], chosen: str) -> Pick | None:
         """None unless the call takes its values from a list that was fetched for this request."""
         picks = PickEvidence(plan, self._model, call)
+        if not (picks.is_fetched and picks.calls):
+            return None
         alike = [replace(call, arguments=dict(it.arguments)) for it in done if it.name == call.name]
-        if alike and picks.calls and picks.matches.wants_all:  # each entry gets what the first one got
+        if alike and picks.matches.wants_all:  # each entry gets what the first one got
             picks = PickEvidence(plan, self._model, call := alike[-1])
-        if not (picks.is_fetched and picks.calls and all(map(self._is_valid, picks.calls))):
+        if not (picks.calls and all(map(self._is_valid, picks.calls))):
             return None
         pick = pick_for(call, picks, self._weigher, done, chosen)
         self.picked[call.name] = pick.in_words
