@@ -77,6 +77,7 @@ class Mentions:
         self._comma_numbers = decimal_commas_in(self._said)[-16:]
         before = text_of(messages[:start][-24:], "user", "assistant", "tool")
         self.has_rivals = len(self._numbers) > 1 or len(self._texts) > 1  # so a "no" may only correct a value
+        self.count_of_values = len(self._numbers) + sum(not any(map(str.isdigit, it)) for it in self._texts)
         self.is_brief = len(self.request.encode(errors="replace")) < _BRIEF
         self.was_asked = self._proposal.rstrip().endswith(("?", "？"))
         self.has_new_value = any(not stands_in(before, it) for it in (*self._numbers[:16], *self._texts))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from rawcall.aids.words import stems_of, words_of
@@ -31,6 +32,7 @@ class Slot:
     item_choices: list[Any]  # where it is a list
     key_endings: frozenset[str]  # the last words of all the tool's keys
     is_list_of_texts: bool
+    limits: tuple[float, float]  # of a number
 
     @property
     def label(self) -> str:
@@ -100,8 +102,15 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         items = [choice for it in variants(part, root) for choice in choices_of(it.get("items"), root)]
         types = types_of(part, root)
         lists = not items and any(types_of(it.get("items"), root) == {"string"} for it in variants(part, root))
-        slots.append(Slot(key, description, types, choices, required, formatted, date_format, items, endings, lists))
+        limits = _limit(schema.get("minimum"), -inf), _limit(schema.get("maximum"), inf)
+        slots.append(
+            Slot(key, description, types, choices, required, formatted, date_format, items, endings, lists, limits)
+        )
     return slots
+
+
+def _limit(given: Any, otherwise: float) -> float:
+    return given if type(given) in (int, float) else otherwise
 
 
 def _date_format(key: str, description: str, formats: set[str]) -> str:

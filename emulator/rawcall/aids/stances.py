@@ -33,6 +33,7 @@ _YES = re.compile(
     r"|that(?:['’]s| is| sounds| works)|ja|klar|oui|d['’]accord|s[íì]|sim|vale|tak|да)"
     r"\b(?! not| wrong| incorrect)|[是好对]|はい)"
 )
+_DENIAL = re.compile(r"(?i)\b(?:no|not|never|nobody|none|without|dont|nicht|kein\w*|pas)\b|n['’]t")
 _RESERVATION = re.compile(
     r"(?i)\b(?:but|(?:al)?though|however|except|instead|actually|not|until|first|before|wait|hold|later|aber|mais|pero)\b"
 )
@@ -57,7 +58,7 @@ def stance_towards(tool: ToolSpec, request: str) -> Stance:
     request, verbs = clipped(request, _LONGEST), first_words(tool.name, tool.description)
     choices = {it.lower() for slot in slots_of(tool) for it in slot.choices[:_MOST_CHOICES] if isinstance(it, str)}
     pieces = _CLAUSE_END.split(request)
-    openers = {at: words[0] for at in range(0, len(pieces), 2) if (words := _past_lead_in(pieces[at]))}
+    openers = {at: words[0] for at in range(0, len(pieces), 2) if (words := past_lead_in(pieces[at]))}
     orders = [at for at, word in openers.items() if word in verbs | choices]
     is_a_noun = bool(orders) and all(_AS_A_NOUN.match(pieces[at]) for at in orders)
     is_taken_back = bool(orders) and bool(_TAKES_BACK.search("".join(pieces[orders[-1] :])))
@@ -65,11 +66,19 @@ def stance_towards(tool: ToolSpec, request: str) -> Stance:
     return Stance(opens, bool(orders) and not is_a_noun and not is_taken_back, is_a_noun, is_taken_back)
 
 
+def opens_with_a_verb_of(tool: ToolSpec, clause: str) -> bool:
+    return not first_words(tool.name, tool.description).isdisjoint(past_lead_in(clause)[:1])
+
+
 def consent_in(request: str, last_words: str) -> Consent:
     if not _ASKS_FOR_CONSENT.search(last_words):
         return Consent()
     has_a_but = bool(_RESERVATION.search(clipped(request, _LONGEST)))
     return Consent(True, is_a_yes(request) and not has_a_but, is_a_yes(request) and has_a_but)
+
+
+def has_a_denial(text: str) -> bool:
+    return bool(_DENIAL.search(text))
 
 
 def is_a_yes(request: str) -> bool:
@@ -81,5 +90,5 @@ def may_object(request: str) -> bool:
     return bool(re.search(r"(?i)\b(?:no(?!\. ?\d)|not|but|what|which|who|why|how|and|or)\b|n['’]t|[?？]", request))
 
 
-def _past_lead_in(clause: str) -> list[str]:
+def past_lead_in(clause: str) -> list[str]:
     return [it for it in words_of(clause) if it not in _LEAD_IN]

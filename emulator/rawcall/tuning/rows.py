@@ -16,6 +16,8 @@ from rawcall.turn.evidence import NO_ORDERS
 
 _LACKS_A_VALUE = "missing"  # a reason against a call
 _NO_ENTRY = "blocked"  # a word of a category in which no one entry of a result fits the request
+_UNSERVED = "unserved"  # a word of a category in which no tool does what is ordered
+_CONDITIONAL = "if"  # a word of a category in which an action may depend on a fact
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
 
@@ -28,7 +30,7 @@ class Row:
 
 def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
     """A choice among options that are all right or all wrong teaches nothing, and is left out."""
-    unserved = list(case.expected)
+    unserved, is_first_step = list(case.expected), case.messages[-1].get("role") == "user"
     for weighing in weighings:
         names = {name for call in unserved for name in call}
         (name, arguments), question = weighing.options[0], weighing.question
@@ -47,6 +49,19 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [False, *(True for _ in weighing.options[1:])]
             case "look" | "remark" if name in names or question in words_of(case.category):
                 right = _yes_or_no(name not in names)
+            case "fit" if name in names or case.expected or _UNSERVED in words_of(case.category):
+                right = _yes_or_no(name in names)
+            case "dictation" if is_first_step and _LACKS_A_VALUE not in words_of(case.category):
+                carries = [name in names and len(names) == 1 for name, _ in weighing.options]
+                right = [*carries, not any(carries)]
+            case "paste" if name in names or not case.expected:
+                right = [*(not case.expected for _ in weighing.options), bool(case.expected)]
+            case "condition" if _CONDITIONAL in words_of(case.category):
+                right = _yes_or_no(name not in names or not is_first_step)
+            case "condition" if is_first_step:
+                right = _yes_or_no(False)
+            case "met" if _CONDITIONAL in words_of(case.category):
+                right = _yes_or_no(name in names)
             case "rival" if len(unserved) == len(case.expected):
                 right = _right_rivals(case, name, [arguments for _, arguments in weighing.options])
             case "topic" if case.expected:

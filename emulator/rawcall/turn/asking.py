@@ -6,6 +6,7 @@ from rawcall.turn.plan import Plan
 from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
+from rawcall_parsers.toolset import ToolSpec
 
 SURELY_MEANT = 0.625  # the chance of an action among its siblings, of a value among its rivals, or of an entry
 SURE_ENOUGH = 1 / 3  # the confidence in an action
@@ -17,9 +18,13 @@ class Asking:
         self._plan, self._model, self._in_thread, self._weigher = plan, model, in_thread, weigher
         self._may_ask = plan.settings.aids.whether and plan.request.mode == "auto"
         self.unclear: set[str] = set()  # the actions that the message may well not mean
+        self.unfit: set[str] = set()  # those of them that may only be the nearest to what is asked for
         self.maybe_wanted: Call | None = None  # a withheld action that the message may well have ordered
         self.awaits_a_yes = False  # only the user can clear that up, and no lookup
         self.to_choose: Pick | None = None  # a call that was withheld, since it may be for the wrong entry
+        self.limits = ""  # of a value that is asked for anew, since it was beyond them
+        self.facts: dict[str, str] = {}  # by action: what the user needs to know to judge its condition
+        self.unmet: tuple[ToolSpec, str] | None = None  # an action whose condition is not met, and the facts
 
     def needs_a_choice(self, pick: Pick | None) -> bool:
         """Whether only the user can say which entry of a list is meant. A lookup may take the likeliest."""

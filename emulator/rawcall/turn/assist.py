@@ -11,18 +11,19 @@ from rawcall.aids.languages import line_in_language_of
 from rawcall.aids.menus import menu_of
 from rawcall.aids.parts import Part, may_hold_several
 from rawcall.aids.records import records_of_a_list
-from rawcall.aids.slots import slots_of
+from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.thread import has_a_question, purpose_of
 from rawcall.aids.words import clipped, words_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
-from rawcall.turn.choices import MOST_WEIGHED, Choices, Settled
+from rawcall.turn.choices import MOST_WEIGHED, Choices
 from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import identity
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
+from rawcall.turn.progress import Settled
 from rawcall.turn.recall import Recall
 from rawcall.turn.report import plan_for_a_report
 from rawcall.turn.runner import Runner
@@ -53,7 +54,8 @@ class AssistPolicy:
         self._intents, self._recall = Intents(plan, self._model), Recall(plan, self._model)
         evidence = Evidence(plan, self._model, self._intents, self._recall)
         self._choices = Choices(runner, self._model, evidence, trace, settled)
-        self._sent, self._asking = self._choices.sent, self._choices.asking
+        self._progress, self._objections = self._choices.progress, self._choices.objections
+        self._sent, self._asking = self._progress.sent, self._choices.asking
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
         self._call = Step("call", limit=limit, overdraft=_UNINVITED_TOKENS, stops_loops=self._aids.arguments)
@@ -67,19 +69,27 @@ class AssistPolicy:
 
     @property
     def objection(self) -> str:
-        return self._choices.objection
+        return self._objections.first
 
     def first_step(self) -> Step:
         if self._plan.request.mode == "none":
             return self._from_the_results() or self._answer
         if self._aids.which:
-            main = self._choices.tool()
-            parts = self._parts_around(main)
-            self._agenda = Agenda(self._plan, parts)
-            wanted = (main, *(part.tool for part in parts), *self._plan.retrieval.companions(main))
-            self._wanted = [*{tool.name: tool for tool in wanted}.values()]
+            self._wanted = self._tools_wanted()
             self._show(self._wanted)
         return Step("think")
+
+    def _tools_wanted(self) -> list[ToolSpec]:
+        main, objections = self._choices.tool(), self._objections
+        if objections.dictated:
+            return [main]
+        objections.find_prerequisites([main, *self._choices.runners_up])
+        if (needs := objections.prerequisites).wanted:
+            return [needs.wanted]
+        parts = needs.parts or self._parts_around(main)
+        self._agenda = Agenda(self._plan, parts)
+        wanted = (main, *needs.actions, *(it.tool for it in parts), *self._plan.retrieval.companions(main))
+        return [*{tool.name: tool for tool in wanted}.values()]
 
     def review(self, step: Step, draft: Draft) -> Review:
         if step.kind in ("answer", "line") or (step.kind == "free" and not draft.calls):
@@ -97,12 +107,12 @@ class AssistPolicy:
             return Review(commit, is_whole=full)
         if self._agenda.plan and (part_step := self._part_step(step, draft, bool(commit))):
             return Review(commit, part_step)
-        for tools in self._later_proposals(draft) if self._choices.made else self._first_proposals():
+        for tools in self._later_proposals(draft) if self._progress.made else self._first_proposals():
             if _names(tools) in self._given_up:
                 continue
             if self._asking.to_choose:
                 break
-            if not any(map(self._choices.is_only_mentioned, tools)):
+            if not any(map(self._objections.is_only_mentioned, tools)):
                 return Review(commit, self._call_step(tools))
             self._given_up.add(_names(tools))
         commit = commit if self._sent else self._choices.mend()
@@ -138,7 +148,7 @@ class AssistPolicy:
             has_more = latest.goes_on or agenda.plan.mentions.left_by(self._sent, self._plan.request.tools)
             if not (was_sent and has_more):
                 agenda.go_on()
-        while agenda.plan and self._choices.is_only_mentioned(agenda.plan.offered[0]):
+        while agenda.plan and self._objections.is_only_mentioned(agenda.plan.offered[0]):
             self._given_up.add(_names(agenda.plan.offered))
             agenda.go_on()
         if not agenda.plan:
@@ -151,10 +161,11 @@ class AssistPolicy:
         """The likeliest tool. Failing that, a lookup for an id that it needs, or for a question about it."""
         retrieval = self._plan.retrieval
         yield self._wanted[:1]
-        objection = self._choices.objection
+        objection = self._objections.first
         if self._plan.thread.opening and objection not in ("missing", "question"):  # the request was called off
             return
-        if self._wanted and self._choices.withheld and not self._asking.awaits_a_yes:
+        may_lack_an_id = not (missing := self._objections.missing) or missing.label.endswith(("id", "ids"))
+        if self._wanted and self._choices.withheld and may_lack_an_id and not self._asking.awaits_a_yes:
             yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
         asks = objection == "question" or (objection == "missing" and self._intents.odds["question"] > 0)
         if self._wanted and asks and self._model.of_acting(self._wanted[0]) > 0:
@@ -165,7 +176,7 @@ class AssistPolicy:
 
     def _later_proposals(self, latest: Draft) -> Proposals:
         odds, finished = self._odds_of_another(latest), any(map(self._choices.finishes, self._sent))
-        if self._aids.how_many and len(self._choices.done) < MOST_WEIGHED and not finished:
+        if self._aids.how_many and len(self._progress.done) < MOST_WEIGHED and not finished:
             yield from ([tool] for tool in self._tools_left(odds))
             if self._sent:
                 return
@@ -174,10 +185,10 @@ class AssistPolicy:
 
     def _tools_left(self, odds_of_another: float) -> Iterator[ToolSpec]:
         """Those not yet tried, then those that failed, then those that may be needed once more."""
-        done, request = self._choices.done, self._plan.request
+        done, request = self._progress.done, self._plan.request
         if self._choices.has_entries_left:
             yield request.allowed[self._sent[-1].name]
-        tried = dict.fromkeys(call.name for call in self._choices.made)
+        tried = dict.fromkeys(call.name for call in self._progress.made)
         failed = [tool for tool in self._wanted if tool.name in tried.keys() - {call.name for call in done}]
         lacking = [provider for tool in failed for provider in self._plan.retrieval.providers(tool)]
         for tool in (*lacking, *self._wanted[:1], *self._fed_by_a_list(), *self._wanted[1:]):
@@ -207,7 +218,7 @@ class AssistPolicy:
     def _call_step(self, tools: Sequence[ToolSpec]) -> Step:
         if self._aids.which and any(tool not in self._runner.plan.shown for tool in tools):
             self._show([*self._runner.plan.offered, *tools])
-        if not self._choices.made and not self._aids.whether and self._plan.request.mode == "auto":
+        if not self._progress.made and not self._aids.whether and self._plan.request.mode == "auto":
             return Step("free", tools, stops_loops=self._aids.arguments)
         invited = self._plan.request.mode == "required" or (not self._sent and self._model.of_opening() > 0)
         limit = None if invited else self._call.limit
@@ -222,19 +233,23 @@ class AssistPolicy:
             self._runner.use(replace(self._runner.plan, joins_thread=False))
         if (pick := self._asking.to_choose) and request.answer is None:
             return Review(next=self._which_one(pick))
-        if self._choices.missing and request.answer is None:
-            return Review(next=self._question(self._choices.missing))
+        if self._objections.missing and request.answer is None:
+            return Review(next=self._question(self._objections.missing))
         if (action := self._asking.maybe_wanted) and request.answer is None:
             # "Give me their address" is no order for an action that it has no word of.
             is_beside = not self._mentions.share_of(action.name) and not self._plan.thread.is_open
             return Review(next=(self._from_the_facts() if is_beside else None) or self._whether_it_is_wanted(action))
+        if self._asking.unmet and not self._progress.has_acted and request.answer is None:
+            tool, facts = self._asking.unmet
+            line = line_in_language_of(self._said, "when_unmet", purpose_of(tool))
+            return Review(next=Step("line", wording=f"{line}\n{facts}".strip()))
         if step := self._from_the_results():
             return Review(next=step)
         reminder = self._reminder()
         if self._is_about_an_action and not reminder and request.answer is None:
             # Left to answer a no or a report, a weak model says that it will do the thing, or has done it.
             return Review(next=Step("line", wording=line_in_language_of(self._said, "to_refrain")))
-        may_recall = (not reminder and self._choices.objection in _MAY_RECALL) or has_a_question(self._exchange.request)
+        may_recall = (not reminder and self._objections.first in _MAY_RECALL) or has_a_question(self._exchange.request)
         if may_recall and request.answer is None and (step := self._from_the_facts()):
             return Review(next=step)
         return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
@@ -252,13 +267,17 @@ class AssistPolicy:
         """Shown a tool that is of no use, a weak model talks about that tool, or copies a worked example."""
         messages = self._plan.request.messages
         is_short = sum(len(message.text) for message in messages) <= _WORTH_READING_AGAIN
-        return self._choices.is_unrelated and is_short and not any(message.tool_calls for message in messages)
+        return self._objections.is_unrelated and is_short and not any(message.tool_calls for message in messages)
 
-    def _question(self, topic: str) -> Step:
+    def _question(self, slot: Slot) -> Step:
         """Told to ask, a weak model apologises or makes up an answer, so it continues a list of questions instead."""
-        request, wanted = (one_line(self._plan, it[:300]) for it in (self._exchange.request, topic))
+        topic = (slot.description or slot.label)[:300]
+        if limits := self._asking.limits:
+            topic = f"{topic.rstrip('.')} ({limits})"
+            return Step("line", wording=line_in_language_of(self._said, "within_limits", topic))
+        request, wanted = (one_line(self._plan, it) for it in (self._exchange.request[:300], topic))
         prompt = phrase("question", request=request, topic=wanted)
-        return Step("line", prompt=prompt, wording=line_in_language_of(self._said, "for_a_value", topic[:300]))
+        return Step("line", prompt=prompt, wording=line_in_language_of(self._said, "for_a_value", topic))
 
     def _which_one(self, pick: Pick) -> Step:
         question = line_in_language_of(self._said, "to_choose", purpose_of(self._plan.request.tools[pick.call.name]))
@@ -271,7 +290,9 @@ class AssistPolicy:
         entry = f" [{words}]" if (words := self._choices.entry_of(call)) else ""
         topic = purpose_of(self._plan.request.tools[call.name]) + details + entry
         kind = "to_repeat" if any(it.has_done(call) for it in self._plan.exchanges) else "to_confirm"
-        return Step("line", wording=line_in_language_of(self._said, kind, topic))
+        kinds = ["when_unfit"] * (call.name in self._asking.unfit) + [kind]
+        question = " ".join(line_in_language_of(self._said, it, topic) for it in kinds)
+        return Step("line", wording=f"{self._asking.facts.get(call.name, '')}\n{question}".lstrip())
 
     @property
     def _said(self) -> str:
@@ -288,13 +309,13 @@ class AssistPolicy:
             return ""
         if len(replies) > 1 or (replies and self._model.of_straying() > _MAY_STRAY):
             return phrase("reminder", reason="results", request=" ".join(clipped(self._exchange.request, 400).split()))
-        is_asked = self._choices.objection == "question" or has_a_question(self._exchange.request)
+        is_asked = self._objections.first == "question" or has_a_question(self._exchange.request)
         return phrase("reminder", reason="question") if is_asked and self._is_about_an_action else ""
 
     @property
     def _is_about_an_action(self) -> bool:
         """Whether the message forbids, reports or asks about an action that it names, or that was just the topic."""
-        plan, objection, tool = self._plan, self._choices.objection, next(iter(self._wanted), None)
+        plan, objection, tool = self._plan, self._objections.first, next(iter(self._wanted), None)
         if objection not in _ONLY_MENTIONS or self._exchange.past_calls or not tool or self._model.of_acting(tool) <= 0:
             return False
         was_last_called = any(past.call.name == tool.name for past in plan.earlier_calls[-1:])

@@ -34,14 +34,14 @@ class Evidence:
         self._past = plan.earlier_calls
         self._replying = float(len(plan.exchanges) > 1)
         # An answer that has closed a request would speak for that request's tool, whatever the user says next.
-        self._stands_alone = not (self._thread.is_open or (self._thread.is_fragment and self._replying))
+        self.stands_alone = not (self._thread.is_open or (self._thread.is_fragment and self._replying))
 
     def for_tools(self, tools: Sequence[ToolSpec]) -> list[Features]:
-        explained = self._model.of_request_given_tools(tools, self._stands_alone)
+        explained = self._model.of_request_given_tools(tools, self.stands_alone)
         acting = {tool.name: bounded(self._model.of_acting(tool), -2, 2) / 2 for tool in tools}
         mixed, first = min(acting.values()) < 0 < max(acting.values()), 1 - self._replying
         asks = bounded(self.intents.odds["question"], -4, 2) / 2 if mixed else 0.0
-        looks = bounded(self.intents.odds_of_looking, -4, 3) / 2 if mixed and self._stands_alone else 0.0
+        looks = bounded(self.intents.odds_of_looking, -4, 3) / 2 if mixed and self.stands_alone else 0.0
         in_thread, consent = self.in_thread.for_tools(tools, explained, acting), self._thread.consent
         return [
             {
@@ -100,7 +100,7 @@ class Evidence:
         others = [it for it in retrieval.contenders if it is not tool]
         own_words = stems_of(tool.name) - stems_of(" ".join(it.name for it in others))
         lookups = [it for it in others if model.of_acting(it) < 0]
-        own, *rest = model.of_request_given_tools([tool, *lookups], self._stands_alone) if lookups else [0.0]
+        own, *rest = model.of_request_given_tools([tool, *lookups], self.stands_alone) if lookups else [0.0]
         meaning, *meanings = (retrieval.features.get(it.name, {}).get("meaning", 0.0) for it in (tool, *others))
         return {
             "bias": 1.0,
@@ -110,13 +110,14 @@ class Evidence:
             "name_said": self._mentions.share_of(tool.name),
             "acting": bounded(model.of_acting(tool), 0, 2),
             "agrees": self._agrees(),
+            "consent": self._thread.consent.is_given,
             "has_lookup": bool(lookups),
             "lookup_explains": bounded(max(rest, default=own) - own, -6, 6) / 2,
         }
 
     def for_a_remark(self, tool: ToolSpec) -> Features:
         """Empty for a reply, in which "I'll take the early one" is an order."""
-        is_a_reply = self._replying and not self._stands_alone
+        is_a_reply = self._replying and not self.stands_alone
         features = {} if is_a_reply else for_a_remark(self._plan, self._model, self.intents, tool)
         return features and {**features, "replying": self._replying}
 
@@ -162,7 +163,7 @@ class Evidence:
             "taken_back": intent == "prohibition" and stance.takes_it_back and not self._mentions.has_rivals,
             "verb_as_noun": intent == "report" and stance.has_it_as_a_noun,
         }
-        if self._stands_alone and intent in self.intents.by_reply:
+        if self.stands_alone and intent in self.intents.by_reply:
             features[f"{intent}_by_reply"] = bounded(self.intents.by_reply[intent], -3, 3)
             features["by_reply"] = 1.0
         return features

@@ -22,6 +22,11 @@ _FAILED = re.compile(
     re.IGNORECASE,
 )
 _LISTS_ERRORS = re.compile(r'"(?:errors?|detail)"\s*:\s*[\[{](?!\])', re.IGNORECASE)
+_NOTHING = re.compile(
+    r"^(?:null|none|\{\})?$|^[^\[]*\[\s*\][^\[]*$|\bnot found\b"
+    r"|^\W*(?:\w+\W+)?(?:no|0|nothing)\b.*\b(?:found|match|result)",
+    re.IGNORECASE,
+)
 _PASSING = re.compile(
     r"\b(pending|queued|running|processing|in.progress|not (yet )?ready|busy|timed?.?out|temporar\w+|unavailable"
     r"|try again|retry|rate.limit\w*)\b",
@@ -42,6 +47,10 @@ class PastCall:
     @property
     def is_pending(self) -> bool:
         return bool(_PASSING.search(self.result, 0, _OPENING))
+
+    @property
+    def found_nothing(self) -> bool:
+        return len(self.result) <= _OPENING and bool(_NOTHING.search(self.result.strip()))
 
     @property
     def has_served(self) -> bool:

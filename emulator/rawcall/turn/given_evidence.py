@@ -4,7 +4,7 @@ Asked "Is this laptop under warranty?", a weak model sends `asset_tag="laptop"`,
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from rawcall.aids.literals import repeats
 from rawcall.aids.slots import Slot, slots_of
@@ -29,14 +29,15 @@ class GivenEvidence:
         self._request, self._tool = plan.exchanges[-1].request, values.fields.tool
         self._arguments = values.fields.flat(call).arguments
 
-    def against(self, odds: Mapping[str, float]) -> list[tuple[Call, Features]]:
+    def against(self, odds: Mapping[str, float], exempt: Collection[str]) -> list[tuple[Call, Features]]:
         """`odds` are the log-odds that each value is missing, by key, as far as the form has them.
 
         An answer to a question is taken as it is, or the user could be asked for the same value without end.
         """
         if len(self._request) > _LONGEST_REQUEST or self._plan.thread.was_asked_back:
             return []
-        return [(Call("missing", {"key": it.key}), self._features(it, odds)) for it in [*self._slots()][:_MOST_VALUES]]
+        slots = [it for it in self._slots() if it.key not in exempt][:_MOST_VALUES]
+        return [(Call("missing", {"key": it.key}), self._features(it, odds)) for it in slots]
 
     def _slots(self) -> Iterator[Slot]:
         """Those whose value comes from the latest message, or from nowhere."""

@@ -59,6 +59,11 @@ class Likelihoods:
         """None stands for a message that needs no tool. `alone` leaves out what led up to it."""
         return [self._backwards(self._tool_entry(tool), BRIEF, alone)[1] for tool in tools]
 
+    def of_words_given_tools(self, words: str, tools: Sequence[ToolSpec]) -> list[float]:
+        """That a message begins with these words."""
+        said, prefix = f"User: {one_line(self._whole, words)}", f"{self._bos}{phrase('backwards')}\n\n"
+        return [self.scores(prefix + self._tool_entry(tool), [said])[0] for tool in tools]
+
     def of_thread_given_tools(self, tools: Sequence[ToolSpec | None]) -> list[float]:
         """The part of that which is due to what led up to the latest message."""
         return [self._backwards(self._tool_entry(tool), BRIEF)[0] for tool in tools]
@@ -125,6 +130,14 @@ class Likelihoods:
         texts = [lead_up, f"{lead_up}User: {message}\n"]
         scores = self.scores(f"{self._bos}{phrase('backwards')}\n\n{entry}", texts if lead_up else texts[1:])
         return scores if lead_up else [0.0, *scores]
+
+    def line_after(self, prompt: str, limit: int) -> str:
+        """What the model itself writes. It is empty where there is no room to ask."""
+        plan = self._runner.plan
+        if plan.context is not None and plan.measure(prompt) + limit >= plan.context:
+            return ""
+        output = self._runner.complete(until="\n", prompt=prompt, limit=limit, overdraft=limit)
+        return output.text.partition("\n")[0]
 
     def scores_after(self, prefix: str, entries: Sequence[str], said: str) -> list[float]:
         scores = self.scores(prefix, [*entries, *(entry + said for entry in entries)])

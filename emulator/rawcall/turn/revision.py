@@ -50,8 +50,8 @@ class Revision:
         self.picked[call.name] = pick.in_words
         return pick
 
-    def by_the_form(self, written: Call, values: ValueEvidence) -> tuple[Call, float]:
-        """With the chance that every line of the form got the right value."""
+    def by_the_form(self, written: Call, values: ValueEvidence, kept: Sequence[str]) -> tuple[Call, float]:
+        """With the chance that every line of the form got the right value. The `kept` keys are left as they are."""
         call, chance, settled, nested = values.fields.flat(written), 1.0, dict[str, object](), values.fields.nested
         for line in values.lines:
             options = [(it, replace(call, arguments=line.slot.put(it.value, call.arguments))) for it in line.entries]
@@ -62,7 +62,7 @@ class Revision:
             ]
             if values.must_keep_a_value(line.slot, call):
                 options = [(entry, other) for entry, other in options if entry.value is not None]
-            if len(options) > 1 and not values.is_worked_out(line):
+            if len(options) > 1 and not values.is_worked_out(line) and line.slot.key not in kept:
                 features = [values.features(line, entry, settled) for entry, _ in options]
                 chances = self._weigher.chances("arguments", [nested(other) for _, other in options], features)
                 best = values.preferred(line.slot, options, chances)

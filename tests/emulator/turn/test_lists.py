@@ -6,7 +6,7 @@ from rawcall.aids.lists import Lists
 from rawcall.aids.slots import Slot
 
 SYSTEM = "You run a farm.\nFields: Orchard, Роща, 果园\nGates:\n- Orchard Gate (iron)\n- Lane Gate (wood)"
-FIELD, NOTE = (Slot(key, "", {"string"}, [], False, False, "", [], (), False) for key in ("field", "note"))
+FIELD, NOTE = (Slot(key, "", {"string"}, [], False, False, "", [], (), False, (0, 0)) for key in ("field", "note"))
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_a_value_can_be_lacking_only_from_a_list_that_is_about_its_parameter():
 
 
 def test_a_choice_is_contradicted_only_by_another_that_a_named_item_is_listed_with():
-    material = Slot("material", "", {"string"}, ["iron", "wood"], False, False, "", [], (), False)
+    material = Slot("material", "", {"string"}, ["iron", "wood"], False, False, "", [], (), False, (0, 0))
     lists = Lists(SYSTEM, "paint the lane gate")
     assert [lists.contradicts(material, it) for it in material.choices] == [True, False]
     assert not Lists(SYSTEM, "paint the orchard").contradicts(material, "iron")

@@ -1,5 +1,6 @@
 """A stand-in for a weak model, whose drafts and likelihoods each test states."""
 
+import json
 import re
 from dataclasses import replace
 from typing import Literal
@@ -32,6 +33,10 @@ WEIGHTS = Weights(
         "given": {"bias": -9},
         "look": {"bias": -9},
         "remark": {"bias": -9},
+        "condition": {"bias": -9},
+        "dictation": {"bias": -9},
+        "paste": {"bias": -9},
+        "fit": {"bias": 9},
         "sibling": {"as_a_tool": 1},
         "rival": {"drafted": 9, "several": 9},
         "pick": {"drafted": 9, "unlisted": 9},
@@ -103,3 +108,12 @@ def pay(amount: int):
 
 def reset(host: str = "", role: Literal["cache", "web"] = "web"):
     """Set hosts back to their defaults."""
+
+
+def looked_up(said, name, arguments, result):
+    call = {"id": "c", "function": {"name": name, "arguments": json.dumps(arguments)}}
+    return [
+        {"role": "user", "content": said},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": result if isinstance(result, str) else json.dumps(result)},
+    ]

@@ -1,0 +1,205 @@
+"""Whether a led model's call is wanted at all, and why not."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.stances import stance_towards
+from rawcall.aids.weights import Features
+from rawcall.turn.dictation import Dictated, dictated_in
+from rawcall.turn.evidence import NO_ORDERS, Evidence
+from rawcall.turn.given_evidence import GivenEvidence
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.plan import Plan
+from rawcall.turn.screening import Objection, Screening
+from rawcall.turn.substitutes import beyond_its_limits, limits_in_signs, stands_for_what_was_not_found
+from rawcall.turn.value_evidence import ValueEvidence
+from rawcall.turn.weigher import EvidenceWeigher
+from rawcall_parsers import Call
+from rawcall_parsers.toolset import ToolSpec
+
+ENOUGH_TO_ASK = 0.3  # whether an action is wanted
+SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
+_ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
+_ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
+_REASONS = {
+    "unrelated": "the tool does not serve the request",
+    "missing": "a required value was not given",
+    "answered": "an earlier result holds the answer",
+}
+
+
+class Objections:
+    def __init__(
+        self, plan: Plan, model: Likelihoods, evidence: Evidence, weigher: EvidenceWeigher, screening: Screening
+    ) -> None:
+        self._plan, self._model, self._evidence, self._weigher = plan, model, evidence, weigher
+        self._screening, self._asking, self._progress = screening, screening.asking, screening.progress
+        forced = plan.request.mode == "required" and len(plan.request.allowed) == 1
+        self._asks_whether = plan.settings.aids.whether and not forced
+        self.dictated: Dictated | None = None
+        self.prerequisites = screening.prerequisites
+        self.first = ""  # why the first draft was withheld
+        self.is_unrelated = False  # whether the request is surely beside every tool that was tried
+        self.missing: Slot | None = None  # what to ask the user for
+
+    def find_dictation(self) -> Dictated | None:
+        if self._asks_whether and not self._progress.settled.entry:
+            self.dictated = dictated_in(self._plan, self._model, self._weigher)
+        return self.dictated
+
+    @property
+    def dictated_keys(self) -> list[str]:
+        return self.dictated.keys_given if self.dictated else []
+
+    def find_prerequisites(self, ranked: Sequence[ToolSpec]) -> None:
+        if self._asks_whether and not (self._progress.settled.entry or self._progress.has_acted):
+            self.prerequisites.find_among(ranked, self._may_be_ordered)
+
+    def _may_be_ordered(self, action: ToolSpec) -> bool:
+        """A weak model hears a prohibition in an "unless", so that reading does not count here."""
+        if stance_towards(action, self._plan.exchanges[-1].request).has_an_order:
+            return True
+        reasons = [it for it in self._evidence.against_an_order(action) if it[0].name != "prohibition"]
+        return self._chances_with(reasons)[0] > ENOUGH_TO_ASK
+
+    def is_only_mentioned(self, tool: ToolSpec) -> bool:
+        """Where the message is no order, nothing need be drafted. Nor may an action slip in behind a lookup."""
+        if not self._is_in_question(tool) or any(call.name == tool.name for call in self._progress.made):
+            return False
+        if self.dictated:
+            return tool is not self.dictated.tool and self._heeds(tool, Objection("unrelated", "it is only dictated"))
+        acts, screening = self._model.of_acting(tool) > 0, self._screening
+        if self._heeds(tool, screening.as_pasted(tool) or (screening.as_waiting(tool) if acts else None)):
+            return True
+        if not acts and (self._progress.made or tool is self.prerequisites.wanted):
+            return False
+        reasons = self._evidence.against_an_order(tool)
+        due, *against = self._chances_with(reasons)
+        if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
+            if self._progress.made and due <= self._enough(tool):
+                self._asking.unclear.add(tool.name)
+            is_screened = acts and not self._plan.thread.has_proposed(tool)
+            return is_screened and self._heeds(tool, screening.as_an_action(tool))
+        return self._objection_to(Call(tool.name, {}), reasons) is not None
+
+    def _heeds(self, tool: ToolSpec, objection: Objection | None) -> bool:
+        if objection is None:
+            return False
+        if not self.first:
+            self.first, self.is_unrelated = objection.kind, objection.kind == "unrelated"
+        return not self._weigher.decide(Call(tool.name, {}), False, objection.reason, 1 - objection.chance)
+
+    def _is_in_question(self, tool: ToolSpec) -> bool:
+        is_settled = tool is self._progress.settled.tool and (
+            self._progress.settled.is_due or bool(self._progress.settled.entry)
+        )
+        return self._asks_whether and not is_settled
+
+    def is_due_first(self, call: Call, values: ValueEvidence, given: Collection[str]) -> bool:
+        """For a request's first call. No value is missing under the `given` keys."""
+        if not self._is_in_question(self._plan.request.tools[call.name]):
+            return self._weigher.decide(call, True)
+        texts = self.dictated_keys
+        reasons = [
+            it for it in self._reasons_against(call, values) if it[0].arguments.get("key") not in (*given, *texts)
+        ]
+        reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons, texts)
+        if reason and reason.name == "missing" and not self.missing:
+            self.missing = _slot_of(reason, values)
+        return reason is None and self._weigher.decide(
+            call, True, "the conversation asks for it", self._progress.chances["due"]
+        )
+
+    def has_a_substitute(self, call: Call) -> bool:
+        if not self._asks_whether or not self._progress.acts(call):
+            return False
+        if stands_for_what_was_not_found(call, self._plan):
+            return not self._weigher.decide(call, False, "the lookup found nothing to act on")
+        is_a_step = self.prerequisites.adjustments.of(self._plan.request.tools[call.name])  # the limits are for the sum
+        if self._progress.has_acted or is_a_step or not (slot := beyond_its_limits(call, self._plan, self._model)):
+            return False
+        self.first, self.missing = self.first or "missing", slot
+        self._asking.limits = limits_in_signs(slot)
+        return not self._weigher.decide(call, False, "the value that was asked for is beyond the parameter's limits")
+
+    def lacks_a_value(self, call: Call, values: ValueEvidence) -> bool:
+        """An action that follows a lookup may not make up what would have been asked for without that lookup."""
+        if not self._asks_whether or not self._progress.acts(call) or self._progress.has_acted:
+            return False
+        reasons = self._evidence.against_first_call(values.fields.flat(call), values, backwards=False)
+        unsaid = [(it, signs) for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
+        due, *against = self._chances_with(unsaid)
+        if due > 0.5:
+            return False
+        self.missing = _slot_of(unsaid[against.index(max(against))][0], values)
+        return not self._weigher.decide(call, False, _REASONS["missing"], due)
+
+    def _stand_in(
+        self, call: Call, values: ValueEvidence, reasons: Sequence[tuple[Call, Features]], exempt: Sequence[str]
+    ) -> Call | None:
+        """The reason that a value is missing after all, where the call probably has other words in its place."""
+        score = partial(self._plan.settings.weights.score, "first_call")
+        odds = {reason.arguments["key"]: score(signs) for reason, signs in reasons if reason.name == "missing"}
+        if not (missing := GivenEvidence(self._plan, self._model, values, call).against(odds, exempt)):
+            return None
+        given, *against = self._weigher.chances(
+            "given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)]
+        )
+        self._progress.chances["given"] = given
+        if given > _ENOUGH_TO_BE_GIVEN:
+            return None
+        self.first = self.first or "missing"
+        self._weigher.decide(call, False, _REASONS["missing"], given)
+        return missing[against.index(max(against))][0]
+
+    def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
+        """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""
+        tool = self._plan.request.tools[call.name]
+        reasons = partial(self._evidence.against_first_call, values.fields.flat(call), values)
+        if self.dictated or tool is self.prerequisites.wanted:  # that the tool is wanted has been settled
+            return [] if values.is_plain else [it for it in reasons(backwards=True) if it[0].name == "missing"]
+        no_order = self._evidence.against_an_order(tool)
+        if values.is_plain:
+            return no_order
+        if not self._progress.acts(call):
+            at_first = reasons(backwards=False) + no_order
+            if self._chances_with(at_first)[0] > _BEYOND_DOUBT:
+                return at_first
+        return reasons(backwards=True) + no_order
+
+    def _chances_with(self, reasons: Sequence[tuple[Call, Features]]) -> list[float]:
+        """Of the call, and of each reason against it. They are not recorded in the trace."""
+        return self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in reasons)])
+
+    def _objection_to(self, call: Call, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
+        """The likeliest reason against the call, unless the call is likely enough."""
+        due, *against = self._weigher.chances(
+            "first_call", [call, *(it for it, _ in reasons)], [{}, *(it for _, it in reasons)]
+        )
+        self._progress.chances["due"] = due
+        if due > self._enough(self._plan.request.tools[call.name]):
+            return None
+        reason = reasons[against.index(max(against))][0]
+        is_unrelated = reason.name == "unrelated" and due < SURELY_NOT
+        self.is_unrelated = is_unrelated and (self.is_unrelated or not self.first)
+        if self._is_worth_asking(self._plan.request.tools[call.name], due, reason):
+            self._asking.maybe_wanted = call
+        self.first = self.first or reason.name
+        self._weigher.decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
+        return reason
+
+    def _is_worth_asking(self, tool: ToolSpec, due: float, reason: Call) -> bool:
+        """A question about an action is better served by a lookup or an answer."""
+        is_first = not self.first and self._progress.may_ask and self._plan.request.mode == "auto"
+        may_correct = self._plan.thread.has_proposed(tool) and self._plan.mentions.has_new_value  # as "No, 45" does
+        is_no_order = reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
+        in_doubt = is_no_order and (due > ENOUGH_TO_ASK or may_correct)
+        return is_first and in_doubt and self._model.of_acting(tool) > 0
+
+    def _enough(self, tool: ToolSpec) -> float:
+        return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP
+
+
+def _slot_of(missing: Call, values: ValueEvidence) -> Slot:
+    return next(it for it in slots_of(values.fields.tool) if it.key == missing.arguments["key"])

@@ -1,0 +1,63 @@
+"""Where an order cannot be carried out as it was given, the nearest thing is not done in its place."""
+
+from typing import Annotated
+
+import pytest
+from pydantic import Field
+
+from .weak_model import ACTS, looked_up, use_weights
+
+
+def cancel_booking(booking_id: str):
+    """Set a booking to cancelled."""
+
+
+def get_bookings(city: str):
+    """Get the bookings in a city."""
+
+
+def set_heat(degrees: Annotated[int, Field(ge=5, le=30)]):
+    """Set the heat."""
+
+
+@pytest.fixture
+def hesitant(led, monkeypatch):
+    use_weights(monkeypatch, fit={"same": 1})
+    return lambda odds: led("cancel_booking(booking_id='B77')", beliefs=ACTS | {r"They ask for the$": odds})
+
+
+def test_an_action_that_may_only_be_the_nearest_waits_for_a_yes(hesitant, calls):
+    messages = [{"role": "user", "content": "Move booking B77"}]
+    reply = hesitant(-3).complete(messages, tools=[cancel_booking])
+    assert reply.tool_calls == ()
+    assert reply.text.startswith("I may have no tool for what you ask. I have not done anything yet.")
+    messages += [reply.message, {"role": "user", "content": "Yes"}]
+    assert calls(hesitant(-3).complete(messages, tools=[cancel_booking])) == [("cancel_booking", "B77")]
+
+
+@pytest.mark.parametrize(("odds", "said"), [(3, "Scrap booking B77"), (-3, "Cancel booking B77")])
+def test_an_action_that_is_meant_or_named_goes_ahead(hesitant, calls, odds, said):
+    assert calls(hesitant(odds).complete(said, tools=[cancel_booking])) == [("cancel_booking", "B77")]
+
+
+@pytest.mark.parametrize("result", ["[]", '{"bookings": []}', "No bookings found.", "null"])
+@pytest.mark.parametrize("made_up", ["Lisbon", "B12345"])
+def test_no_id_is_made_up_after_a_lookup_that_found_nothing(led, monkeypatch, result, made_up):
+    use_weights(monkeypatch, next_call={"bias": 9})
+    messages = looked_up("Cancel my booking in Lisbon", "get_bookings", {"city": "Lisbon"}, result)
+    emulator = led(f"cancel_booking(booking_id='{made_up}')", beliefs=ACTS)
+    reply = emulator.complete(messages, tools=[cancel_booking, get_bookings])
+    assert reply.tool_calls == ()
+    assert "the lookup found nothing to act on" in [it.reason for it in reply.trace.decisions]
+
+
+def test_a_number_beyond_the_limits_is_asked_for_anew(led):
+    emulator = led("set_heat(degrees=30)", beliefs=ACTS | {r"degrees=45\)\nUser: .*\n$": 5})
+    reply = emulator.complete("Set the heat to 45", tools=[set_heat])
+    assert reply.tool_calls == ()
+    assert reply.text == "That value is out of range: degrees (5 … 30). Which value do you want instead?"
+
+
+def test_a_number_that_is_for_something_else_does_not_count(led, calls):
+    reply = led("set_heat(degrees=30)", beliefs=ACTS).complete("Set the heat in 45 to the most", tools=[set_heat])
+    assert calls(reply) == [("set_heat", 30)]
