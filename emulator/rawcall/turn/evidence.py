@@ -110,7 +110,6 @@ class Evidence:
             "name_said": self._mentions.share_of(tool.name),
             "acting": bounded(model.of_acting(tool), 0, 2),
             "agrees": self._agrees(),
-            "consent": self._thread.consent.is_given,
             "has_lookup": bool(lookups),
             "lookup_explains": bounded(max(rest, default=own) - own, -6, 6) / 2,
         }
