@@ -22,7 +22,7 @@ from rawcall_parsers.toolset import ToolSpec
 
 _MAY_ONLY_LOOK = 0.25  # the chance that a message wants no action, but to be shown something
 _MAY_ONLY_REMARK, _SURELY_A_REMARK = 0.3, 0.8  # that it tells of a plan or a thought, or quotes a text
-_MAY_BE_UNFIT = 2 / 3  # that it orders something which no tool does
+_MAY_BE_UNFIT = 0.6  # that it orders something which no tool does
 _MAY_BE_PASTED, _SURELY_PASTED = 0.4, 0.75  # that it only asks about a pasted text
 _MAY_BE_MET, _SURELY_MET = 0.25, 0.75  # that a condition is met
 _MOST_FACTS = 3  # that the user is shown
