@@ -11,9 +11,15 @@ from rawcall_parsers.toolset import ToolSpec
 
 _LONGEST_REQUEST, _LONGEST_HEAD = 400, 12  # characters, and words
 _TEXTS = "body message text content comment note reminder task todo entry description summary title".split()  # noqa: SIM905
+_DESCRIBES_A_TEXT = re.compile(
+    r"(?i)(?:the |an? )?(?:(?!who|of)\w+ )?(?:body|message|text|content|comment|note|words|wording|question|remark)"
+    r"(?:$|[,.]| (?:of|to|for|that|itself)\b)"
+    r"|what (?:\w+ ){1,4}(?:says?|tell|write|ask|remind|remember|note|post|announce)\b"
+)
 _PASSES_ON = frozenset(
     """
     tell ask let message text sms dm email mail ping write reply post notify inform remind note jot comment thank
+    say warn msg txt announce
     sag sage frag frage schreib schreibe antworte erinnere notiere dis demande écris préviens rappelle
     dile pregunta pregúntale escribe avisa recuérdame apunta
     """.split()  # noqa: SIM905
@@ -101,7 +107,8 @@ def slot_for_a_text(tool: ToolSpec) -> Slot | None:
     free = [it for it in slots_of(tool) if it.kind == "text" and it.is_required and not it.has_format]
     named = {words_of(it.key)[-1]: it for it in free if words_of(it.key)}
     is_one_of_a_pair = len(named) < len(free)  # as `blocked_task` and `blocking_task` are
-    return None if is_one_of_a_pair else next((named[it] for it in _TEXTS if it in named), None)
+    described = [it for it in free if not it.is_an_id and _DESCRIBES_A_TEXT.match(it.description)]
+    return None if is_one_of_a_pair else next(iter([named[it] for it in _TEXTS if it in named] + described), None)
 
 
 def _unquoted(text: str) -> str:

@@ -55,3 +55,14 @@ def test_a_question_stays_a_question(told):
         "Ask Mia whether the invoice was paid", "send_message(to='Mia', text='The invoice was paid')", beliefs=beliefs
     )
     assert arguments(reply) == [{"to": "Mia", "text": "whether the invoice was paid"}]
+
+
+@pytest.mark.parametrize(
+    ("description", "is_a_text"),
+    [("What the note should say", True), ("Text of the note", True), ("Who gets the note", False), ("Note ID", False)],
+)
+def test_a_text_is_known_by_its_description_whatever_its_key(led, description, is_a_text):
+    parameters = {"properties": {"line": {"type": "string", "description": description}}, "required": ["line"]}
+    tool = {"name": "pin", "description": "Pin a note.", "parameters": parameters, "read_only": False}
+    reply = led("pin(line='Buy milk')").complete("Note that I must buy milk", tools=[tool])
+    assert ("dictation" in [it.question for it in reply.trace.weighings]) == is_a_text
