@@ -20,6 +20,7 @@ class Asking:
         self.unclear: set[str] = set()  # the actions that the message may well not mean
         self.unfit: set[str] = set()  # those of them that may only be the nearest to what is asked for
         self.maybe_wanted: Call | None = None  # a withheld action that the message may well have ordered
+        self.undone: Call | None = None  # the same, where other calls have served a part of the request
         self.awaits_a_yes = False  # only the user can clear that up, and no lookup
         self.to_choose: Pick | None = None  # a call that was withheld, since it may be for the wrong entry
         self.limits = ""  # of a value that is asked for anew, since it was beyond them
@@ -55,6 +56,11 @@ class Asking:
         """One that is not quite due. Left to answer from a list, a weak model says that it has done what was asked."""
         if self._may_ask and not self.maybe_wanted and not self.needs_a_choice(pick):
             self.maybe_wanted = action
+
+    def offer_as_well(self, action: Call, pick: Pick | None) -> None:
+        """After the answer from results, so that a part of the request is never left undone in silence."""
+        if self._may_ask and not self.undone and (not pick or pick.chance >= SURELY_MEANT):
+            self.undone = action
 
     def _is_doubtful(self, action: Call, confidence: float, due: float, lacked_a_value: bool) -> bool:
         plan, tool, mentions = self._plan, self._plan.request.tools[action.name], self._plan.mentions

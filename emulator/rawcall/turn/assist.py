@@ -62,6 +62,7 @@ class AssistPolicy:
         self._wanted: list[ToolSpec] = []  # the likeliest tool, and those that other parts of the request may ask for
         self._agenda = Agenda(plan, ())
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
+        self._closing: Step | None = None  # a question that follows the answer
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
 
     def likeliest_tool(self) -> ToolSpec:
@@ -92,6 +93,8 @@ class AssistPolicy:
         return [*{tool.name: tool for tool in wanted}.values()]
 
     def review(self, step: Step, draft: Draft) -> Review:
+        if step.kind == "answer" and self._closing:
+            return Review(next=self._closing)
         if step.kind in ("answer", "line") or (step.kind == "free" and not draft.calls):
             return Review()
         if shorter := self._shorter_step(step, draft):
@@ -243,6 +246,8 @@ class AssistPolicy:
             tool, facts = self._asking.unmet
             line = line_in_language_of(self._said, "when_unmet", purpose_of(tool))
             return Review(next=Step("line", wording=f"{line}\n{facts}".strip()))
+        if (action := self._asking.undone) and request.answer is None:
+            self._closing = self._whether_it_is_wanted(action, "to_go_on")
         if step := self._from_the_results():
             return Review(next=step)
         reminder = self._reminder()
@@ -255,7 +260,7 @@ class AssistPolicy:
         return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
 
     def _from_the_results(self) -> Step | None:
-        if report := plan_for_a_report(self._plan, self._model):
+        if report := plan_for_a_report(self._plan, self._model, is_partial=self._closing is not None):
             self._runner.use(report)
         return self._answer if report else None
 
@@ -283,13 +288,13 @@ class AssistPolicy:
         question = line_in_language_of(self._said, "to_choose", purpose_of(self._plan.request.tools[pick.call.name]))
         return Step("line", wording=menu_of(question, pick.choices))
 
-    def _whether_it_is_wanted(self, call: Call) -> Step:
+    def _whether_it_is_wanted(self, call: Call, kind: str = "to_confirm") -> Step:
         """Left to answer what may be an order, a weak model says that it has done it."""
         values = (f"{key}: {json.dumps(it, ensure_ascii=False)}" for key, it in call.arguments.items())
         details = f" ({', '.join(values)})" if call.arguments else ""
         entry = f" [{words}]" if (words := self._choices.entry_of(call)) else ""
         topic = purpose_of(self._plan.request.tools[call.name]) + details + entry
-        kind = "to_repeat" if any(it.has_done(call) for it in self._plan.exchanges) else "to_confirm"
+        kind = "to_repeat" if any(it.has_done(call) for it in self._plan.exchanges) else kind
         kinds = ["when_unfit"] * (call.name in self._asking.unfit) + [kind]
         question = " ".join(line_in_language_of(self._said, it, topic) for it in kinds)
         return Step("line", wording=f"{self._asking.facts.get(call.name, '')}\n{question}".lstrip())

@@ -17,7 +17,7 @@ from rawcall.turn.exchanges import identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.mending import mended
 from rawcall.turn.next_call_evidence import NextCallEvidence
-from rawcall.turn.objections import ENOUGH_TO_ASK, SURELY_NOT, Objections
+from rawcall.turn.objections import ENOUGH_TO_ASK, ENOUGH_TO_LOOK_UP, SURELY_NOT, Objections
 from rawcall.turn.picking import Pick
 from rawcall.turn.progress import Settled, TurnProgress
 from rawcall.turn.ranking import rank
@@ -183,10 +183,21 @@ class Choices:
             return self._weigher.decide(call, False, "it goes back to a request that the user has left")
         if due > 0.5 and self.objections.lacks_a_value(call, values):
             return False
-        enough = ENOUGH_TO_ADD_AN_ACTION - max(listed - 0.5, 0) / 2 if self._acts(call) else 0.5
-        if ENOUGH_TO_ASK < due <= enough and self._pick and self._acts(call) and not self.progress.has_acted:
+        return self._weigher.decide(
+            call, self._is_enough(call, due, listed), "how much more of the request it explains", due
+        )
+
+    def _is_enough(self, call: Call, due: float, listed: float) -> bool:
+        """An action that falls a little short is offered to the user."""
+        if not self._acts(call):  # after results, an answer that lacks a lookup is made up
+            return due > (0.5 if self._sent else ENOUGH_TO_LOOK_UP)
+        if due > ENOUGH_TO_ADD_AN_ACTION - max(listed - 0.5, 0) / 2:
+            return True
+        if self._pick and not self.progress.has_acted and due > ENOUGH_TO_ASK:
             self.asking.offer(call, self._pick)
-        return self._weigher.decide(call, due > enough, "how much more of the request it explains", due)
+        elif due > 0.5:
+            self.asking.offer_as_well(call, self._pick)
+        return False
 
     def _gist(self, call: CallLike) -> tuple[str, str]:
         """A model that is made to go on may write a call again with a list of choices in another order."""

@@ -105,10 +105,14 @@ class Decoder:
         return self._prose_answer(step, reading, repeats)
 
     def _line(self, step: Step) -> Draft:
-        """Where it comes to nothing, the model answers in the usual way."""
+        """It may follow an answer. Where it comes to nothing instead of one, the model answers in the usual way."""
         plan = self._runner.plan
         line, tokens = (step.wording, plan.measure(step.wording)) if step.wording else self._continued(step.prompt)
-        if not line.strip() or tokens > plan.room:
+        if self._builder.has_answered:
+            if tokens > self._runner.tokens_left:
+                return Draft(cut=True)
+            self._builder.start_afresh()
+        elif not line.strip() or tokens > plan.room:
             return self._answer(replace(step, kind="answer"))
         self._builder.write(line)
         self._builder.flush()

@@ -20,7 +20,7 @@ from rawcall_parsers.toolset import ToolSpec
 
 ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
-_ENOUGH_TO_ACT, _ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
+_ENOUGH_TO_ACT, ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
 _ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
 _REASONS = {
     "unrelated": "the tool does not serve the request",
@@ -198,7 +198,7 @@ class Objections:
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:
-        return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else _ENOUGH_TO_LOOK_UP
+        return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else ENOUGH_TO_LOOK_UP
 
 
 def _slot_of(missing: Call, values: ValueEvidence) -> Slot:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from rawcall.aids.records import parsed
+from rawcall.aids.thread import purpose_of
 from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
@@ -21,8 +22,11 @@ _MOST_CALLS, _DEEPEST = 8, 8
 _LEAST_ROOM = 256  # tokens
 
 
-def plan_for_a_report(plan: Plan, model: Likelihoods) -> Plan | None:
-    """None where the model is to answer from the conversation as it is."""
+def plan_for_a_report(plan: Plan, model: Likelihoods, is_partial: bool) -> Plan | None:
+    """None where the model is to answer from the conversation as it is.
+
+    A weak model says that all of a request is done, so where the work `is_partial`, it is not shown the request.
+    """
     latest, messages = plan.exchanges[-1], plan.request.messages
     calls, system = _standing(latest.past_calls), [it for it in messages if it.role == "system"]
     if not calls or messages[-1].role != "tool" or plan.request.answer is not None:
@@ -32,9 +36,10 @@ def plan_for_a_report(plan: Plan, model: Likelihoods) -> Plan | None:
     if len(calls) > _MOST_CALLS or sum(len(it.result) for it in calls) > _LONGEST_RESULTS:
         return None
     results = [(as_python(it.call), "\n".join(_result_lines(plan, model, it))) for it in calls]
-    asked = Message("user", phrase("report", request=" ".join(latest.request.split()), results=results))
+    used = [tool for tool in plan.request.tools if any(it.call.name == tool.name for it in calls)]
+    wanted = ", ".join(map(purpose_of, used)) if is_partial else " ".join(latest.request.split())
+    asked = Message("user", phrase("report", request=wanted, results=results))
     request = replace(plan.request, messages=(*system, *_examples(), asked))
-    used = [tool for tool in request.tools if any(it.call.name == tool.name for it in calls)]
     # They are offered but not described, so that the grammar still masks their calls.
     report = replace(plan, request=request, offered=used, hides_tools=True)
     return report if report.room >= min(plan.room, _LEAST_ROOM) else None

@@ -61,6 +61,10 @@ class Runner:
     def prompt_tokens(self) -> int:
         return self._reported_prompt_tokens or self.plan.prompt_tokens
 
+    @property
+    def tokens_left(self) -> int:
+        return self._budget.tokens_left
+
     def use(self, plan: Plan) -> None:
         self.plan = self._noted = plan
         self._trace.prompt, self._trace.shown_tools = plan.prompt.text, tuple(tool.name for tool in plan.shown)

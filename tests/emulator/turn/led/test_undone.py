@@ -1,0 +1,53 @@
+"""After results, a further call that is in doubt is not left undone in silence."""
+
+import pytest
+
+from .weak_model import ACTS, arguments, looked_up, pay, use_weights
+
+PAID = looked_up("Pay 5 and then 7", "pay", {"amount": 5}, "receipt R-1")
+QUESTION = "One thing is not done yet. Shall I go ahead with it: Pay an amount (amount: 7)?"
+
+
+@pytest.fixture
+def after_paying(led, monkeypatch):
+    def reply(log_odds, **options):
+        use_weights(monkeypatch, next_call={"bias": log_odds}, rival={"several": 0.0})
+        emulator = led("pay(amount=7)")
+        return emulator.complete(PAID, tools=[pay], **options), emulator.backend.jobs[-1].prompt
+
+    return reply
+
+
+def test_the_answer_is_followed_by_a_question_and_cannot_claim_the_whole_request(after_paying):
+    reply, prompt = after_paying(0.4)
+    assert (reply.tool_calls, reply.text, reply.finish_reason) == ((), f"In words.\n\n{QUESTION}", "stop")
+    assert "receipt R-1" in prompt
+    assert "then 7" not in prompt
+
+
+def test_an_unlikely_action_is_not_offered(after_paying):
+    reply, prompt = after_paying(-0.4)
+    assert reply.text == "In words."
+    assert "then 7" in prompt
+
+
+def test_a_sure_action_is_made(after_paying):
+    assert arguments(after_paying(3)[0]) == [{"amount": 7}]
+
+
+def test_a_reply_with_no_room_for_the_question_says_that_it_is_cut_off(after_paying):
+    reply, _ = after_paying(0.4, max_tokens=12)
+    assert (reply.text, reply.finish_reason) == ("In words.", "length")
+
+
+def test_nothing_follows_a_stop_string(after_paying):
+    assert after_paying(0.4, stop=["words"])[0].text == "In "
+
+
+@pytest.mark.parametrize(("log_odds", "made"), [(-0.2, 1), (-0.6, 0)])
+def test_a_lookup_in_doubt_is_made_since_the_answer_would_be_made_up(
+    led, monkeypatch, tools, weather_round, log_odds, made
+):
+    use_weights(monkeypatch, next_call={"bias": log_odds}, rival={"several": 0.0})
+    emulator = led('get_weather(city="Berlin")', beliefs=ACTS)
+    assert len(emulator.complete(weather_round(("Paris", "sunny")), tools=tools[:1]).tool_calls) == made
