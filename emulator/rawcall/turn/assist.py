@@ -236,6 +236,8 @@ class AssistPolicy:
             self._runner.use(replace(self._runner.plan, joins_thread=False))
         if (pick := self._asking.to_choose) and request.answer is None:
             return Review(next=self._which_one(pick))
+        if self._only_asks_for_a_fact and request.answer is None and (step := self._from_the_facts()):
+            return Review(next=step)
         if self._objections.missing and request.answer is None:
             return Review(next=self._question(self._objections.missing))
         if (action := self._asking.maybe_wanted) and request.answer is None:
@@ -265,8 +267,13 @@ class AssistPolicy:
         return self._answer if report else None
 
     def _from_the_facts(self) -> Step | None:
-        prompt = self._recall.prompt
-        return replace(self._answer, kind="line", prompt=prompt) if prompt else None
+        return self._recall.answer(self._answer)
+
+    @property
+    def _only_asks_for_a_fact(self) -> bool:
+        """It may have been taken for a no, or for a request that lacks a value, of a tool that it does not name."""
+        is_beside = self._wanted and not self._mentions.share_of(self._wanted[0].name)
+        return bool(is_beside) and not self._plan.thread.consent.is_given and self._recall.is_sure
 
     def _is_plain_talk(self) -> bool:
         """Shown a tool that is of no use, a weak model talks about that tool, or copies a worked example."""

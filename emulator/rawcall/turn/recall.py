@@ -4,6 +4,7 @@ Left with the whole conversation, a weak model calls again, makes the fact up, o
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
@@ -13,11 +14,14 @@ from rawcall.aids.words import clipped
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
+from rawcall.turn.steps import Step
 from rawcall_templates.phrasing import phrase
 
 _LONGEST_QUESTION, _LONGEST_LABEL, _LONGEST_FACT = 200, 60, 160  # characters
 _LATEST_CALLS, _MOST_SHOWN = 8, 4
-_LEAST_GAIN = 2.0  # of a label's log-probability
+_LEAST_GAIN, _CLEAR_GAIN = 2.0, 4.0  # of a label's log-probability
+_SURELY_ASKED = 1.0  # log-odds
+_PUT_IN_OTHER_WORDS = ("true", "false", "null", "")
 _NEARLY = 0.6  # of the best fact's gain; a weak model mixes up the facts that it is shown
 _IF_KNOWN = 0.5  # of the gain of a fact that has been said, and so is more likely the subject than the question
 
@@ -49,13 +53,31 @@ class Recall:
         return self._model.of_reading_out(next(iter(self.asked_for))) if self.asked_for else 0.0
 
     @property
-    def prompt(self) -> str:
-        """For the answer. It is empty unless the facts are all that is asked for."""
+    def is_sure(self) -> bool:
+        return self._merit > _SURELY_ASKED
+
+    @property
+    def _merit(self) -> float:
+        """The odds are often near even, so it also counts if the message points to one label very clearly."""
+        return self.odds + max(max(self.asked_for.values(), default=0.0) / _CLEAR_GAIN - 1, 0)
+
+    def answer(self, step: Step) -> Step | None:
+        """None unless the facts are all that is asked for. They are sent as they stand if the model's line has none."""
         facts = {label: self._record[label] for label in self.asked_for}
-        if self.odds <= 0 or any(len(fact) > _LONGEST_FACT for fact in facts.values()):
-            return ""
-        lines = [one_line(self._plan, f"{label}: {fact}") for label, fact in facts.items()]
-        return phrase("recall", facts=lines, question=one_line(self._plan, self._latest.request))
+        if self._merit <= 0 or any(len(fact) > _LONGEST_FACT for fact in facts.values()):
+            return None
+        lines = [f"{label}: {fact}" for label, fact in facts.items()]
+        shown, question = [one_line(self._plan, it) for it in lines], one_line(self._plan, self._latest.request)
+        step = replace(step, kind="line", prompt=phrase("recall", facts=shown, question=question))
+        if not self._can_stand_alone([*facts.values()]):
+            return step
+        return replace(step, must_hold=[*facts.values()], wording="\n".join(it[:1].upper() + it[1:] for it in lines))
+
+    def _can_stand_alone(self, facts: Sequence[str]) -> bool:
+        """A message with a new value may be about something else, for which these facts would then be taken."""
+        is_news = not stands_in("\n".join(self._said), facts)
+        is_quotable = not any(fact.casefold() in _PUT_IN_OTHER_WORDS for fact in facts)
+        return is_news and is_quotable and not self._plan.mentions.has_new_value
 
     @cached_property
     def _record(self) -> Record:

@@ -27,6 +27,7 @@ class Step:
     stops_loops: bool = False  # give up a text in which the same few tokens come over and over
     prompt: str = ""  # what a line continues, in place of the conversation
     wording: str = ""  # the whole line, where the model is not to write it
+    must_hold: Sequence[str] = ()  # the model writes it all the same, and the wording stands in if it has none of these
 
 
 @dataclass(frozen=True)

@@ -29,15 +29,41 @@ def after(result, asked="Where is it?"):
     ]
 
 
-def ask(led, result, beliefs, **options):
-    emulator = led('books(author="Austen")', beliefs=ACTS | beliefs)
-    return emulator.complete(after(result), tools=[books], **options), emulator.backend.jobs[-1].prompt
+def ask(led, result, beliefs, line="It is on F-12.", asked="Where is it?"):
+    emulator = led('books(author="Austen")', beliefs=ACTS | beliefs, readings={"Answer:": line})
+    return emulator.complete(after(result, asked), tools=[books]), emulator.backend.jobs[-1].prompt
 
 
 def test_the_model_is_shown_only_the_fact_that_it_finds_to_be_meant(led):
     reply, prompt = ask(led, [PERSUASION, EMMA], SHELF | READ_OUT)
-    assert (reply.tool_calls, reply.text) == ((), "From the facts.")
+    assert (reply.tool_calls, reply.text) == ((), "It is on F-12.")
     assert prompt.endswith("\n\nshelf: F-12\nQuestion: Where is it?\nAnswer:")
+
+
+@pytest.mark.parametrize("line", ["It is on G-7.", "The result does not say.", ""])
+def test_a_line_without_the_fact_gives_way_to_the_fact_itself(led, line):
+    assert ask(led, EMMA, SHELF | READ_OUT, line)[0].text == "Shelf: F-12"
+
+
+@pytest.mark.parametrize(
+    ("result", "asked"),
+    [(EMMA | {"shelf": False}, "Where is it?"), (EMMA, "And Sanditon? Where is it?"), (EMMA, "f-12? Where is it?")],
+    ids=["a flag", "may be about another book", "known already"],
+)
+def test_a_fact_that_would_mislead_by_itself_leaves_the_line_to_the_model(led, result, asked):
+    beliefs = {r"Where is it\?\nFact: shelf\n$": 9} | READ_OUT
+    assert ask(led, result, beliefs, "I cannot tell.", asked)[0].text == "I cannot tell."
+
+
+@pytest.mark.parametrize(("gain", "text"), [(14, "It is on F-12."), (6, "In words.")])
+def test_a_label_that_is_very_clear_outweighs_a_doubt_whether_it_is_wanted(led, gain, text):
+    assert ask(led, EMMA, {r"Where is it\?\nFact: shelf\n$": gain} | EXPLAINED)[0].text == text
+
+
+@pytest.mark.parametrize(("beliefs", "text"), [(READ_OUT, "It is on F-12."), (EXPLAINED, "Which city?")])
+def test_a_fact_that_is_surely_asked_for_comes_before_a_question_for_a_value(led, monkeypatch, beliefs, text):
+    use_weights(monkeypatch, first_call=UNLIKELY | {"missing.bias": 9})
+    assert ask(led, EMMA, SHELF | beliefs)[0].text == text
 
 
 @pytest.mark.parametrize(
@@ -105,7 +131,7 @@ def reserve(title: str):
     """Set a book aside."""
 
 
-@pytest.mark.parametrize(("beliefs", "text"), [(READ_OUT, "From the facts."), (EXPLAINED, "I have not done anything")])
+@pytest.mark.parametrize(("beliefs", "text"), [(READ_OUT, "Shelf: F-12"), (EXPLAINED, "I have not done anything")])
 def test_a_fact_that_is_asked_for_comes_before_a_doubtful_action(led, monkeypatch, beliefs, text):
     use_weights(monkeypatch, first_call=UNLIKELY | {"answered.bias": -9, "no_order.bias": -9}, confidence={"bias": -3})
     emulator = led('reserve(title="Emma")', beliefs=ACTS | SHELF | beliefs | {r"reserve\(\.\.\.\)\n.*\nUser: .*\n$": 9})

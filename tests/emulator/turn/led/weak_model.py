@@ -72,7 +72,7 @@ class WeakModel(ScriptedBackend):
         if job.prompt.endswith("Question:"):
             return " Which city?\n"
         if job.prompt.endswith("Answer:"):
-            return " From the facts.\n"
+            return f" {self._readings.get('Answer:', 'From the facts.')}\n"
         if begun := re.search(r'\n[^\n]*: "([^"\n]+,)\Z', job.prompt):
             return self._readings.get(begun[1], "")
         if job.prompt.endswith(":"):
