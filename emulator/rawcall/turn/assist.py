@@ -16,6 +16,7 @@ from rawcall.aids.thread import has_a_question, purpose_of
 from rawcall.aids.words import clipped, words_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
+from rawcall.turn.asked_facts import left_out_of
 from rawcall.turn.choices import MOST_WEIGHED, Choices
 from rawcall.turn.evidence import Evidence
 from rawcall.turn.exchanges import identity
@@ -63,6 +64,7 @@ class AssistPolicy:
         self._agenda = Agenda(plan, ())
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
         self._closing: Step | None = None  # a question that follows the answer
+        self._is_reporting = False  # the answer is written from results, in a prompt of its own
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
 
     def likeliest_tool(self) -> ToolSpec:
@@ -93,9 +95,9 @@ class AssistPolicy:
         return [*{tool.name: tool for tool in wanted}.values()]
 
     def review(self, step: Step, draft: Draft) -> Review:
-        if step.kind == "answer" and self._closing:
-            return Review(next=self._closing)
-        if step.kind in ("answer", "line") or (step.kind == "free" and not draft.calls):
+        if step.kind == "answer":
+            return Review(next=self._closing or self._what_was_left_out(draft))
+        if step.kind == "line" or (step.kind == "free" and not draft.calls):
             return Review()
         if shorter := self._shorter_step(step, draft):
             return Review(next=shorter)
@@ -264,7 +266,13 @@ class AssistPolicy:
     def _from_the_results(self) -> Step | None:
         if report := plan_for_a_report(self._plan, self._model, is_partial=self._closing is not None):
             self._runner.use(report)
+            self._is_reporting = True
         return self._answer if report else None
+
+    def _what_was_left_out(self, answer: Draft) -> Step | None:
+        """A weak model may report everything but the fact that was asked for."""
+        facts = left_out_of(answer.text, self._plan, self._model) if self._is_reporting and not answer.cut else ""
+        return Step("line", wording=facts) if facts and self._plan.measure(facts) <= self._runner.tokens_left else None
 
     def _from_the_facts(self) -> Step | None:
         return self._recall.answer(self._answer)
