@@ -7,13 +7,13 @@ from rawcall_templates.phrasing import constant
 
 
 def line_in_language_of(said: str, kind: str, topic: str = "") -> str:
-    """English stands in where the language is in doubt or has no such line. It is empty if English has none either."""
+    """English stands in where the language is in doubt or has no such line."""
     lines, chances = constant("fixed_lines", kind), dict(_identifier().rank(said))
-    known = {language: chances[language] for language in ("en", *lines)}
+    known = {language: chances[language] for language in lines}
     best = max(known, key=known.__getitem__)
     is_another = any(chance > 0.5 for language, chance in chances.items() if language not in known)
     language = "en" if is_another or known[best] < sum(known.values()) / 2 else best
-    return _filled(lines.get(language, ""), topic)
+    return _filled(lines[language], topic)
 
 
 def is_line(text: str, kind: str, topic: str) -> bool:

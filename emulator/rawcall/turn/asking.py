@@ -23,7 +23,6 @@ class Asking:
         self.undone: Call | None = None  # the same, where other calls have served a part of the request
         self.awaits_a_yes = False  # only the user can clear that up, and no lookup
         self.to_choose: Pick | None = None  # a call that was withheld, since it may be for the wrong entry
-        self.limits = ""  # of a value that is asked for anew, since it was beyond them
         self.facts: dict[str, str] = {}  # by action: what the user needs to know to judge its condition
         self.unmet: tuple[ToolSpec, str] | None = None  # an action whose condition is not met, and the facts
 

@@ -11,7 +11,7 @@ from rawcall.aids.languages import line_in_language_of
 from rawcall.aids.menus import menu_of
 from rawcall.aids.parts import Part, may_hold_several
 from rawcall.aids.records import records_of_a_list
-from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.slots import slots_of
 from rawcall.aids.thread import has_a_question, purpose_of
 from rawcall.aids.words import clipped, words_of
 from rawcall.reply import Trace
@@ -28,7 +28,6 @@ from rawcall.turn.progress import Settled
 from rawcall.turn.recall import Recall
 from rawcall.turn.report import plan_for_a_report
 from rawcall.turn.runner import Runner
-from rawcall.turn.spelling import one_line
 from rawcall.turn.steps import MOST_CALLS, Draft, Review, Step
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
@@ -169,7 +168,7 @@ class AssistPolicy:
         objection = self._objections.first
         if self._plan.thread.opening and objection not in ("missing", "question"):  # the request was called off
             return
-        may_lack_an_id = not (missing := self._objections.missing) or missing.label.endswith(("id", "ids"))
+        may_lack_an_id = not (missing := self._objections.missing) or missing.slot.label.endswith(("id", "ids"))
         if self._wanted and self._choices.withheld and may_lack_an_id and not self._asking.awaits_a_yes:
             yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
         asks = objection == "question" or (objection == "missing" and self._intents.odds["question"] > 0)
@@ -241,7 +240,7 @@ class AssistPolicy:
         if self._only_asks_for_a_fact and request.answer is None and (step := self._from_the_facts()):
             return Review(next=step)
         if self._objections.missing and request.answer is None:
-            return Review(next=self._question(self._objections.missing))
+            return Review(next=Step("line", wording=self._objections.missing.question(self._said)))
         if (action := self._asking.maybe_wanted) and request.answer is None:
             # "Give me their address" is no order for an action that it has no word of.
             is_beside = not self._mentions.share_of(action.name) and not self._plan.thread.is_open
@@ -288,16 +287,6 @@ class AssistPolicy:
         messages = self._plan.request.messages
         is_short = sum(len(message.text) for message in messages) <= _WORTH_READING_AGAIN
         return self._objections.is_unrelated and is_short and not any(message.tool_calls for message in messages)
-
-    def _question(self, slot: Slot) -> Step:
-        """Told to ask, a weak model apologises or makes up an answer, so it continues a list of questions instead."""
-        topic = (slot.description or slot.label)[:300]
-        if limits := self._asking.limits:
-            topic = f"{topic.rstrip('.')} ({limits})"
-            return Step("line", wording=line_in_language_of(self._said, "within_limits", topic))
-        request, wanted = (one_line(self._plan, it) for it in (self._exchange.request[:300], topic))
-        prompt = phrase("question", request=request, topic=wanted)
-        return Step("line", prompt=prompt, wording=line_in_language_of(self._said, "for_a_value", topic))
 
     def _which_one(self, pick: Pick) -> Step:
         question = line_in_language_of(self._said, "to_choose", purpose_of(self._plan.request.tools[pick.call.name]))

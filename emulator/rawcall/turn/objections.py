@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.slots import slots_of
 from rawcall.aids.stances import stance_towards
 from rawcall.aids.weights import Features
 from rawcall.turn.dictation import Dictated, dictated_in
@@ -14,6 +14,7 @@ from rawcall.turn.plan import Plan
 from rawcall.turn.screening import Objection, Screening
 from rawcall.turn.substitutes import beyond_its_limits, limits_in_signs, stands_for_what_was_not_found
 from rawcall.turn.value_evidence import ValueEvidence
+from rawcall.turn.value_question import Lack
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
@@ -41,7 +42,7 @@ class Objections:
         self.prerequisites = screening.prerequisites
         self.first = ""  # why the first draft was withheld
         self.is_unrelated = False  # whether the request is surely beside every tool that was tried
-        self.missing: Slot | None = None  # what to ask the user for
+        self.missing: Lack | None = None  # what to ask the user for
 
     def find_dictation(self) -> Dictated | None:
         if self._asks_whether and not self._progress.settled.entry:
@@ -106,7 +107,7 @@ class Objections:
         ]
         reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons, texts)
         if reason and reason.name == "missing" and not self.missing:
-            self.missing = _slot_of(reason, values)
+            self.missing = _lack_in(reason, values)
         return reason is None and self._weigher.decide(
             call, True, "the conversation asks for it", self._progress.chances["due"]
         )
@@ -116,11 +117,11 @@ class Objections:
             return False
         if stands_for_what_was_not_found(call, self._plan):
             return not self._weigher.decide(call, False, "the lookup found nothing to act on")
-        is_a_step = self.prerequisites.adjustments.of(self._plan.request.tools[call.name])  # the limits are for the sum
+        tool = self._plan.request.tools[call.name]
+        is_a_step = self.prerequisites.adjustments.of(tool)  # the limits are for the sum
         if self._progress.has_acted or is_a_step or not (slot := beyond_its_limits(call, self._plan, self._model)):
             return False
-        self.first, self.missing = self.first or "missing", slot
-        self._asking.limits = limits_in_signs(slot)
+        self.first, self.missing = self.first or "missing", Lack(tool, slot, limits_in_signs(slot))
         return not self._weigher.decide(call, False, "the value that was asked for is beyond the parameter's limits")
 
     def lacks_a_value(self, call: Call, values: ValueEvidence) -> bool:
@@ -132,7 +133,7 @@ class Objections:
         due, *against = self._chances_with(unsaid)
         if due > 0.5:
             return False
-        self.missing = _slot_of(unsaid[against.index(max(against))][0], values)
+        self.missing = _lack_in(unsaid[against.index(max(against))][0], values)
         return not self._weigher.decide(call, False, _REASONS["missing"], due)
 
     def _stand_in(
@@ -201,5 +202,6 @@ class Objections:
         return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else ENOUGH_TO_LOOK_UP
 
 
-def _slot_of(missing: Call, values: ValueEvidence) -> Slot:
-    return next(it for it in slots_of(values.fields.tool) if it.key == missing.arguments["key"])
+def _lack_in(missing: Call, values: ValueEvidence) -> Lack:
+    tool = values.fields.tool
+    return Lack(tool, next(it for it in slots_of(tool) if it.key == missing.arguments["key"]))

@@ -75,8 +75,15 @@ def test_a_value_that_nothing_supports_is_asked_for_by_its_description(led):
     tool = {"name": "get_weather", "parameters": {"properties": {"loc": city}, "required": ["loc"]}}
     emulator = led('get_weather(loc="London")', beliefs={r"look at\): not given\n$": 3})
     reply = emulator.complete("How is the weather?", tools=[tool])
-    assert (reply.tool_calls, reply.text) == ((), "Which city?")
-    assert emulator.backend.jobs[-1].prompt.endswith("Missing: The town to look at\nQuestion:")
+    assert (reply.tool_calls, reply.text) == ((), "Could you tell me this: The town to look at?")
+
+
+def test_of_two_parameters_with_one_description_the_question_names_the_right_one(led):
+    properties = dict.fromkeys(["summer_home", "winter_home"], {"type": "string", "description": "A home"})
+    tool = {"name": "get_route", "parameters": {"properties": properties, "required": [*properties]}}
+    beliefs = {r"winter home \(A home\): not given\n$": 3}
+    emulator = led('get_route(summer_home="Ely", winter_home="Nice")', beliefs=beliefs)
+    assert emulator.complete("I start in Ely", tools=[tool]).text == "Could you tell me this: winter home (A home)?"
 
 
 @pytest.mark.parametrize(
@@ -84,8 +91,8 @@ def test_a_value_that_nothing_supports_is_asked_for_by_its_description(led):
     [
         ("Wie wird das Wetter?", "Mir fehlt noch eine Angabe: Der {Ort}. Können Sie sie mir nennen?"),
         ("明天的天气怎么样？", "我还需要一项信息：Der {Ort}。可以告诉我吗？"),
-        ("Jaké bude zítra počasí? Řekni mi to, prosím.", "Which city?"),
-        ("Weather?", "Which city?"),
+        ("Jaké bude zítra počasí? Řekni mi to, prosím.", "Could you tell me this: Der {Ort}?"),
+        ("Weather?", "Could you tell me this: Der {Ort}?"),
     ],
 )
 def test_the_question_is_in_the_users_language_where_there_is_one_for_it(led, said, question):

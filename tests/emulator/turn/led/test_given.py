@@ -21,7 +21,7 @@ def test_the_model_says_whether_the_words_are_a_real_value(led, beliefs, made):
     emulator = led('get_warranty(tag="laptop")', beliefs=beliefs)
     reply = emulator.complete("warranty of this laptop", tools=[WARRANTY])
     assert arguments(reply) == made
-    assert emulator.backend.jobs[-1].prompt.endswith("Missing: The tag on the device\nQuestion:") == (not made)
+    assert reply.text == ("" if made else "Could you tell me this: The tag on the device?")
 
 
 def test_the_user_who_insists_is_not_asked_again(led):

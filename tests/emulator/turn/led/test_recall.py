@@ -60,7 +60,9 @@ def test_a_label_that_is_very_clear_outweighs_a_doubt_whether_it_is_wanted(led, 
     assert ask(led, EMMA, {r"Where is it\?\nFact: shelf\n$": gain} | EXPLAINED)[0].text == text
 
 
-@pytest.mark.parametrize(("beliefs", "text"), [(READ_OUT, "It is on F-12."), (EXPLAINED, "Which city?")])
+@pytest.mark.parametrize(
+    ("beliefs", "text"), [(READ_OUT, "It is on F-12."), (EXPLAINED, "Could you tell me this: author?")]
+)
 def test_a_fact_that_is_surely_asked_for_comes_before_a_question_for_a_value(led, monkeypatch, beliefs, text):
     use_weights(monkeypatch, first_call=UNLIKELY | {"missing.bias": 9})
     assert ask(led, EMMA, SHELF | beliefs)[0].text == text

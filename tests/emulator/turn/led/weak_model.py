@@ -69,8 +69,6 @@ class WeakModel(ScriptedBackend):
         self.drafts, self._beliefs, self.scored = list(drafts), _KNOWN_KINDS | beliefs, 0
 
     def _write(self, job):
-        if job.prompt.endswith("Question:"):
-            return " Which city?\n"
         if job.prompt.endswith("Answer:"):
             return f" {self._readings.get('Answer:', 'From the facts.')}\n"
         if begun := re.search(r'\n[^\n]*: "([^"\n]+,)\Z', job.prompt):
