@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from rawcall.aids.literals import stands_in
 from rawcall.grammar.calls import answer_grammar, step_grammar
 from rawcall.grammar.nodes import Node, Prose
 from rawcall.turn.reading import JobReader, Reading
@@ -108,9 +107,9 @@ class Decoder:
     def _line(self, step: Step) -> Draft:
         """It may follow an answer. Where it comes to nothing instead of one, the model answers in the usual way."""
         plan = self._runner.plan
-        line, tokens = self._continued(step.prompt) if step.must_hold or not step.wording else ("", 0)
-        if step.wording and not any(stands_in(line, it) for it in step.must_hold):
-            line, tokens = step.wording, plan.measure(step.wording)
+        line, tokens = (step.wording, plan.measure(step.wording)) if step.wording else self._continued(step.prompt)
+        if step.choose and (chosen := step.choose(line)) != line:
+            line, tokens = chosen, plan.measure(chosen)
         if self._builder.has_answered:
             if tokens > self._runner.tokens_left:
                 return Draft(cut=True)

@@ -100,6 +100,14 @@ class Likelihoods:
         backwards = self.scores_after(f"{self._bos}{phrase('reading_out')}\n\n", wishes, f"User: {message}\n")
         return forwards[0] - forwards[1] + backwards[0] - backwards[1]
 
+    def can_tell_from(self, answer: str, label: str, fact: str) -> bool:
+        """Whether this answer gives the fact at least half as well as one that quotes it does, against a guess."""
+        answer, label, fact = (one_line(self._whole, it) for it in (answer, label, fact))
+        answers = answer, f"{label}: {fact}", constant("fact_from_answer", "no_answer")
+        asked = (self._bos + phrase("fact_from_answer", answer=it, label=label) for it in answers)
+        own, quoted, guessed = (self.scores(it, [f" {fact}\n"])[0] for it in asked)
+        return own >= (quoted + guessed) / 2
+
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
         if tool.read_only is not None:

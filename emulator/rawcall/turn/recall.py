@@ -5,7 +5,7 @@ Left with the whole conversation, a weak model calls again, makes the fact up, o
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from rawcall.aids.literals import stands_in
@@ -58,16 +58,21 @@ class Recall:
         return self.odds + max(max(self.asked_for.values(), default=0.0) / CLEAR_GAIN - 1, 0)
 
     def answer(self, step: Step) -> Step | None:
-        """None unless the facts are all that is asked for. They are sent as they stand if the model's line has none."""
+        """None unless the facts are all that is asked for."""
         facts = {label: self._record[label] for label in self.asked_for}
         if self._merit <= 0 or any(len(fact) > LONGEST_FACT for fact in facts.values()):
             return None
         shown = [one_line(self._plan, f"{label}: {fact}") for label, fact in facts.items()]
         question = one_line(self._plan, self._latest.request)
         step = replace(step, kind="line", prompt=phrase("recall", facts=shown, question=question))
-        if not self._can_stand_alone([*facts.values()]):
-            return step
-        return replace(step, must_hold=[*facts.values()], wording=as_they_stand(facts))
+        return replace(step, choose=partial(self._line_or_facts, facts))
+
+    def _line_or_facts(self, facts: Record, line: str) -> str:
+        """The facts as they stand, where the model itself cannot tell any of them from its line."""
+        if any(stands_in(line, it) for it in facts.values()) or not self._can_stand_alone([*facts.values()]):
+            return line
+        is_given = line.strip() and any(self._model.can_tell_from(line, *it) for it in facts.items())
+        return line if is_given else as_they_stand(facts)
 
     def _can_stand_alone(self, facts: Sequence[str]) -> bool:
         """A message with a new value may be about something else, for which these facts would then be taken."""

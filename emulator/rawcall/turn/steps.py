@@ -1,7 +1,7 @@
 """What the loop passes between a policy and the decoder."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
@@ -27,7 +27,7 @@ class Step:
     stops_loops: bool = False  # give up a text in which the same few tokens come over and over
     prompt: str = ""  # what a line continues, in place of the conversation
     wording: str = ""  # the whole line, where the model is not to write it
-    must_hold: Sequence[str] = ()  # the model writes it all the same, and the wording stands in if it has none of these
+    choose: Callable[[str], str] | None = None  # between the line that the model wrote and another, before it is sent
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from rawcall.aids.records import record_meant
 from .weak_model import ACTS, use_weights
 
 EMMA, PERSUASION = {"title": "Emma", "shelf": "F-12", "pages": 474}, {"title": "Persuasion", "shelf": "F-31"}
-SHELF = {r"Where is it\?\nFact: shelf\n$": 6}
+SHELF = {r"Where is it\?\nFact: shelf\n$": 6, r"Answer: shelf: F-12\nshelf: F-12\n$": 6}
 READ_OUT, EXPLAINED = {r"Answer: from$": 2}, {r"Answer: takes$": 2}
 UNLIKELY = {f"{reason}.bias": -9 for reason in ("unrelated", "missing", "no_lookup")}
 
@@ -45,13 +45,18 @@ def test_a_line_without_the_fact_gives_way_to_the_fact_itself(led, line):
     assert ask(led, EMMA, SHELF | READ_OUT, line)[0].text == "Shelf: F-12"
 
 
+def test_a_line_stays_if_the_model_can_tell_the_fact_from_it(led):
+    beliefs = SHELF | READ_OUT | {r"row F\.\nshelf: F-12\n$": 4}
+    assert ask(led, EMMA, beliefs, "The twelfth in row F.")[0].text == "The twelfth in row F."
+
+
 @pytest.mark.parametrize(
     ("result", "asked"),
     [(EMMA | {"shelf": False}, "Where is it?"), (EMMA, "And Sanditon? Where is it?"), (EMMA, "f-12? Where is it?")],
     ids=["a flag", "may be about another book", "known already"],
 )
 def test_a_fact_that_would_mislead_by_itself_leaves_the_line_to_the_model(led, result, asked):
-    beliefs = {r"Where is it\?\nFact: shelf\n$": 9} | READ_OUT
+    beliefs = SHELF | {r"Where is it\?\nFact: shelf\n$": 9} | READ_OUT
     assert ask(led, result, beliefs, "I cannot tell.", asked)[0].text == "I cannot tell."
 
 
