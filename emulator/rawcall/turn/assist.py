@@ -235,30 +235,32 @@ class AssistPolicy:
             return Review(next=self._call_step(self._plan.retrieval.finishers or self._wanted[:1]))
         if self._runner.plan.joins_thread:  # an answer goes on with the conversation as it is
             self._runner.use(replace(self._runner.plan, joins_thread=False))
-        if (pick := self._asking.to_choose) and request.answer is None:
+        if request.answer is not None:  # JSON leaves no place for a line of ours
+            return Review(next=replace(self._answer, hides_tools=self._is_plain_talk()))
+        if pick := self._asking.to_choose:
             return Review(next=self._which_one(pick))
-        if self._only_asks_for_a_fact and request.answer is None and (step := self._from_the_facts()):
+        if self._only_asks_for_a_fact and (step := self._from_the_facts()):
             return Review(next=step)
-        if self._objections.missing and request.answer is None:
+        if self._objections.missing:
             return Review(next=Step("line", wording=self._objections.missing.question(self._said)))
-        if (action := self._asking.maybe_wanted) and request.answer is None:
+        if action := self._asking.maybe_wanted:
             # "Give me their address" is no order for an action that it has no word of.
             is_beside = not self._mentions.share_of(action.name) and not self._plan.thread.is_open
             return Review(next=(self._from_the_facts() if is_beside else None) or self._whether_it_is_wanted(action))
-        if self._asking.unmet and not self._progress.has_acted and request.answer is None:
+        if self._asking.unmet and not self._progress.has_acted:
             tool, facts = self._asking.unmet
             line = line_in_language_of(self._said, "when_unmet", purpose_of(tool))
             return Review(next=Step("line", wording=f"{line}\n{facts}".strip()))
-        if (action := self._asking.undone) and request.answer is None:
+        if action := self._asking.undone:
             self._closing = self._whether_it_is_wanted(action, "to_go_on")
         if step := self._from_the_results():
             return Review(next=step)
         reminder = self._reminder()
-        if self._is_about_an_action and not reminder and request.answer is None:
+        if self._is_about_an_action and not reminder:
             # Left to answer a no or a report, a weak model says that it will do the thing, or has done it.
             return Review(next=Step("line", wording=line_in_language_of(self._said, "to_refrain")))
         may_recall = (not reminder and self._objections.first in _MAY_RECALL) or has_a_question(self._exchange.request)
-        if may_recall and request.answer is None and (step := self._from_the_facts()):
+        if may_recall and (step := self._from_the_facts()):
             return Review(next=step)
         return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
 
@@ -314,8 +316,6 @@ class AssistPolicy:
     def _reminder(self) -> str:
         """Unreminded, a weak model makes up an answer about an action, or replies to a result."""
         replies = {past.reply for past in self._exchange.past_calls}
-        if self._plan.request.answer is not None:
-            return ""
         if len(replies) > 1 or (replies and self._model.of_straying() > _MAY_STRAY):
             return phrase("reminder", reason="results", request=" ".join(clipped(self._exchange.request, 400).split()))
         is_asked = self._objections.first == "question" or has_a_question(self._exchange.request)

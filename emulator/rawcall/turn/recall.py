@@ -63,9 +63,8 @@ class Recall:
         if self._merit <= 0 or any(len(fact) > LONGEST_FACT for fact in facts.values()):
             return None
         shown = [one_line(self._plan, f"{label}: {fact}") for label, fact in facts.items()]
-        question = one_line(self._plan, self._latest.request)
-        step = replace(step, kind="line", prompt=phrase("recall", facts=shown, question=question))
-        return replace(step, choose=partial(self._line_or_facts, facts))
+        prompt = phrase("recall", facts=shown, question=one_line(self._plan, self._latest.request))
+        return replace(step, kind="line", prompt=prompt, choose=partial(self._line_or_facts, facts))
 
     def _line_or_facts(self, facts: Record, line: str) -> str:
         """The facts as they stand, where the model itself cannot tell any of them from its line."""
