@@ -24,6 +24,7 @@ from speed_texts import QUESTIONS, passage
 from rawcall.backends.local.cores import usable_cores
 from rawcall.backends.protocol import Backend
 from rawcall.models import resolve_model
+from rawcall.models.library import dismiss_threads
 from rawcall.reply import TextDelta
 
 MODEL = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -92,6 +93,7 @@ class Benchmark:
             chunks = stamped(
                 plain.create_chat_completion(messages, max_tokens=PROSE_TOKENS, temperature=0, stream=True)
             )
+            dismiss_threads()  # the peer's idle ones would slow those of our next stream
             pair = (
                 [(moment, event.text) for moment, event in events if isinstance(event, TextDelta)],
                 [(moment, text) for moment, chunk in chunks if (text := chunk["choices"][0]["delta"].get("content"))],

@@ -12,6 +12,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("RAWCALL_CACHE") or user_cache_path("rawcall")).expanduser().absolute()
 
 
+def make_private_folder(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if hasattr(os, "getuid") and folder.stat().st_uid != os.getuid():
+        raise OSError(f"{folder} is another user's")
+    folder.chmod(0o700)
+
+
 def build_once(target: Path, build: Callable[[Path], object]) -> Path:
     """Have `build` write the file unless it exists. Of several processes one builds, and the others wait."""
     from filelock import FileLock, Timeout  # of the `local` extra, which cache_folder does without

@@ -83,9 +83,12 @@ class Embedder:
     def _vector(self, tokens: list[int]) -> list[float]:
         import llama_cpp
 
+        from rawcall.models.library import dismiss_threads
+
         row = (llama_cpp.llama_token * len(tokens))(*tokens)
         with self._lock:
             failed = llama_cpp.llama_encode(self._context, llama_cpp.llama_batch_get_one(row, len(tokens)))
+            dismiss_threads()
             values = None if failed else llama_cpp.llama_get_embeddings_seq(self._context, 0)
             if not values:
                 raise ModelError("llama.cpp could not embed a text")

@@ -5,10 +5,12 @@ import logging
 from collections import deque
 
 import llama_cpp
+from llama_cpp._ggml import libggml
 
 from rawcall.errors import ModelError
 
 _ERROR_LEVEL = 4  # GGML_LOG_LEVEL_ERROR
+_SOFT_PAUSE = 1  # omp_pause_soft
 _log = logging.getLogger("rawcall.llama_cpp")
 _recent_errors: deque[str] = deque(maxlen=8)
 
@@ -26,6 +28,16 @@ def start_library() -> None:
     llama_cpp.llama_log_set(_on_log, ctypes.c_void_p(0))
     llama_cpp.llama_backend_init()
     _recent_errors.clear()
+
+
+def dismiss_threads() -> None:
+    """Call this after each batch, in the thread that ran it.
+
+    OpenMP keeps a team of threads for each caller. Once it has more threads than there are CPUs, idle or not, they go
+    to sleep at every layer, and a turn in another thread takes twice as long.
+    """
+    if pause := getattr(libggml, "omp_pause_resource_all", None):  # not every build uses OpenMP
+        pause(_SOFT_PAUSE)
 
 
 def native_error(what: str) -> ModelError:

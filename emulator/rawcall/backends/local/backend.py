@@ -39,7 +39,7 @@ class _JustScored(threading.local):
 
 
 class LocalBackend:
-    """`reuse`, `forced_tokens` and `drafts` only save time; they can be switched off to measure that."""
+    """`reuse`, `forced_tokens`, `drafts` and `kernels` only save time; they can be switched off to measure that."""
 
     def __init__(
         self,
@@ -51,8 +51,9 @@ class LocalBackend:
         forced_tokens: bool = True,
         drafts: bool = True,
         prompt_cache_gb: float = 0,
+        kernels: bool = True,
     ) -> None:
-        self._model = Model(Path(path), gpu_layers)
+        self._model = Model(Path(path), gpu_layers, kernels)
         self.traits = self._model.traits
         self.abilities = Abilities(
             prefill=True, grammar=True, probabilities=True, concurrent=True, scoring=True, most_turns=LANES
@@ -101,14 +102,14 @@ class LocalBackend:
         yield finish
 
     def score(self, scoring: Scoring) -> list[float]:
-        texts = [self._tokenize(scoring.prefix + continuation) for continuation in scoring.continuations]
-        longest = max(map(len, texts), default=0)
-        if longest > self._size:
-            raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
         if scoring.cancel.is_set():
             raise Cancelled("the turn was cancelled")
 
         def work_out() -> list[float]:
+            texts = [self._tokenize(scoring.prefix + continuation) for continuation in scoring.continuations]
+            longest = max(map(len, texts), default=0)
+            if longest > self._size:
+                raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
             prefix = self._tokenize(scoring.prefix)
             with self._scheduler.context_for(longest, scoring.cancel) as context:
                 scores, known = log_likelihoods(context, prefix, texts, scoring.cancel)
@@ -131,8 +132,8 @@ class LocalBackend:
                 return []
             # Bytes that the grammar forces are left to the model where a longer token could take them in.
             sure = matcher.compute_ff_bytes().decode(errors="ignore") or rest_of_word(job.prompt, text)
-            guessed = max(guesser.guess(), self._tokenize(sure), key=len)[: room - written - 1]
-            return guessed[: matcher.validate_tokens(guessed)]
+            guesses = (it[: room - written - 1] for it in (guesser.guess(), self._tokenize(sure)))
+            return max((it[: matcher.validate_tokens(it)] for it in guesses), key=len)
 
         reason: Literal["stop", "length"] = "length"
         while written < room:

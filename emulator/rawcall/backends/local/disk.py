@@ -17,6 +17,7 @@ from typing import BinaryIO, TypeVar
 from rawcall.backends.local.free_memory import free_ram
 from rawcall.backends.local.prefixes import WORTH_SAVING, Outline, Snapshot, TokenArray
 from rawcall.backends.local.state_files import read_outline, read_snapshot, write_snapshot
+from rawcall.models.cache import make_private_folder
 
 T = TypeVar("T")
 
@@ -42,7 +43,7 @@ class DiskCache:
         self._writers: dict[threading.Thread, tuple[Outline, int]] = {}
         self._usable = self._writable = True
         try:
-            self._make_folder()
+            make_private_folder(self._folder)
             self._make_room(0)
         except OSError as error:
             self._usable = False
@@ -130,7 +131,7 @@ class DiskCache:
         for writer in before:
             writer.join()
         try:
-            self._make_folder()  # the user may have deleted it
+            make_private_folder(self._folder)  # the user may have deleted it
             if shutil.disk_usage(self._folder).free < snapshot.bytes + _LEFT_FREE:
                 raise OSError("the disk is nearly full")
             self._make_room(snapshot.bytes, outdated)
@@ -148,12 +149,6 @@ class DiskCache:
 
     def _path_of(self, snapshot: Snapshot) -> Path:
         return self._folder / f"{self._key}-{sha256(snapshot.outline.tokens.tobytes()).hexdigest()[:24]}{_WHOLE}"
-
-    def _make_folder(self) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if hasattr(os, "getuid") and self._folder.stat().st_uid != os.getuid():
-            raise OSError("the folder is another user's")
-        self._folder.chmod(0o700)
 
     def _make_room(self, size: int, outdated: Sequence[str] = ()) -> None:
         """Partial files count too, so that those of a killed process go in their turn."""

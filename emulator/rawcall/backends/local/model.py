@@ -12,6 +12,7 @@ from llguidance import LLTokenizer
 from llguidance.llamacpp import lltokenizer_from_vocab
 
 from rawcall.backends.local.free_memory import free_ram
+from rawcall.backends.local.kernels import ATTENTION_HEAD_SIZES, kernel_callback
 from rawcall.models.library import native_error, start_library
 from rawcall_templates.traits import ModelTraits
 
@@ -24,7 +25,7 @@ _BLOCK = 32  # values that share a scale
 
 
 class Model:
-    def __init__(self, path: Path, gpu_layers: int | None) -> None:
+    def __init__(self, path: Path, gpu_layers: int | None, kernels: bool) -> None:
         start_library()
         settings = llama_cpp.llama_model_default_params()
         settings.n_gpu_layers = self.gpu_layers = -1 if gpu_layers is None else gpu_layers
@@ -48,6 +49,8 @@ class Model:
         is_quantized = self.weight_bytes < 1.5 * llama_cpp.llama_model_n_params(handle)
         is_checked = self._metadata("general.architecture") in _CHECKED_WITH_ROUNDED_KEYS
         self.may_round_keys = is_quantized and is_checked and head_size % _BLOCK == 0
+        self.kernels = kernel_callback() if kernels and is_quantized else None
+        self.has_own_attention = bool(self.kernels) and self.may_round_keys and head_size in ATTENTION_HEAD_SIZES
         self.window: int = llama_cpp.llama_model_n_swa(handle)  # of sliding-window layers, or 0
         # LongRoPE encodes positions differently in a context longer than this, so no state may cross that line.
         original = int(self._setting("rope.scaling.original_context_length") or 0)

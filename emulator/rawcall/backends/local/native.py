@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rawcall.backends.local.branches import Tree
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.prefixes import State, empty_state
-from rawcall.models.library import native_error
+from rawcall.models.library import dismiss_threads, native_error
 
 Logits = NDArray[np.float32]
 
@@ -61,7 +61,12 @@ class NativeContext:
         elif self._model.can_roll_back:
             settings.n_seq_max, settings.kv_unified = 1 + MOST_BRANCHES, True
         settings.n_threads = settings.n_threads_batch = self._threads
-        if not may_use_flash_attention():
+        if self._model.kernels:
+            settings.cb_eval = self._model.kernels
+        if self._model.has_own_attention:  # it takes the place of flash attention
+            settings.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED
+            settings.type_v = llama_cpp.GGML_TYPE_Q8_0
+        elif not may_use_flash_attention():
             settings.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_DISABLED
         if self._rounds_keys:
             settings.type_k = llama_cpp.GGML_TYPE_Q8_0
@@ -76,7 +81,8 @@ class NativeContext:
         """All that a state depends on, apart from its tokens."""
         model, build = self._model, llama_cpp.llama_print_system_info()
         stretched = 0 < model.short_context < llama_cpp.llama_n_ctx(self._handle)
-        settings = (model.weight_bytes, model.gpu_layers, may_use_flash_attention(), self._rounds_keys, stretched)
+        attention = (may_use_flash_attention(), model.has_own_attention, self._rounds_keys)
+        settings = (model.weight_bytes, model.gpu_layers, attention, bool(model.kernels), stretched)
         return repr((model.identity, settings, llama_cpp.__version__, build))
 
     def release(self) -> None:
@@ -198,8 +204,10 @@ class NativeContext:
     def _run(self) -> None:
         self.tokens_read += self._batch.n_tokens
         with self._timed():
-            if llama_cpp.llama_decode(self._handle, self._batch):
-                raise native_error("llama.cpp could not run the model")
+            failed = llama_cpp.llama_decode(self._handle, self._batch)
+            dismiss_threads()
+        if failed:
+            raise native_error("llama.cpp could not run the model")
 
     @contextmanager
     def _timed(self) -> Iterator[None]:

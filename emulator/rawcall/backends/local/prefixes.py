@@ -3,6 +3,7 @@
 import mmap
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +26,10 @@ def worth_restoring(length: int) -> int:
 
 def empty_state(size: int) -> State:
     # Not from the heap, which keeps freed blocks of this size and grows as they fragment it. Private pages fill faster.
-    return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype=np.uint8)
+    pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # and large ones faster still, where the system has them
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype=np.uint8)
 
 
 def shared_length(first: Sequence[int] | TokenArray, second: Sequence[int] | TokenArray) -> int:

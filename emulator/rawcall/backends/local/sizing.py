@@ -84,5 +84,6 @@ def _spare_bytes(model: Model) -> int:
 
 def _working_bytes_per_token(model: Model) -> int:
     """A float for each token of a batch: in two masks, and without flash attention in every head's scores too."""
-    heads = 0 if may_use_flash_attention() and model.gpu_layers else model.heads or _USUAL_HEADS
+    is_flash = model.has_own_attention or (may_use_flash_attention() and model.gpu_layers)
+    heads = 0 if is_flash else model.heads or _USUAL_HEADS
     return 4 * BATCH * (heads + 2)

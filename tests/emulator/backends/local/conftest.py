@@ -9,6 +9,7 @@ import pytest
 from rawcall.backends.local import LocalBackend
 
 WIDTH, HEADS, HEAD, FEED_FORWARD, WINDOW = 32, 2, 16, 32, 24
+Q8_0 = gguf.GGMLQuantizationType.Q8_0
 SPECIAL = ["<unk>", "<s>", "</s>"]
 TOKENS = [*SPECIAL, "▁", *(f"<0x{byte:02X}>" for byte in range(256))]
 ATTENTION = {f"attn_{part}.weight": (WIDTH, WIDTH) for part in ("q", "k", "v", "output")}
@@ -85,11 +86,28 @@ def write_model(path, kind, seed=0):
     architecture, describe = KINDS[kind]
     writer = gguf.GGUFWriter(path, architecture)
     layers = describe(writer)
+    write_layers(writer, layers, WIDTH, FEED_FORWARD, HEADS, seed)
+    return path
+
+
+def write_quantized(path, head, heads, key_heads, feed_forward):
+    """A LLaMA in Q8_0."""
+    writer, width = gguf.GGUFWriter(path, "llama"), head * heads
+    writer.add_head_count_kv(key_heads)
+    layer = {name: (width,) * len(shape) for name, shape in (COMMON | ATTENTION).items()}
+    layer |= dict.fromkeys(["attn_k.weight", "attn_v.weight"], (head * key_heads, width))
+    layer |= dict.fromkeys(["ffn_gate.weight", "ffn_up.weight"], (feed_forward, width))
+    layer["ffn_down.weight"] = (width, feed_forward)
+    write_layers(writer, [layer] * 2, width, feed_forward, heads, seed=0, quantized=True)
+    return path
+
+
+def write_layers(writer, layers, width, feed_forward, heads, seed, quantized=False):
     writer.add_context_length(131_072)
-    writer.add_embedding_length(WIDTH)
-    writer.add_feed_forward_length(FEED_FORWARD)
+    writer.add_embedding_length(width)
+    writer.add_feed_forward_length(feed_forward)
     writer.add_block_count(len(layers))
-    writer.add_head_count(HEADS)
+    writer.add_head_count(heads)
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_tokenizer_model("llama")
     writer.add_add_space_prefix(False)
@@ -98,25 +116,34 @@ def write_model(path, kind, seed=0):
     kinds = gguf.TokenType
     writer.add_token_types([kinds.UNKNOWN, kinds.CONTROL, kinds.CONTROL, kinds.NORMAL, *[kinds.BYTE] * 256])
 
-    shapes = {"token_embd.weight": (len(TOKENS), WIDTH), "output.weight": (len(TOKENS), WIDTH)}
-    shapes["token_embd_norm.weight" if architecture == "lfm2" else "output_norm.weight"] = (WIDTH,)
+    shapes = {"token_embd.weight": (len(TOKENS), width), "output.weight": (len(TOKENS), width)}
+    shapes["token_embd_norm.weight" if writer.arch == "lfm2" else "output_norm.weight"] = (width,)
     shapes |= {f"blk.{at}.{name}": shape for at, layer in enumerate(layers) for name, shape in layer.items()}
     random = np.random.default_rng(seed)
     for name, shape in shapes.items():
-        values = np.ones(shape) if "norm" in name else random.normal(0, 0.2, shape)
+        spread = shape[-1] ** -0.5 if quantized else 0.2
+        values = np.ones(shape) if "norm" in name else random.normal(0, spread, shape)
         if name == "output.weight":  # it writes only small letters, so a reply reads back as the same tokens
             values[[not "<0x61>" <= token <= "<0x7A>" for token in TOKENS]] = 0
-        writer.add_tensor(name, (-0.1 * abs(values) if name.endswith("ssm_a") else values).astype(np.float32))
+        values = (-0.1 * abs(values) if name.endswith("ssm_a") else values).astype(np.float32)
+        if quantized and values.ndim == 2:
+            writer.add_tensor(name, gguf.quantize(values, Q8_0), raw_dtype=Q8_0)
+        else:
+            writer.add_tensor(name, values)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-    return path
 
 
 @pytest.fixture(scope="session")
 def write_tiny():
     return write_model
+
+
+@pytest.fixture(scope="session")
+def write_tiny_quantized():
+    return write_quantized
 
 
 @pytest.fixture(scope="session")
