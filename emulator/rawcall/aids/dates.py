@@ -29,6 +29,9 @@ _DATE = re.compile(
 _HOLDS_A_DAY = re.compile(rf"\d{{4}} | \d/\d | {_DATE.pattern}", _DATE.flags)
 _ZONE = re.compile(r"(?<=:\d\d)(?:Z|[+-]\d\d:\d\d)$")
 _SAYS_TODAY = re.compile(r"\b(?:today|current date)\b[^.\n]{0,60}", re.IGNORECASE)
+_COUNTS_DAYS = re.compile(
+    r"(?i)\b(?:(?:day|night|week|weekend|fortnight|month|year)s?|after|before|eve|following|previous|later|earlier)\b"
+)
 _MOST_KEPT, _MOST_PROPOSED = 32, 4
 _NEARBY = 60  # characters
 
@@ -54,6 +57,7 @@ class Dates:
             [self._read(it) for it in [*pattern.finditer(conversation)][::-1][:_MOST_KEPT]]
             for pattern in (_DATE, CLOCK_TIME)
         )
+        self._conversation = conversation
 
     def candidates(self, slot: Slot, drafted: Any = None) -> dict[str, str]:
         """From the words of each date to its value: the same words, or the day in the format that is asked for.
@@ -73,6 +77,12 @@ class Dates:
 
     def is_said(self, slot: Slot, value: Any) -> bool:
         return bool(self._mentions_of(slot, value))
+
+    def are_all_named(self, slot: Slot) -> bool:
+        """Whether the conversation names its days outright, so that there is none to be worked out from them."""
+        if not slot.takes_a_day or slot.takes_a_time or not self._days or not all(it.when for it in self._days):
+            return False
+        return not _COUNTS_DAYS.search(_DATE.sub("", self._conversation))
 
     def days_lacking(self, slots: Sequence[Slot]) -> int:
         """How many more days a tool requires than were said, as a return trip does after one date."""

@@ -64,6 +64,11 @@ class Thread:
         return len(self._request.encode(errors="replace")) <= _LONGEST_FRAGMENT
 
     @property
+    def asks_only_later(self) -> bool:
+        """Whether the latest message has a question, but not in its first sentence."""
+        return has_a_question(self._request) and not has_a_question(_SENTENCE_END.split(self._request, 1)[0])
+
+    @property
     def text(self) -> str:
         """The latest message first, and the request itself left out."""
         return " \n".join(it.text for it in reversed(self.earlier))

@@ -73,6 +73,8 @@ class Evidence:
         for intent in NO_ORDERS:
             if intent == "prohibition" and self._is_polled(tool):  # a weak model retells "Done yet?" as one
                 continue
+            if intent == "question" and self.in_thread.is_a_yes_and_then_a_question:
+                continue
             acts = acting > (_MAY_BE_FORBIDDEN if intent == "prohibition" else 0)
             if not acts and not (self._replying and intent in _NO_LOOKUPS):
                 continue

@@ -5,6 +5,7 @@ Told to reschedule a booking, a weak model that can only cancel one cancels it.
 
 import math
 import re
+from statistics import fmean
 
 from rawcall.aids.stances import past_lead_in
 from rawcall.aids.thread import purpose_of
@@ -75,8 +76,13 @@ def _in_plain_words(plan: Plan, model: Likelihoods, action: ToolSpec, message: s
 def _side_by_side(plan: Plan, model: Likelihoods, action: ToolSpec, message: str) -> Features:
     """Whether the message and the tool's purpose ask for the same thing, forwards and backwards."""
     purpose, bos = one_line(plan, purpose_of(action)), plan.settings.layout.bos
-    same, other = model.scores(bos + phrase("fit", message=message, purpose=purpose), constant("fit", "answers"))
+
+    def odds_of_the_same(purpose: str, message: str) -> float:
+        same, other = model.scores(bos + phrase("fit", message=message, purpose=purpose), constant("fit", "answers"))
+        return same - other
+
+    same = odds_of_the_same(purpose, message) - fmean(odds_of_the_same(*it) for it in constant("fit", "known"))
     reworded, another = model.scores_after(
         bos + phrase("fit", purpose=purpose), constant("fit", "leads"), f" {message}\n"
     )
-    return {"same": bounded(same - other, -4, 4), "reworded": bounded(reworded - another, -8, 8) / 2}
+    return {"same": bounded(same, -4, 4), "reworded": bounded(reworded - another, -8, 8) / 2}

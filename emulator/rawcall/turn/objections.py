@@ -23,6 +23,7 @@ ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
 _ENOUGH_TO_ACT, ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
 _ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
+_LONGEST_NAME = 4  # words
 _REASONS = {
     "unrelated": "the tool does not serve the request",
     "missing": "a required value was not given",
@@ -43,6 +44,7 @@ class Objections:
         self.first = ""  # why the first draft was withheld
         self.is_unrelated = False  # whether the request is surely beside every tool that was tried
         self.missing: Lack | None = None  # what to ask the user for
+        self._unsaid: list[Call] = []  # the required values of a first call that nobody has said
 
     def find_dictation(self) -> Dictated | None:
         if self._asks_whether and not self._progress.settled.entry:
@@ -99,6 +101,7 @@ class Objections:
 
     def is_due_first(self, call: Call, values: ValueEvidence, given: Collection[str]) -> bool:
         """For a request's first call. No value is missing under the `given` keys."""
+        self._unsaid = []
         if not self._is_in_question(self._plan.request.tools[call.name]):
             return self._weigher.decide(call, True)
         texts = self.dictated_keys
@@ -106,11 +109,21 @@ class Objections:
             it for it in self._reasons_against(call, values) if it[0].arguments.get("key") not in (*given, *texts)
         ]
         reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons, texts)
+        self._unsaid = [it for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
         if reason and reason.name == "missing" and not self.missing:
             self.missing = _lack_in(reason, values)
         return reason is None and self._weigher.decide(
             call, True, "the conversation asks for it", self._progress.chances["due"]
         )
+
+    def has_made_up_a_name(self, call: Call, values: ValueEvidence, confidence: float) -> bool:
+        """For a first call that was found due. Where hardly any hope rests on it, an unsaid name is asked for."""
+        arguments = values.fields.flat(call).arguments
+        names = [it for it in self._unsaid if _is_a_name(arguments.get(it.arguments["key"]))]
+        if confidence >= SURELY_NOT or not names:
+            return False
+        self.first, self.missing = self.first or "missing", self.missing or _lack_in(names[0], values)
+        return not self._weigher.decide(call, False, _REASONS["missing"], confidence)
 
     def has_a_substitute(self, call: Call) -> bool:
         if not self._asks_whether or not self._progress.acts(call):
@@ -205,3 +218,7 @@ class Objections:
 def _lack_in(missing: Call, values: ValueEvidence) -> Lack:
     tool = values.fields.tool
     return Lack(tool, next(it for it in slots_of(tool) if it.key == missing.arguments["key"]))
+
+
+def _is_a_name(value: object) -> bool:
+    return isinstance(value, str) and value[:1].isupper() and len(value.split()) <= _LONGEST_NAME

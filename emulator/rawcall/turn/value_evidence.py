@@ -150,8 +150,10 @@ class ValueEvidence:
         # A parameter for whole numbers may count cents.
         if "number" in slot.types and self._mentions.has_lost_its_comma(entry.value):
             return False
-        if self._lists.contradicts(slot, entry.value):
+        if self._lists.contradicts(slot, entry.value) or self._mentions.dates.are_all_named(slot):
             return False
+        if self._overrides_a_default(line):
+            return True
         chance = math.exp(self._key_logprobs.get(slot.key, 0.0))
         # With two values only, a flag always looks like a habit. To lose a `dry_run` costs too much.
         if isinstance(entry.value, bool) and not self._acts:
@@ -164,6 +166,14 @@ class ValueEvidence:
             return False
         least = _WELL_SUPPORTED / 2 if chance > 0.5 else math.inf if slot.is_required else _WELL_SUPPORTED
         return entry.odds - entry.support < _NO_HABIT and entry.support > least
+
+    def _overrides_a_default(self, line: FormLine) -> bool:
+        """Whether the conversation speaks for an action's drafted choice, where leaving it out would pick another."""
+        drafted, schema = line.entries[0], self._keys[line.slot.key]
+        default = schema.get("default") if isinstance(schema, Mapping) else None
+        if default not in line.slot.choices or default in (None, drafted.value) or not self._acts:
+            return False
+        return _WELL_SUPPORTED / 2 < drafted.support == max(it.support for it in line.entries)
 
     def must_keep_a_value(self, slot: Slot, call: Call) -> bool:
         """Whether the user's own words stand in this argument alone. Without them, an action may reach further."""

@@ -161,3 +161,12 @@ def test_a_date_drafted_in_the_users_words_is_put_into_its_format(sent):
 def test_a_time_loses_its_day_only_where_another_parameter_takes_that(sent, beside, time):
     draft = 'sail(time="2031-01-30 5 pm"' + ', date="tomorrow"' * len(beside) + ")"
     assert sent(draft, chat("Sail tomorrow at 5 pm"), sail(time="As HH:MM", **beside))["time"] == time
+
+
+@pytest.mark.parametrize(("said", "day"), [("on June 9th", "2031-06-09"), ("two days after June 9th", "2031-06-11")])
+def test_a_day_counts_as_worked_out_only_where_there_is_something_to_work_out(led, monkeypatch, said, day):
+    use_weights(monkeypatch, arguments=SAID_DATES)
+    beliefs = {r': "[^"]+"\n$': 1, r'User: Hello\.\n.*\n.*"2031-06-11"\n$': -12}
+    emulator = led('sail(day="2031-06-11")', beliefs=beliefs)
+    reply = emulator.complete(chat(f"Sail {said}"), tools=[sail(day="As YYYY-MM-DD")], tool_choice="required")
+    assert arguments(reply) == [{"day": day}]

@@ -57,6 +57,25 @@ def test_a_yes_is_consent_where_it_was_asked_for_and_has_no_but(led, monkeypatch
     assert is_called(led, monkeypatch, messages, {"no_order.bias": 5, "no_order.consent": -20}) == called
 
 
+@pytest.mark.parametrize(
+    ("before", "said", "hears_a_yes", "called"),
+    [
+        ("Please confirm: claim 44.", "Yep. When is it paid?", True, True),
+        ("Please confirm: claim 44.", "Yep. When is it paid?", False, False),
+        ("Please confirm: claim 44.", "Ok, when is it paid?", True, False),
+        ("Please confirm: claim 44.", "Yep. But when is it paid?", True, False),
+        ("I found claim 44.", "Yep. When is it paid?", True, False),
+    ],
+)
+def test_a_question_after_a_yes_that_was_asked_for_does_not_undo_it(
+    led, monkeypatch, before, said, hears_a_yes, called
+):
+    texts = [("user", "Review a claim"), ("assistant", before), ("user", said)]
+    messages = [{"role": role, "content": text} for role, text in texts]
+    beliefs = {r"(confirms|agreed)$": 6 * hears_a_yes}
+    assert is_called(led, monkeypatch, messages, {"no_order.bias": -20, "no_order.question": 30}, beliefs) == called
+
+
 @pytest.mark.parametrize(("said", "name"), [("Yes. Get it?", "review"), ("Hm. Get it?", "get_claim")])
 def test_consent_speaks_for_an_action_when_the_tool_is_chosen(led, monkeypatch, said, name):
     use_weights(monkeypatch, retrieval={}, tool={"acts_in_reply": -1, "acts_with_consent": 9})

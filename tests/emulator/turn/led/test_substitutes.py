@@ -23,7 +23,7 @@ def set_heat(degrees: Annotated[int, Field(ge=5, le=30)]):
 @pytest.fixture
 def hesitant(led, monkeypatch):
     use_weights(monkeypatch, fit={"same": 1})
-    return lambda odds: led("cancel_booking(booking_id='B77')", beliefs=ACTS | {r"They ask for the$": odds})
+    return lambda odds: led("cancel_booking(booking_id='B77')", beliefs=ACTS | {r"B77\n.*\nThey ask for the$": odds})
 
 
 def test_an_action_that_may_only_be_the_nearest_waits_for_a_yes(hesitant, calls):
@@ -38,6 +38,29 @@ def test_an_action_that_may_only_be_the_nearest_waits_for_a_yes(hesitant, calls)
 @pytest.mark.parametrize(("odds", "said"), [(3, "Scrap booking B77"), (-3, "Cancel booking B77")])
 def test_an_action_that_is_meant_or_named_goes_ahead(hesitant, calls, odds, said):
     assert calls(hesitant(odds).complete(said, tools=[cancel_booking])) == [("cancel_booking", "B77")]
+
+
+def test_a_model_that_finds_all_things_different_is_not_doubted_for_that(led, monkeypatch, calls):
+    use_weights(monkeypatch, fit={"bias": 1, "same": 1})
+    emulator = led("cancel_booking(booking_id='B77')", beliefs=ACTS | {r"They ask for the$": -3})
+    assert calls(emulator.complete("Scrap booking B77", tools=[cancel_booking])) == [("cancel_booking", "B77")]
+
+
+@pytest.mark.parametrize(
+    ("said", "city", "confidence", "is_sent"),
+    [
+        ("Any bookings?", "Paris", -3, False),
+        ("Any bookings?", "Paris", -2, True),
+        ("Any bookings?", "all", -3, True),
+        ("Any in Paris?", "Paris", -3, True),
+    ],
+)
+def test_a_name_that_nobody_said_is_asked_for_where_the_call_is_hopeless(
+    led, monkeypatch, said, city, confidence, is_sent
+):
+    use_weights(monkeypatch, confidence={"bias": confidence})
+    reply = led(f"get_bookings(city='{city}')", beliefs=ACTS).complete(said, tools=[get_bookings])
+    assert (bool(reply.tool_calls), reply.text) == (is_sent, "" if is_sent else "Could you tell me this: city?")
 
 
 @pytest.mark.parametrize("result", ["[]", '{"bookings": []}', "No bookings found.", "null"])

@@ -381,3 +381,23 @@ def test_a_far_fetched_optional_value_is_not_worked_out_unless_it_is_a_sentence(
     beliefs = {rf'extra: "{value}"\n$': -6, rf'User: Hello\.\nForm: hold\nextra: "{value}"\n$': -9}
     reply = led(f'hold(extra="{value}")', beliefs=beliefs).complete("Ann", tools=[takes("extra", kind="string")])
     assert arguments(reply) == [{"extra": value} if is_kept else {}]
+
+
+@pytest.mark.parametrize(
+    ("purpose", "default", "habits", "is_kept"),
+    [
+        ("Set a tip.", "USD", {"GBP": -4}, True),
+        ("Set a tip.", "USD", {}, False),
+        ("Set a tip.", "USD", {"GBP": -4, "EUR": -6}, False),
+        ("Set a tip.", "GBP", {"GBP": -4}, False),
+        ("Get a tip.", "USD", {"GBP": -4}, False),
+    ],
+)
+def test_an_actions_choice_that_the_message_implies_does_not_give_way_to_another_default(
+    led, purpose, default, habits, is_kept
+):
+    properties = {"amount": {"type": "number"}, "currency": {"enum": ["USD", "GBP", "EUR"], "default": default}}
+    tool = {"name": "tip", "description": purpose, "parameters": {"properties": properties, "required": ["amount"]}}
+    beliefs = {rf'User: Hello\.\n.*\ncurrency: "{choice}"\n$': gain for choice, gain in habits.items()}
+    emulator = led('tip(amount=4, currency="GBP")', beliefs=ACTS | beliefs | {r"currency: not given\n$": 7})
+    assert ("currency" in arguments(emulator.complete("Give him £4", tools=[tool]))[0]) == is_kept
