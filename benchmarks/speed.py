@@ -36,6 +36,7 @@ TIMED, WARMING = CASES[:-2], CASES[-2:]
 # The rows that are read off one shared pass over the cases, and the sides that each sets against rawcall.
 PEERS = {
     "llama-cpp-python": ["llama-cpp-python"],
+    "kernels": ["no-kernels"],
     "tools": ["sixty"],
     "drafts": ["no-drafts"],
 }
@@ -56,13 +57,18 @@ class Benchmark:
     def llama_cpp_python(self) -> Iterator[Measure]:
         yield self.compare("Speed-up over chatml-function-calling", "llama-cpp-python", "rawcall", at_least=5)
 
+    def kernels(self) -> Iterator[Measure]:
+        yield self.compare("Speed-up of a call from our kernels", "no-kernels", "rawcall")
+
     def llama_server(self) -> Iterator[Measure]:
-        label = "A call through llama-server, over the same in process"
+        """The server runs llama.cpp's own kernels, so only the first ratio tells what our requests to it cost."""
+        label = "A call through llama-server, over the same in process with the same kernels"
         if not self.stacks.server_command():
             yield Measure(label, [], at_most=1.3, note=NO_SERVER)
             return
-        runs = self.stacks.time_calls(["llama-server", "rawcall"], TIMED[: self.count], WARMING)
-        yield paired(label, both_called(*runs.values()), "s", at_most=1.3)
+        runs = self.stacks.time_calls(["llama-server", "no-kernels", "rawcall"], TIMED[: self.count], WARMING)
+        yield paired(label, both_called(runs["llama-server"], runs["no-kernels"]), "s", at_most=1.3)
+        yield paired("The same with our kernels in process", both_called(runs["llama-server"], runs["rawcall"]), "s")
 
     def voice(self) -> Iterator[Measure]:
         """Short commands with the same twelve tools, on a model that calls them unaided."""
@@ -142,6 +148,7 @@ ROWS: dict[str, Callable[[Benchmark], Iterator[Measure]]] = {
     # First, because a child process starts out with its parent's peak.
     "memory": lambda run: memory(run.stacks, run.count),
     "llama-cpp-python": Benchmark.llama_cpp_python,
+    "kernels": Benchmark.kernels,
     "llama-server": Benchmark.llama_server,
     "voice": Benchmark.voice,
     "dialogue": lambda run: dialogue(run.stacks, run.count),

@@ -37,6 +37,7 @@ def in_child(side: str, cache: Path, *arguments: object) -> Any:
 
 def peaks_of_rawcall(path: str, context: int, threads: int, requests: int) -> list[int]:
     """The peak resident size after each request."""
+    sys.modules["mistral_common"] = None  # only our tests install it, but gguf would import it
     from rawcall import Emulator
 
     peaks = []

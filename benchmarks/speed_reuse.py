@@ -62,11 +62,11 @@ def dialogue(stacks: Stacks, count: int) -> Iterator[Measure]:
 
 
 def restart(stacks: Stacks, count: int) -> Iterator[Measure]:
-    """Each request is a process's first: with an empty cache, and with the one that another request left."""
+    """Each request is a process's first: with an empty cache, then the one that it or another request left."""
     count_tokens, system = stacks.ours().backend.count_tokens, ""
     while count_tokens(system) < SYSTEM_TOKENS:
         system += passage(len(system), 100, count_tokens) + "\n"
-    repeats, pairs = min(count, MOST_REPEATS), []
+    repeats, pairs, same = min(count, MOST_REPEATS), [], []
     with ExitStack() as stack:
         earlier = None
         for index in range(repeats + 1):
@@ -76,10 +76,12 @@ def restart(stacks: Stacks, count: int) -> Iterator[Measure]:
             cold = in_child("first_call", cache, *arguments)
             if earlier:
                 pairs.append((in_child("first_call", earlier, *arguments), cold))
+                same.append((in_child("first_call", cache, *arguments)["seconds"], cold["seconds"]))
             earlier = cache
     seconds, tokens = ([(warm[key], cold[key]) for warm, cold in pairs] for key in ("seconds", "tokens"))
     yield paired("First call after a restart, over a cold one", seconds, "s", at_most=0.2)
     yield paired("The same in tokens read", tokens, "tokens")
+    yield paired("The same in time, for a request that was made before the restart", same, "s", at_most=0.2)
 
 
 def clients(stacks: Stacks, count: int) -> Iterator[Measure]:

@@ -22,7 +22,7 @@ from rawcall.backends.local.native import may_use_flash_attention
 CONTEXT = 4096
 LONGEST_CALL = 96  # tokens
 TEMPLATE = Path(__file__).with_name("speed_tools.jinja")
-# The settings that rawcall itself takes on a CPU. They make the server faster than its defaults do.
+# The settings that rawcall takes with llama.cpp's own kernels. They make the server faster than its defaults do.
 CPU_FLAGS = () if may_use_flash_attention() else ("--flash-attn", "off", "--cache-type-k", "q8_0")
 NO_SERVER = "llama-server is not on PATH"
 
@@ -69,7 +69,7 @@ class Stacks(ExitStack):
             url = self.enter_context(serving(*self.server_command(), *CPU_FLAGS))
             emulator = self.enter_context(Emulator(url, engine="llama-server"))
         else:
-            emulator = self.ours(drafts=side != "no-drafts")
+            emulator = self.ours(drafts=side != "no-drafts", kernels=side != "no-kernels")
         return lambda case: call(emulator, case.request, TOOLS if side == "sixty" else case.tools)[0]
 
     def time_calls(self, sides: Iterable[str], cases: Sequence[Case], warming: Sequence[Case]) -> dict[str, list[Run]]:
