@@ -80,9 +80,12 @@ class Dates:
 
     def are_all_named(self, slot: Slot) -> bool:
         """Whether the conversation names its days outright, so that there is none to be worked out from them."""
-        if not slot.takes_a_day or slot.takes_a_time or not self._days or not all(it.when for it in self._days):
-            return False
-        return not _COUNTS_DAYS.search(_DATE.sub("", self._conversation))
+        are_known = bool(self._days) and all(it.when for it in self._days)
+        return slot.takes_a_day and not slot.takes_a_time and are_known and not self._counts_days
+
+    @cached_property
+    def _counts_days(self) -> bool:
+        return bool(_COUNTS_DAYS.search(_DATE.sub("", self._conversation)))
 
     def days_lacking(self, slots: Sequence[Slot]) -> int:
         """How many more days a tool requires than were said, as a return trip does after one date."""

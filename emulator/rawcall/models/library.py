@@ -5,12 +5,12 @@ import logging
 from collections import deque
 
 import llama_cpp
-from llama_cpp._ggml import libggml
 
 from rawcall.errors import ModelError
 
 _ERROR_LEVEL = 4  # GGML_LOG_LEVEL_ERROR
 _SOFT_PAUSE = 1  # omp_pause_soft
+LOADED_LIBRARY = llama_cpp.llama_cpp._lib  # but for Windows, it also finds the functions of what it is linked to
 _log = logging.getLogger("rawcall.llama_cpp")
 _recent_errors: deque[str] = deque(maxlen=8)
 
@@ -36,7 +36,7 @@ def dismiss_threads() -> None:
     OpenMP keeps a team of threads for each caller. Once it has more threads than there are CPUs, idle or not, they go
     to sleep at every layer, and a turn in another thread takes twice as long.
     """
-    if pause := getattr(libggml, "omp_pause_resource_all", None):  # not every build uses OpenMP
+    if pause := getattr(LOADED_LIBRARY, "omp_pause_resource_all", None):  # not every build uses OpenMP
         pause(_SOFT_PAUSE)
 
 

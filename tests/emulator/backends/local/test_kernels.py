@@ -24,6 +24,8 @@ ROUNDING = 0.1  # of the logits' spread. Either side alone is up to 0.045 from w
 SHAPES = {
     "heads that share keys": {"head": 64, "heads": 3, "key_heads": 1, "feed_forward": 96},
     "large heads": {"head": 128, "heads": 2, "key_heads": 2, "feed_forward": 416},
+    "heads of no power of two": {"head": 192, "heads": 2, "key_heads": 1, "feed_forward": 64},
+    "the largest heads": {"head": 256, "heads": 2, "key_heads": 1, "feed_forward": 64},
     "rows too long for a whole batch at a time": {"head": 64, "heads": 2, "key_heads": 2, "feed_forward": 4000},
     "heads that are left to llama.cpp": {"head": 32, "heads": 4, "key_heads": 2, "feed_forward": 64},
 }
@@ -189,8 +191,9 @@ def test_nothing_is_loaded_from_a_folder_of_another_user(uncompiled, monkeypatch
     assert "another user's" in caplog.text
 
 
-def test_they_can_be_switched_off(uncompiled, monkeypatch):
-    monkeypatch.setenv("RAWCALL_KERNELS", "0")
+@pytest.mark.parametrize(("name", "value"), [("RAWCALL_KERNELS", "0"), ("LLAMA_CPP_LIB_PATH", "another/build")])
+def test_they_can_be_switched_off_and_stay_out_of_another_build(uncompiled, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
     assert kernels.kernel_callback() is None
     assert not uncompiled.exists()
 

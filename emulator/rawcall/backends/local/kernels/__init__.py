@@ -12,14 +12,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
-from importlib.metadata import distribution
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from typing import Any
 
 import llama_cpp
-from llama_cpp._ggml import libggml
 
 from rawcall.models.cache import build_once, cache_folder, make_private_folder
+from rawcall.models.library import LOADED_LIBRARY
 
 _SWITCH = "RAWCALL_KERNELS"
 _SOURCES = Path(__file__).parent
@@ -36,11 +36,13 @@ _log = logging.getLogger("rawcall.kernels")
 
 def kernel_callback() -> Any | None:
     """What a context takes as its `cb_eval`, or None where the kernels do not apply."""
-    # A GPU or a BLAS library has no custom operations, and another build of llama.cpp may not fit the headers.
-    if os.environ.get(_SWITCH) == "0" or os.environ.get("LLAMA_CPP_LIB_PATH") or libggml.ggml_backend_dev_count() != 1:
-        return None
     usable = usable_instruction_sets()
-    return compiled(usable[0]) if usable else None
+    if not usable or os.environ.get(_SWITCH) == "0":
+        return None
+    # Another build of llama.cpp may not fit the header, and a GPU or a BLAS library has no custom operations.
+    if os.environ.get("LLAMA_CPP_LIB_PATH") or LOADED_LIBRARY.ggml_backend_dev_count() != 1:
+        return None
+    return compiled(usable[0])
 
 
 def usable_instruction_sets() -> list[str]:
@@ -54,7 +56,7 @@ def usable_instruction_sets() -> list[str]:
 def compiled(instruction_set: str) -> Any | None:
     try:
         library = ctypes.CDLL(str(_build([*_FLAGS, *INSTRUCTION_SETS[instruction_set]])))
-    except (OSError, subprocess.SubprocessError) as error:
+    except (OSError, PackageNotFoundError, subprocess.SubprocessError) as error:
         cause = getattr(error, "stderr", None) or error
         _log.warning("The model runs without rawcall's faster kernels (%s=0 silences this): %.300s", _SWITCH, cause)
         return None
