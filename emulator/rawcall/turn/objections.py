@@ -109,7 +109,7 @@ class Objections:
             it for it in self._reasons_against(call, values) if it[0].arguments.get("key") not in (*given, *texts)
         ]
         reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons, texts)
-        self._unsaid = [it for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
+        self._unsaid = [it for it, _ in _for_unsaid_values(reasons)]
         if reason and reason.name == "missing" and not self.missing:
             self.missing = _lack_in(reason, values)
         return reason is None and self._weigher.decide(
@@ -142,7 +142,7 @@ class Objections:
         if not self._asks_whether or not self._progress.acts(call) or self._progress.has_acted:
             return False
         reasons = self._evidence.against_first_call(values.fields.flat(call), values, backwards=False)
-        unsaid = [(it, signs) for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
+        unsaid = _for_unsaid_values(reasons)
         due, *against = self._chances_with(unsaid)
         if due > 0.5:
             return False
@@ -213,6 +213,10 @@ class Objections:
 
     def _enough(self, tool: ToolSpec) -> float:
         return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else ENOUGH_TO_LOOK_UP
+
+
+def _for_unsaid_values(reasons: Sequence[tuple[Call, Features]]) -> list[tuple[Call, Features]]:
+    return [(it, signs) for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
 
 
 def _lack_in(missing: Call, values: ValueEvidence) -> Lack:
