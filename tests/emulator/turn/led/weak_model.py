@@ -115,3 +115,18 @@ def looked_up(said, name, arguments, result):
         {"role": "assistant", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "c", "content": result if isinstance(result, str) else json.dumps(result)},
     ]
+
+
+ASKED = "Pay a quarter of a hundred, the amount of invoice 4471"
+
+
+def on_call(said):
+    return [{"role": "system", "content": "Hosts: atlas, pollux"}, {"role": "user", "content": said}]
+
+
+def tool_with(purpose, **properties):
+    return {"name": "visit", "description": purpose, "parameters": {"properties": properties}}
+
+
+def takes(*keys, kind="integer"):
+    return {"name": "hold", "parameters": {"properties": {key: {"type": kind} for key in keys}}}

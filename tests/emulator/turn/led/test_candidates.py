@@ -1,0 +1,177 @@
+"""Which other values are proposed for a led model's draft."""
+
+import json
+
+import pytest
+
+from .weak_model import ACTS, arguments, pay, push, takes, tool_with, use_weights
+
+
+def run(command: str):
+    """Run a command."""
+
+
+def test_a_part_of_a_value_never_takes_its_place(led):
+    emulator = led('run(command="git status")', readings={"command": '"git"'}, beliefs={r'command: "git"\n$': 9})
+    assert arguments(emulator.complete("Show the status with git", tools=[run])) == [{"command": "git status"}]
+
+
+@pytest.mark.parametrize(
+    ("system", "said", "value"),
+    [("", "Run ./café/start.sh, please", "./café/start.sh"), ("Job: ZX-204", "Run it", "ZX-204")],
+)
+def test_a_whole_path_and_an_identifier_in_the_system_text_are_candidates(led, system, said, value):
+    emulator = led('run(command="invented")', beliefs={f'command: "{value}"\n$': 3})
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": said}]
+    assert arguments(emulator.complete(messages, tools=[run])) == [{"command": value}]
+
+
+@pytest.mark.parametrize(("gain", "key"), [(3, "minutes"), (0, "hours")])
+def test_a_number_moves_to_the_key_of_its_unit_only_where_that_explains_the_request_better(led, gain, key):
+    def snooze(hours: int = 0, minutes: int = 0):
+        """Snooze the alarm."""
+
+    emulator = led("snooze(hours=9)", beliefs={r"snooze\(minutes=9\)\nUser: .*\n$": gain})
+    assert arguments(emulator.complete("9 minutes more", tools=[snooze])) == [{key: 9}]
+
+
+def test_an_actions_flag_is_never_turned_round(led):
+    emulator = led('push(branch="main", force=false)', beliefs={r"force: true\n$": 9})
+    assert arguments(emulator.complete("Push main without force", tools=[push])) == [{"branch": "main", "force": False}]
+
+
+def test_a_value_from_an_earlier_turn_is_read_off_the_conversation(led):
+    messages = [
+        {"role": "user", "content": "I want to push the hotfix."},
+        {"role": "assistant", "content": "Shall I do that now?"},
+        {"role": "user", "content": "Yes."},
+    ]
+    emulator = led('push(branch="main")', readings={"branch": '"hotfix"'}, beliefs={r'branch: "hotfix"\n$': 3})
+    assert arguments(emulator.complete(messages, tools=[push])) == [{"branch": "hotfix"}]
+
+
+def get_case(number: int, history: bool = False):
+    """Get a case."""
+
+
+@pytest.mark.parametrize(("said", "history"), [("Case 7 with its history", True), ("Case 7", False)])
+def test_a_lookups_flag_may_be_turned_round_where_the_user_speaks_of_it(led, said, history):
+    emulator = led("get_case(number=7, history=false)", beliefs=ACTS | {r"history: true\n$": 3})
+    assert arguments(emulator.complete(said, tools=[get_case])) == [{"number": 7, "history": history}]
+
+
+@pytest.mark.parametrize(
+    ("said", "agrees"), [("with its history", 1), ("without its history", -1), ("or not, its history", 1)]
+)
+def test_a_denial_before_a_flags_name_counts_against_true(led, said, agrees):
+    reply = led("get_case(number=7, history=true)", beliefs=ACTS).complete(f"Case 7 {said}", tools=[get_case])
+    *_, line = (it for it in reply.trace.weighings if it.question == "arguments")
+    assert [features.get("flag_agrees") for features in line.features] == [agrees, None, -agrees]
+
+
+@pytest.mark.parametrize(
+    ("description", "said", "place"),
+    [
+        ("A place", "Go to Bergen Old Harbour today", "Bergen Old Harbour"),
+        ("City and country", "Go to Bergen, Norway", "Bergen, Norway"),
+        ("A place", "Go to Bergen, Oslo and Narvik", "Bergen"),
+        ("A place", "Tell Bergen I am on my way", "Bergen"),
+    ],
+)
+def test_a_name_that_the_draft_cut_short_is_offered_whole(led, monkeypatch, description, said, place):
+    use_weights(monkeypatch, arguments={"completes_draft": 9})
+    tool = {"name": "sail", "parameters": {"properties": {"port": {"type": "string", "description": description}}}}
+    reply = led('sail(port="Bergen")', beliefs={r"not given\n$": -1}).complete(said, tools=[tool])
+    assert arguments(reply) == [{"port": place}]
+
+
+@pytest.mark.parametrize(
+    ("said", "amount"),
+    [
+        ("forty-two", 42),
+        ("seven", 7),
+        ("fifteen", 15),
+        ("one", 9),
+        ("two hundred", 9),
+        ("seven thirty", 7),
+        ("six forty two", 42),
+    ],
+)
+def test_a_small_number_in_words_is_a_candidate(led, said, amount):
+    reply = led("pay(amount=9)", beliefs={r"amount: (42|15|7|37|1|2)\n$": 3}).complete(f"Pay {said}", tools=[pay])
+    assert arguments(reply) == [{"amount": amount}]
+
+
+def test_a_word_of_the_tools_name_never_takes_a_values_place(led):
+    emulator = led('push(branch="main")', readings={"branch": '"Push"'}, beliefs={r'branch: "Push"\n$': 9})
+    assert arguments(emulator.complete("Push it", tools=[push])) == [{"branch": "main"}]
+
+
+@pytest.mark.parametrize(
+    ("description", "said", "belief", "sent"),
+    [
+        ("The city and state", "Tulsa", -1, "Tulsa, OK"),
+        ("The city and state", "Tulsa", -4, "Tulsa"),
+        ("The city and state", "Tulsa, Oklahoma", -1, "Tulsa, Oklahoma"),
+        ("The city", "Tulsa", 3, "Tulsa"),
+    ],
+)
+def test_the_model_may_add_the_region_that_a_parameter_asks_for(led, monkeypatch, description, said, belief, sent):
+    use_weights(monkeypatch, arguments={"lacks_region": -3, "none": -9})
+    tool = tool_with("Get sights.", place={"type": "string", "description": description})
+    beliefs = ACTS | {r'"Tulsa, \w+"\n$': belief}
+    emulator = led('visit(place="Tulsa")', beliefs=beliefs, readings={"Tulsa,": ' OK"'})
+    assert arguments(emulator.complete(f"What is there in {said}?", tools=[tool])) == [{"place": sent}]
+
+
+@pytest.mark.parametrize(("purpose", "sent"), [("Get", ["Wheelchair ramps", "Cafe"]), ("Set", None)])
+def test_only_a_lookups_list_may_be_changed_to_the_items_that_were_said(led, purpose, sent):
+    drafted, items = ["Wheelchair ramps", "Zoo"], {"enum": ["Wheelchair ramps", "Zoo", "Cafe"]}
+    tool = tool_with(purpose, having={"type": "array", "items": items})
+    emulator = led(f"visit(having={json.dumps(drafted)})", beliefs=ACTS | {r'"Cafe"\]\n$': 3})
+    reply = emulator.complete("A park with a cafe, for my wheelchair", tools=[tool])
+    assert arguments(reply) == [{"having": sent or drafted}]
+
+
+@pytest.mark.parametrize(
+    ("said", "rooms"), [("I need one room", 1), ("I like that one", 3), ("I want one of these", 3)]
+)
+def test_one_is_a_candidate_only_where_it_counts_something(led, said, rooms):
+    tool = tool_with("Get hotels.", rooms={"type": "integer"})
+    reply = led("visit(rooms=3)", beliefs=ACTS | {r"rooms: 1\n$": 3}).complete(said, tools=[tool])
+    assert arguments(reply) == [{"rooms": rooms}]
+
+
+def test_an_action_gets_no_guessed_region(led, monkeypatch):
+    use_weights(monkeypatch, arguments={"lacks_region": -3, "none": -9})
+    tool = tool_with("Set a trip.", place={"type": "string", "description": "The city and state"})
+    emulator = led('visit(place="Tulsa")', beliefs=ACTS, readings={"Tulsa,": ' OK"'})
+    assert arguments(emulator.complete("Book Tulsa", tools=[tool])) == [{"place": "Tulsa"}]
+
+
+@pytest.mark.parametrize(
+    ("said", "keys", "gain", "sent"),
+    [
+        ("for 2 minutes", ["ttl_seconds"], 1, 120),
+        ("for two weeks", ["days"], 1, 14),
+        ("for half an hour", ["windowMinutes"], 1, 30),
+        ("for 2 minutes", ["ttl_seconds"], -2, 120),
+        ("within 2 km", ["radius_m"], 1, 2000),
+        ("for 2 minutes", ["ttl_seconds"], -9, 2),
+        ("for 2 minutes", ["radius_m"], 1, 2),
+        ("for 2k", ["budget"], 1, 2000),
+        ("for 2k", ["budget_in_thousands"], 1, 2),
+        ("for 2 hours", ["price_min"], 1, 2),
+        ("for 2 seconds and 5 minutes", ["seconds", "minutes"], 1, 2),
+    ],
+)
+def test_a_measure_in_the_parameters_unit_is_a_candidate(led, monkeypatch, said, keys, gain, sent):
+    use_weights(monkeypatch, arguments={"converted": 9})
+    emulator = led(f"hold({keys[0]}=2)", beliefs={r": (?!2\n)\d+\n$": gain})
+    assert arguments(emulator.complete(f"Keep it {said}", tools=[takes(*keys)]))[0][keys[0]] == sent
+
+
+@pytest.mark.parametrize("name", ["plan.pdf", "pay_8Hk2", "web-2", "v1.2.tar.gz"])
+def test_a_file_name_or_a_joined_name_is_a_candidate_whole(led, name):
+    emulator = led('hold(what="it")', beliefs={rf'what: "{name}"\n$': 5})
+    assert arguments(emulator.complete(f"Keep {name}.", tools=[takes("what", kind="string")])) == [{"what": name}]

@@ -1,0 +1,22 @@
+"""A led model's draft may never end."""
+
+from .weak_model import ACTS, arguments, tool_with
+
+
+def test_a_draft_without_end_is_followed_by_one_with_fewer_parameters(led):
+    keys = ["depth", "height", "weight", "width", "colour", "notes"]
+    tool = tool_with("Get sights.", **{key: {"type": "string"} for key in keys})
+    endless = 'visit(colour="red", notes="' + " ".join(map(str, range(400)))
+    emulator = led(endless, 'visit(colour="red")', beliefs=ACTS)
+    reply = emulator.complete("Sights whose colour is red, with notes", tools=[tool])
+    assert arguments(reply) == [{"colour": "red"}]
+    first, second = (repr(job.grammar) for job in emulator.backend.jobs if job.logprobs)
+    assert [key for key in keys if key in first] == keys
+    assert [key for key in keys if key in second] == ["width", "colour"]
+
+
+def test_an_action_whose_draft_has_no_end_keeps_its_parameters_and_is_not_made(led):
+    tool = tool_with("Set hosts back.", host={"type": "string"})
+    emulator = led('visit(host="' + " ".join(map(str, range(400))), "visit()", beliefs=ACTS)
+    assert emulator.complete("Set castor back", tools=[tool]).tool_calls == ()
+    assert emulator.backend.drafts == ["visit()"]
