@@ -1,13 +1,12 @@
 """Which turns may be at a backend at the same time."""
 
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from typing import cast
 from weakref import WeakValueDictionary
 
 from rawcall.backends.line import Line
-from rawcall.backends.protocol import Backend, Finish, Job, Piece, Scoring, ScoringBackend
+from rawcall.backends.protocol import Backend, Finish, Job, Piece, Scoring, score_together
 from rawcall.grammar.nodes import Prose
 
 # A text counts as long after a piece for so many characters of its prompt, since a longer state is slower to move.
@@ -53,9 +52,12 @@ class _OneAtATimeUntilLong:
         self._is_holding = self._has_scored = False
 
     def score(self, scoring: Scoring) -> list[float]:
-        self._hold(scoring.cancel)
+        return self.score_together([scoring])[0]
+
+    def score_together(self, scorings: Sequence[Scoring]) -> list[list[float]]:
+        self._hold(scorings[0].cancel)
         self._has_scored = True
-        return cast(ScoringBackend, self._backend).score(scoring)
+        return score_together(self._backend, scorings)
 
     def generate(self, job: Job) -> Generator[Piece | Finish, None, None]:
         self._hold(job.cancel)

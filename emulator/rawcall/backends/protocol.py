@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, cast, runtime_checkable
 
 from rawcall.grammar.nodes import Node
 from rawcall_templates.traits import ModelTraits
@@ -95,3 +95,10 @@ class ScoringBackend(Backend, Protocol):
         Where one merges with the prefix's last token, all are scored from before that token, so that they stay
         comparable. Raises `Cancelled` like `generate`.
         """
+
+
+def score_together(backend: Backend, scorings: Sequence[Scoring]) -> list[list[float]]:
+    """A backend with a method of this name reads short questions that begin alike in one batch."""
+    if (together := getattr(backend, "score_together", None)) is not None:
+        return list(together(scorings))
+    return [cast(ScoringBackend, backend).score(it) for it in scorings]

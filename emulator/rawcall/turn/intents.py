@@ -56,21 +56,18 @@ class Intents:
         """
         thread = self._plan.thread
         earlier = [one_line(self._plan, clipped(thread.opening, BRIEF))] if thread.was_asked_back else []
-        least = min(map(self._odds_of_a_look, (self._unquoted[1], *earlier)))
-        return least - fmean(map(self._odds_of_a_look, constant("look", "known")))
-
-    def _odds_of_a_look(self, message: str) -> float:
-        return self._odds_by_reply(message)["look"]
+        least = min(it["look"] for it in self._odds_by_reply([self._unquoted[1], *earlier]))
+        return least - fmean(it["look"] for it in self._odds_by_reply(constant("look", "known")))
 
     @cached_property
     def by_reply(self) -> dict[str, float]:
         """The log-odds of a report, a prohibition and a look against an order, by how the model begins to reply."""
-        return self._odds_by_reply(self._unquoted[1])
+        return self._odds_by_reply([self._unquoted[1]])[0]
 
-    def _odds_by_reply(self, message: str) -> dict[str, float]:
-        openings = constant("look", "openings")
-        scores = self._model.scores(self._bos + phrase("look", message=message), [*openings.values()])
-        return {kind: score - scores[0] for kind, score in zip(openings, scores, strict=True)}
+    def _odds_by_reply(self, messages: Iterable[str]) -> list[dict[str, float]]:
+        openings, asked = constant("look", "openings"), [self._bos + phrase("look", message=it) for it in messages]
+        rows = self._model.scores_after_each(asked, [*openings.values()])
+        return [{kind: score - row[0] for kind, score in zip(openings, row, strict=True)} for row in rows]
 
     def backwards(self, tool: ToolSpec) -> dict[str, float]:
         """How much likelier the message is as a prohibition, a question or a report of the action than as an order."""

@@ -113,21 +113,20 @@ class Likelihoods:
         if tool.read_only is not None:
             return -_DECLARED if tool.read_only else _DECLARED
         name = one_line(self._whole, " ".join(words_of(tool.name[:_LONGEST_NOTE])).capitalize() + ".")
-        description = self.description(tool)  # a name may speak for an action, but never clears one
-        odds = max(self._odds_of_a_change(description), self._odds_of_a_change(description, name))
-        return odds - self._least_odds_of_an_action
+        odds = self._odds_of_a_change([*_whole_and_start(self.description(tool)), name])
+        # A name may speak for an action, but never clears one.
+        return max(fmean(odds[:-1]), fmean(odds)) - self._least_odds_of_an_action
 
     @cached_property
     def _least_odds_of_an_action(self) -> float:
         kinds = (constant("tool_kind", kind) for kind in ("lookups", "actions"))
-        lookup, action = (fmean(map(self._odds_of_a_change, descriptions)) for descriptions in kinds)
+        texts = ([text for it in descriptions for text in _whole_and_start(it)] for descriptions in kinds)
+        lookup, action = (fmean(self._odds_of_a_change(it)) for it in texts)
         return lookup + _MAY_ACT * (action - lookup)
 
-    def _odds_of_a_change(self, description: str, *names: str) -> float:
-        """The details at a description's end distract a weak model from its verb, so its start is also asked alone."""
-        texts = (description, " ".join(description.split()[:OPENING_WORDS]), *names)
-        asked = (self.scores(self._bos + phrase("tool_kind", description=it), [" makes", " returns"]) for it in texts)
-        return fmean(makes - returns for makes, returns in asked)
+    def _odds_of_a_change(self, descriptions: Sequence[str]) -> list[float]:
+        asked = [self._bos + phrase("tool_kind", description=it) for it in descriptions]
+        return [makes - returns for makes, returns in self.scores_after_each(asked, [" makes", " returns"])]
 
     def _backwards(self, entry: str, most: int, alone: bool = False) -> list[float]:
         """Of what led up to the request, and of that with the request. As a prefix, the entry can stay in a cache."""
@@ -174,11 +173,22 @@ class Likelihoods:
         return one_line(plan, before), one_line(plan, in_digits(request))
 
     def scores(self, prefix: str, continuations: Sequence[str]) -> list[float]:
-        keys = [f"{hash(prefix)} {text}" for text in continuations]
-        new = {key: text for key, text in zip(keys, continuations, strict=True) if key not in self._known}
+        return self.scores_after_each([prefix], continuations)[0]
+
+    def scores_after_each(self, prefixes: Sequence[str], continuations: Sequence[str]) -> list[list[float]]:
+        """For prefixes that differ only in a few last words. Those are read in one batch, and so are not cached."""
+        keys = {prefix: {text: f"{hash(prefix)} {text}" for text in continuations} for prefix in prefixes}
+        unknown = {prefix: [text for text, key in it.items() if key not in self._known] for prefix, it in keys.items()}
+        new = {prefix: texts for prefix, texts in unknown.items() if texts}
         try:
-            scores = self._runner.score(prefix, [*new.values()]) if new else []
+            answers = self._runner.score_each(new) if new else []
         except ContextOverflowError:  # with no room to ask, no alternative is preferred
-            return [0.0] * len(keys)
-        self._known.update(zip(new, scores, strict=True))
-        return [self._known[key] for key in keys]
+            return [[0.0] * len(continuations) for _ in prefixes]
+        for (prefix, texts), scores in zip(new.items(), answers, strict=True):
+            self._known.update((keys[prefix][text], score) for text, score in zip(texts, scores, strict=True))
+        return [[self._known[keys[prefix][text]] for text in continuations] for prefix in prefixes]
+
+
+def _whole_and_start(description: str) -> tuple[str, str]:
+    """The details at a description's end distract a weak model from its verb, so its start is also asked alone."""
+    return description, " ".join(description.split()[:OPENING_WORDS])

@@ -5,9 +5,9 @@ import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
-from rawcall.backends.protocol import Backend, Finish, Job, Piece, Scoring, ScoringBackend
+from rawcall.backends.protocol import Backend, Finish, Job, Piece, Scoring, score_together
 from rawcall.errors import Cancelled
 from rawcall.grammar.nodes import Node
 from rawcall.reply import Trace
@@ -82,8 +82,12 @@ class Runner:
         self._budget.spend(tokens)
 
     def score(self, prefix: str, continuations: Sequence[str]) -> list[float]:
+        return self.score_each({prefix: continuations})[0]
+
+    def score_each(self, questions: Mapping[str, Sequence[str]]) -> list[list[float]]:
+        """Of each prefix's continuations."""
         with self._timed():
-            return cast(ScoringBackend, self._backend).score(Scoring(prefix, continuations, self._cancel))
+            return score_together(self._backend, [Scoring(*it, self._cancel) for it in questions.items()])
 
     def complete(self, until: str = "", **options: Any) -> Output:
         """To its end, or to the first piece that holds `until`."""

@@ -2,7 +2,7 @@
 
 import codecs
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -19,7 +19,8 @@ from rawcall.backends.local.native import Logits
 from rawcall.backends.local.prefixes import shared_length
 from rawcall.backends.local.sampling import Sampler, likeliest, log_total
 from rawcall.backends.local.scheduler import Scheduler
-from rawcall.backends.local.scoring import log_likelihoods
+from rawcall.backends.local.scoring import Question, log_likelihoods
+from rawcall.backends.local.tokenizing import tokenized_after
 from rawcall.backends.local.writers import JobWriter
 from rawcall.backends.protocol import Abilities, Finish, Job, Piece, Scoring
 from rawcall.errors import Cancelled, ContextOverflowError
@@ -102,21 +103,24 @@ class LocalBackend:
         yield finish
 
     def score(self, scoring: Scoring) -> list[float]:
-        if scoring.cancel.is_set():
+        return self.score_together([scoring])[0]
+
+    def score_together(self, scorings: Sequence[Scoring]) -> list[list[float]]:
+        if scorings[0].cancel.is_set():
             raise Cancelled("the turn was cancelled")
+        known = self._known_scores
+        return known.recall_each(scorings, self._work_out) if known else self._work_out(scorings)
 
-        def work_out() -> list[float]:
-            texts = [self._tokenize(scoring.prefix + continuation) for continuation in scoring.continuations]
-            longest = max(map(len, texts), default=0)
-            if longest > self._size:
-                raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
-            prefix = self._tokenize(scoring.prefix)
-            with self._scheduler.context_for(longest, scoring.cancel) as context:
-                scores, known = log_likelihoods(context, prefix, texts, scoring.cancel)
-            self._just_scored.reading = (prefix, known)
-            return scores
-
-        return self._known_scores.recall(scoring, work_out) if self._known_scores else work_out()
+    def _work_out(self, scorings: Sequence[Scoring]) -> list[list[float]]:
+        cancel = scorings[0].cancel
+        questions = [Question(*tokenized_after(it.prefix, it.continuations, self._tokenize)) for it in scorings]
+        longest = max((len(text) for it in questions for text in it.texts), default=0)
+        if longest > self._size:
+            raise ContextOverflowError(f"a text to be scored does not fit the context of {self._size} tokens")
+        with self._scheduler.context_for(longest, cancel) as context:
+            scores, known = log_likelihoods(context, questions, cancel)
+        self._just_scored.reading = (questions[0].prefix, known)
+        return scores
 
     def _write(self, job: Job, writer: JobWriter, room: int) -> Generator[Piece, None, Finish]:
         prompt, scored, self._just_scored.reading = writer.prompt, self._just_scored.reading, ([], 0)

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -136,8 +136,10 @@ class Context:
         self._length, self._parting = end, None
         return self._logits(self._rows[end])
 
-    def read_tree(self, trunk: list[int], tree: Tree, cancel: threading.Event) -> Iterator[tuple[Tokens, Logits]]:
-        """Extend the sequence by the trunk, and give the logits after it and after each node of a tree at its end.
+    def read_tree(
+        self, trunk: list[int], tree: Tree, wanted: Container[Tokens], cancel: threading.Event
+    ) -> Iterator[tuple[Tokens, Logits]]:
+        """Extend the sequence by the trunk, and give the logits after it and the wanted nodes of a tree at its end.
 
         Every batch is a pass over all the weights, so the two share one where they can.
         """
@@ -156,12 +158,12 @@ class Context:
         with self.lifetime:
             self._make_room(self._length + len(trunk))
             with self._extending(trunk):
-                self._native.decode_tree(trunk, tree, self._length)
+                self._native.decode_tree(trunk, tree, self._length, wanted)
         if trunk:
             self._length, self._parting = len(self._tokens), None
             self._keep_on_disk(self._length)
             yield (), self._logits(len(trunk) - 1)
-        yield from ((node, self._logits(row)) for row, node in enumerate(tree.nodes, len(trunk)))
+        yield from ((node, self._logits(row)) for row, node in enumerate(tree.nodes, len(trunk)) if node in wanted)
 
     def _read_branches(self, branches: Sequence[Tokens], cancel: threading.Event) -> Iterator[tuple[Tokens, Logits]]:
         """One after another: a recurrent state cannot be shared, and 16 of them would take too much memory."""

@@ -3,7 +3,7 @@
 import ctypes
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
-from rawcall.backends.local.branches import Tree
+from rawcall.backends.local.branches import Tokens, Tree
 from rawcall.backends.local.model import Model
 from rawcall.backends.local.prefixes import State, empty_state
 from rawcall.models.library import dismiss_threads, native_error
@@ -112,19 +112,20 @@ class NativeContext:
             batch.n_seq_id[row], batch.seq_id[row][0] = 1, entry.stream
         self._run()
 
-    def decode_tree(self, trunk: Sequence[int], tree: Tree, start: int) -> None:
-        """The trunk extends the main sequence. Its last token and each node get a row of logits.
+    def decode_tree(self, trunk: Sequence[int], tree: Tree, start: int, wanted: Container[Tokens]) -> None:
+        """The trunk extends the main sequence. Its last token and each wanted node get a row of logits.
 
         Branches are passing sequences that share the cells of the main one.
         """
         batch, sequences = self._batch, range(1, 1 + len(tree.branches))
-        rows = [(token, start + at, [0, *sequences]) for at, token in enumerate(trunk)]
+        rows = [(token, start + at, [0, *sequences], at == len(trunk) - 1) for at, token in enumerate(trunk)]
         for node, branches in tree.nodes.items():
-            rows.append((node[-1], start + len(trunk) + len(node) - 1, [sequences[it] for it in branches]))
+            position = start + len(trunk) + len(node) - 1
+            rows.append((node[-1], position, [sequences[it] for it in branches], node in wanted))
         batch.n_tokens = len(rows)
-        for row, (token, position, owners) in enumerate(rows):
+        for row, (token, position, owners, has_logits) in enumerate(rows):
             batch.token[row], batch.pos[row] = token, position
-            batch.n_seq_id[row], batch.logits[row] = len(owners), row >= len(trunk) - 1
+            batch.n_seq_id[row], batch.logits[row] = len(owners), has_logits
             for place, sequence in enumerate(owners):
                 batch.seq_id[row][place] = sequence
         for sequence in sequences:

@@ -118,7 +118,7 @@ def test_alternatives_in_one_batch_do_not_see_each_other(instruction_set, contex
         tree.add(branch)
     for context in (together, alone):
         logits_of(context, [start])
-    together.decode_tree([], tree, start)
+    together.decode_tree([], tree, start, tree.nodes)
     expected = []
     for node in tree.nodes:
         alone.forget_from(start)

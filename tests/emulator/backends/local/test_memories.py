@@ -119,6 +119,16 @@ def test_scores_are_those_of_a_fresh_read_and_leave_the_prompt_in_memory(tiny, k
     assert backend.tokens_read - before <= 9
 
 
+@pytest.mark.parametrize("ends", [("one", "on", "two", "one"), ("one", "long " * 30)])
+def test_questions_that_are_scored_together_get_the_scores_that_they_get_alone(tiny, kind, backend, ends):
+    questions = [Scoring(SYSTEM + end, ["yes", "no", ""]) for end in ends]
+    fresh = tiny(kind, reuse=False)
+    alone = [pytest.approx(fresh.score(it), abs=0.02) for it in questions]
+    assert backend.score_together(questions) == alone
+    strangers = [Scoring("<s>A", ["yes"]), Scoring("</s>B", ["no"])]
+    assert backend.score_together(strangers) == [pytest.approx(fresh.score(it), abs=0.02) for it in strangers]
+
+
 def test_a_prompt_that_was_read_for_a_score_is_not_reported_as_cached(tiny):
     backend = tiny("plain")
     for prompt, new in ((SYSTEM, 400), (SYSTEM + text(50, 1).upper(), 50)):
