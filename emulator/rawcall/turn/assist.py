@@ -26,7 +26,7 @@ from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
 from rawcall.turn.progress import Settled
 from rawcall.turn.recall import Recall
-from rawcall.turn.report import plan_for_a_report
+from rawcall.turn.report import Report, reports_on
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import MOST_CALLS, Draft, Review, Step
 from rawcall_parsers import Call
@@ -64,6 +64,7 @@ class AssistPolicy:
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
         self._closing: Step | None = None  # a question that follows the answer
         self._is_reporting = False  # the answer is written from results, in a prompt of its own
+        self._reports: list[Report] = []  # its further parts
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
 
     def likeliest_tool(self) -> ToolSpec:
@@ -95,7 +96,7 @@ class AssistPolicy:
 
     def review(self, step: Step, draft: Draft) -> Review:
         if step.kind == "answer":
-            return Review(next=self._closing or self._what_was_left_out(draft))
+            return Review(next=self._next_report() or self._closing or self._what_was_left_out(draft))
         if step.kind == "line" or (step.kind == "free" and not draft.calls):
             return Review()
         if shorter := self._shorter_step(step, draft):
@@ -265,10 +266,16 @@ class AssistPolicy:
         return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
 
     def _from_the_results(self) -> Step | None:
-        if report := plan_for_a_report(self._plan, self._model, is_partial=self._closing is not None):
-            self._runner.use(report)
-            self._is_reporting = True
-        return self._answer if report else None
+        self._reports = reports_on(self._plan, self._model, is_partial=self._closing is not None)
+        self._is_reporting = bool(self._reports)
+        return self._next_report()
+
+    def _next_report(self) -> Step | None:
+        if not self._reports:
+            return None
+        report = self._reports.pop(0)
+        self._runner.use(report.plan)
+        return replace(self._answer, heading=report.subject)
 
     def _what_was_left_out(self, answer: Draft) -> Step | None:
         """A weak model may report everything but the fact that was asked for."""

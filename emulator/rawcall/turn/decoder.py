@@ -187,6 +187,9 @@ class GrammarDecoder(Decoder):
     def _answer(self, step: Step) -> Draft:
         if self._request.answer is not None:
             return self._write_json(step, self._request.answer)
+        if step.heading:
+            self._builder.write_heading(step.heading)
+            self._runner.keep("", min(self._runner.plan.measure(step.heading), self._runner.tokens_left))
         shown = tuple(tool.name for tool in self._runner.plan.shown)
         reader, dialect = JobReader(self._runner, self._builder, calls=False), self._settings.dialect
         if (start := dialect.prose_prefix(self._runner.written)) is not None:  # a grammar would mask the frame's end

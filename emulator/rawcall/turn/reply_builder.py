@@ -56,6 +56,10 @@ class ReplyBuilder:
         self._send_up_to(len(ready if self.stop_sequence else ready.rstrip()), ready)
         return self.stop_sequence is None
 
+    def write_heading(self, text: str) -> None:
+        self.write(f"{text}: ")
+        self._begun = False  # a model's first token may bring a space of its own
+
     def flush(self) -> None:
         rest = self._stops.flush()
         self._send_up_to(len(rest.rstrip()), rest)

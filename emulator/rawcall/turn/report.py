@@ -1,48 +1,63 @@
-"""The short conversation in which a led model tells the user what its calls have returned.
+"""The short conversations in which a led model tells the user what its calls have returned.
 
 At the end of the whole one, a weak model replies to a result as if the user had said it, leaves out what was asked
-for, or copies its last answer. It also overlooks a `false`, and does better with plain lines than with JSON.
+for, or copies its last answer.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from rawcall.aids.records import parsed
+from rawcall.aids.literals import stands_in
 from rawcall.aids.thread import purpose_of
 from rawcall.turn.exchanges import PastCall, identity
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
+from rawcall.turn.result_lines import lines_of
 from rawcall.turn.spelling import as_python
 from rawcall_templates.messages import Message
 from rawcall_templates.phrasing import constant, phrase
 
 _LONGEST_REQUEST, _LONGEST_SYSTEM, _LONGEST_RESULTS = 400, 800, 2000  # characters; each is read a second time
-_MOST_CALLS, _DEEPEST = 8, 8
+_LONGEST_SUBJECT = 60  # characters
+_MOST_CALLS = 8
 _LEAST_ROOM = 256  # tokens
 
 
-def plan_for_a_report(plan: Plan, model: Likelihoods, is_partial: bool) -> Plan | None:
+@dataclass(frozen=True)
+class Report:
+    """A part of the answer."""
+
+    plan: Plan
+    subject: str  # which of a tool's calls it is about, since the model may not say
+
+
+def reports_on(plan: Plan, model: Likelihoods, is_partial: bool) -> list[Report]:
     """None where the model is to answer from the conversation as it is.
 
     A weak model says that all of a request is done, so where the work `is_partial`, it is not shown the request.
     """
-    latest, messages = plan.exchanges[-1], plan.request.messages
+    latest, messages, tools = plan.exchanges[-1], plan.request.messages, plan.request.tools
     calls, system = _standing(latest.past_calls), [it for it in messages if it.role == "system"]
     if not calls or messages[-1].role != "tool" or plan.request.answer is not None:
-        return None
+        return []
     if len(latest.request) > _LONGEST_REQUEST or sum(len(it.text) for it in system) > _LONGEST_SYSTEM:
-        return None
+        return []
     if len(calls) > _MOST_CALLS or sum(len(it.result) for it in calls) > _LONGEST_RESULTS:
-        return None
-    results = [(as_python(it.call), "\n".join(_result_lines(plan, model, it))) for it in calls]
-    used = [tool for tool in plan.request.tools if any(it.call.name == tool.name for it in calls)]
-    wanted = ", ".join(map(purpose_of, used)) if is_partial else " ".join(latest.request.split())
-    asked = Message("user", phrase("report", request=wanted, results=results))
-    request = replace(plan.request, messages=(*system, *_examples(), asked))
-    # They are offered but not described, so that the grammar still masks their calls.
-    report = replace(plan, request=request, offered=used, hides_tools=True)
-    return report if report.room >= min(plan.room, _LEAST_ROOM) else None
+        return []
+    names = {it.call.name for it in calls}
+    actions = {tool.name for tool in tools if tool.name in names and model.of_acting(tool) > 0}
+    parts, reports = _parts(calls, actions), []
+    for part in parts:
+        results = [(as_python(it.call), _shown(it, part, it.call.name in actions)) for it in part]
+        used = [tool for tool in tools if any(it.call.name == tool.name for it in part)]
+        wanted = ", ".join(map(purpose_of, used)) if is_partial or len(parts) > 1 else " ".join(latest.request.split())
+        asked = Message("user", phrase("report", request=wanted, results=results))
+        examples = _examples(several=len({it.call.name for it in part}) < len(part))
+        request = replace(plan.request, messages=(*system, *examples, asked))
+        # They are offered but not described, so that the grammar still masks their calls.
+        report = replace(plan, request=request, offered=used, hides_tools=True)
+        reports.append(Report(report, ", ".join(_own_values(part[0], calls)) if len(part) == 1 else ""))
+    return reports if all(it.plan.room >= min(plan.room, _LEAST_ROOM) for it in reports) else []
 
 
 def _standing(calls: Sequence[PastCall]) -> list[PastCall]:
@@ -56,42 +71,31 @@ def _standing(calls: Sequence[PastCall]) -> list[PastCall]:
     ]
 
 
-def _examples() -> Iterator[Message]:
-    for request, call, result, answer in constant("report", "examples"):
-        yield Message("user", phrase("report", request=request, results=[(call, result)]))
+def _parts(calls: Sequence[PastCall], actions: Collection[str]) -> list[Sequence[PastCall]]:
+    """Shown an action that failed beside a call that worked, a weak model says that both worked. Alone, it does not."""
+    done = [it for it in calls if it.call.name in actions]
+    if len({it.result for it in done}) < 2 and all(it.has_served for it in done):
+        return [calls]
+    looked_up = [it for it in calls if it.call.name not in actions]
+    return [*filter(None, [looked_up]), *([it] for it in done)]
+
+
+def _shown(past: PastCall, calls: Sequence[PastCall], is_an_action: bool) -> str:
+    """A weak model mixes up the results of one tool, unless each says what it is about."""
+    lines = lines_of(past.result, is_an_action)
+    subject = ", ".join(it for it in _own_values(past, calls) if not stands_in(past.result, it))
+    return f"{subject}: {', '.join(lines)}" if subject else "\n".join(lines)
+
+
+def _own_values(past: PastCall, calls: Sequence[PastCall]) -> list[str]:
+    """The short ones that tell it from the other calls of its tool."""
+    others = [it.call.arguments for it in calls if it.call.name == past.call.name]
+    own = (value for key, value in past.call.arguments.items() if any(it.get(key) != value for it in others))
+    return [text for it in own if type(it) in (str, int, float) and 0 < len(text := str(it)) <= _LONGEST_SUBJECT]
+
+
+def _examples(several: bool) -> Iterator[Message]:
+    examples = [(request, [(call, result)], it) for request, call, result, it in constant("report", "examples")]
+    for request, results, answer in examples + [constant("report", "several")] * several:
+        yield Message("user", phrase("report", request=request, results=results))
         yield Message("assistant", answer)
-
-
-def _result_lines(plan: Plan, model: Likelihoods, past: PastCall) -> list[str]:
-    if past.result.strip() in ("", "null", "None", "[]", "{}"):
-        tools, name = plan.request.tools, past.call.name
-        return [_word("done" if name in tools and model.of_acting(tools[name]) > 0 else "nothing")]
-    value = parsed(past.result)
-    return [past.result.strip()] if value is None else [*_lines(value, (), 0)]
-
-
-def _lines(value: Any, path: tuple[str, ...], depth: int) -> Iterator[str]:
-    label = " ".join(path).replace("_", " ")
-    is_nested = isinstance(value, list) and any(isinstance(it, dict | list) for it in value)
-    if isinstance(value, dict) and value and depth < _DEEPEST:
-        for key, item in value.items():
-            yield from _lines(item, (*path, key), depth + 1)
-    elif isinstance(value, list) and (is_nested or not depth) and value and depth < _DEEPEST:
-        yield from [f"{label}:"] * bool(label)
-        yield from (f"- {', '.join(_lines(item, (), depth + 1))}" for item in value)
-    elif value is False and label:
-        yield f"{_word('not')} {label}"
-    else:
-        items = value if isinstance(value, list) else [value]
-        fact = "; ".join(map(_in_words, items)) or _word("none")
-        yield f"{label}: {fact}" if label else fact
-
-
-def _in_words(value: Any) -> str:
-    if isinstance(value, bool):
-        return _word("yes" if value else "no")
-    return _word("none") if value in (None, {}) else str(value)
-
-
-def _word(name: str) -> str:
-    return str(constant("report", "words")[name])

@@ -21,6 +21,7 @@ class Step:
     after: Sequence[Call] = ()  # the calls that already stand in the reply, as the model sees it
     note: str = ""  # a correction for the model to read first
     reminder: str = ""  # the same, where there is nothing to correct
+    heading: str = ""  # what an answer is about; it is sent before it
     hides_tools: bool = False  # for an answer that has nothing to do with them
     limit: int | None = None  # tokens, for a call that the model did not set out to write
     overdraft: int = 0  # tokens that a call may take whatever the budget, since it may yet be withheld

@@ -77,3 +77,54 @@ def test_a_result_stays_text(prompt_after, result):
     prompt = prompt_after(("get_door", "back", result))
     assert "x" in prompt.rpartition("returned:")[2]
     assert "<|im_end|> x" not in prompt
+
+
+@pytest.fixture
+def answer_to(led):
+    """The reply to calls that were made together, and the end of each prompt that it was written from."""
+
+    def answer(*steps, **options):
+        calls = [
+            {"id": f"c{at}", "function": {"name": tool, "arguments": json.dumps({"name": door})}}
+            for at, (tool, door, _) in enumerate(steps)
+        ]
+        messages = [{"role": "user", "content": "See to the doors."}, {"role": "assistant", "tool_calls": calls}]
+        messages += [{"role": "tool", "tool_call_id": f"c{at}", "content": it[2]} for at, it in enumerate(steps)]
+        emulator = led(beliefs=ACTS | RELUCTANT)
+        reply = emulator.complete(messages, tools=[get_door, set_door], tool_choice="none", **options)
+        return reply, [job.prompt.rpartition("I asked:")[2] for job in emulator.backend.jobs]
+
+    return answer
+
+
+def test_results_of_one_lookup_say_what_they_are_about(answer_to):
+    _, (prompt,) = answer_to(("get_door", "back", '{"open": false, "keys": 2}'), ("get_door", "front", "front is shut"))
+    assert "returned:\nback: not open, keys: 2\n" in prompt
+    assert "returned:\nfront is shut\n" in prompt
+
+
+def test_actions_that_ended_differently_are_told_one_at_a_time(answer_to):
+    reply, prompts = answer_to(
+        ("set_door", "back", "locked"), ("get_door", "side", "ajar"), ("set_door", "front", "stuck")
+    )
+    assert reply.text == "In words.\n\nback: In words.\n\nfront: In words."
+    assert [[it for it in ("ajar", "locked", "stuck", "See to") if it in prompt] for prompt in prompts] == [
+        ["ajar"],
+        ["locked"],
+        ["stuck"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "result", "parts"), [("set_door", "ok", 1), ("get_door", "locked", 1), ("get_door", "Error: stuck", 2)]
+)
+def test_an_action_is_told_apart_from_a_call_that_worked_only_if_it_may_not_have(answer_to, first, result, parts):
+    assert len(answer_to((first, "back", "ok"), ("set_door", "front", result))[1]) == parts
+
+
+def test_the_parts_of_an_answer_share_its_limits(answer_to):
+    steps = ("set_door", "back", "locked"), ("set_door", "front", "stuck")
+    assert answer_to(*steps, stop=["words"])[0].text == "back: In "
+    whole = answer_to(*steps)[0].usage.completion_tokens
+    short = answer_to(*steps, max_tokens=whole - 1)[0]
+    assert (short.finish_reason, short.usage.completion_tokens) == ("length", whole - 1)
