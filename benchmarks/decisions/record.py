@@ -37,6 +37,16 @@ def evidence_of(emulator: Emulator, source: str, case: Case) -> dict[str, Any]:
     return {"source": source, "id": case.id, "rows": rows}
 
 
+def without_reasons(rows: list[Any], kind: str) -> list[Any]:
+    """As if no reason of this kind had been weighed against a call."""
+    kept = []
+    for row in rows:
+        options = [it for it in zip(row["features"], row["right"], strict=True) if f"{kind}.bias" not in it[0]]
+        if len({right for _, right in options}) == 2:
+            kept.append({**row, "features": [it for it, _ in options], "right": [it for _, it in options]})
+    return kept
+
+
 def _short(value: float) -> float:
     return int(value) if value == int(value) else round(value, 2)
 
@@ -48,6 +58,7 @@ def main() -> None:
     cli.add_argument("--category", action="append", default=[], help="of a BFCL folder")
     cli.add_argument("--first", type=int, help="how many cases of each category")
     cli.add_argument("--question", action="append", help="keep only the evidence for it, as in weights.json")
+    cli.add_argument("--without", help="leave out a kind of reason against a call, such as no_order")
     cli.add_argument("--again", action="store_true")
     cli.add_argument("--model")
     cli.add_argument("--examples", type=Path, help="a file of cases; none is shown its own request")
@@ -72,6 +83,7 @@ def main() -> None:
             others = Profile(examples=[it for it in examples if it.request != case.request])
             evidence = evidence_of(emulator.with_options(profile=others), given.source, case)
             evidence["rows"] = [it for it in evidence["rows"] if not given.question or it["question"] in given.question]
+            evidence["rows"] = without_reasons(evidence["rows"], given.without) if given.without else evidence["rows"]
             recorded[given.source, case.id] = evidence
     lines = [json.dumps(recorded[key], separators=(",", ":")) + "\n" for key in sorted(recorded)]
     given.evidence.write_text("".join(lines), "utf-8")

@@ -17,10 +17,10 @@ from rawcall.tuning.rows import Row, rows_of
 def test_the_shipped_weights_are_those_that_the_evidence_gives(tmp_path):
     script, out = Path(__file__).parents[2] / "benchmarks" / "decisions" / "fit.py", tmp_path / "weights.json"
     subprocess.run([sys.executable, script, "--out", out, "--quiet"], check=True)
-    shipped = default_weights().by_question
-    assert json.loads(out.read_text())["weights"] == {
-        name: pytest.approx(it, abs=0.002) for name, it in shipped.items()
-    }
+    small, larger = json.loads(out.read_text()).values()
+    for parameters, fitted in ((None, small), (360 * 10**6, small), (17 * 10**8, small | larger)):
+        shipped = default_weights(parameters).by_question
+        assert fitted == {name: pytest.approx(it, abs=0.002) for name, it in shipped.items()}
 
 
 def test_a_fit_gives_the_rate_that_it_saw():
@@ -83,3 +83,14 @@ def test_among_rivals_one_value_is_right_or_else_the_option_of_several(amounts, 
     case = Case(id="a", messages=[{"role": "user", "content": "Pay 40 45"}], expected=expected)
     (row,) = rows_of(case, [Weighing("rival", [("pay", {"amount": 40}), ("pay", {"amount": 45})], [{}] * 3)])
     assert row.right == right
+
+
+@pytest.mark.parametrize(
+    ("category", "right"), [("recall", [[False, True, False]]), ("closing", [[False, True, True]])]
+)
+def test_a_question_about_a_result_does_not_teach_that_questions_are_thanks(category, right):
+    case = Case.model_validate(
+        {"id": "a", "kind": category, "messages": [{"role": "user", "content": "?"}], "tools": [], "expected": []}
+    )
+    weighing = Weighing("first_call", [("find", {}), ("answered", {}), ("thanks", {})], [{}, {}, {}])
+    assert [row.right for row in rows_of(case, [weighing])] == right

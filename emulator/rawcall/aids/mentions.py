@@ -27,6 +27,7 @@ from rawcall.aids.literals import (
 from rawcall.aids.measures import conversions
 from rawcall.aids.numerals import rewritten, spelled_numbers
 from rawcall.aids.records import Record, records_meant
+from rawcall.aids.references import References
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.thread import Thread
 from rawcall.aids.weights import Features
@@ -65,6 +66,7 @@ class Mentions:
         self._words = set(PLAIN_WORD.findall(f"{self._system} {self._said}".casefold()))
         self._earlier = {key: it for past in messages for call in past.tool_calls for key, it in call.arguments.items()}
         self.lists = Lists("\n".join(it.text for it in messages[:4] if it.role == "system"), self.request)
+        self.references = References(request, messages[:start])
         self.dates = Dates(self._system, text_of(messages[-24:], "user", "assistant"))
         found = dict.fromkeys([*self.lists.named, *QUOTED.findall(self.request), *NAME.findall(self.request)][:32])
         texts = {text.casefold(): text for text in reversed(found)}
@@ -76,6 +78,7 @@ class Mentions:
         self._pairs = _PAIR.findall(self.request.casefold())[:8]
         self._comma_numbers = decimal_commas_in(self._said)[-16:]
         before = text_of(messages[:start][-24:], "user", "assistant", "tool")
+        self.has_a_number = bool(self._numbers)
         self.has_rivals = len(self._numbers) > 1 or len(self._texts) > 1  # so a "no" may only correct a value
         self.count_of_values = len(self._numbers) + sum(not any(map(str.isdigit, it)) for it in self._texts)
         self.is_brief = len(self.request.encode(errors="replace")) < _BRIEF
@@ -124,7 +127,16 @@ class Mentions:
             "number": [*self._numbers[:_MOST_MENTIONS], *numbers[: _MOST_MENTIONS + 1]],
             "text": [] if slot.has_format or self.dates.candidates(slot, drafted) else texts,
         }
-        return [self._earlier.get(slot.key), *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
+        earlier = [
+            self._earlier.get(slot.key),
+            *(() if self._thread.was_asked_back else self.references.candidates(slot)),
+        ]
+        return [*earlier, *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
+
+    def as_carried_over(self, value: Any) -> Features:
+        """Empty unless the value is an earlier call's or result's, and nobody has brought it up for this request."""
+        is_in_thread = self._thread.invites_a_reply and stands_in(self._thread.text, value)
+        return {} if is_in_thread else self.references.signs(value)
 
     def misplaced(self, slot: Slot, drafted: Mapping[str, Any]) -> list[Any]:
         """Further candidates: what was said and is drafted under another key, and the word before the key's own."""

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from rawcall.aids.parts import Part, parts_of
+from rawcall.aids.references import References
+from rawcall.aids.slots import slots_of
 from rawcall.aids.thread import Thread
 from rawcall.aids.weights import Features, Weights
 from rawcall.aids.words import clipped, leaves, share_among, stems_of, words_of
@@ -35,6 +37,7 @@ class Retrieval:
         self._earlier = request.messages[:start]
         self._spoken = [it.text for it in self._earlier if it.role in ("user", "assistant") and it.text]
         self._thread, self._embeds = Thread(request.messages, start, text), embeds
+        self._references = References(text, self._earlier)
 
     def meanings(self, texts: Mapping[str, str]) -> dict[str, float]:
         """How near each text is to the request. It is empty where the embedder is not needed to find the tool."""
@@ -85,13 +88,26 @@ class Retrieval:
             for tool in tools
         }
         if called and not thread.opening:
-            return {name: {**it, **self._after_a_served_request(it, name in called)} for name, it in features.items()}
+            return {it.name: self._after_a_served_request(it, features[it.name], it.name in called) for it in tools}
+        if thread.opening and not thread.invites_a_reply:  # it may have had its answer
+            names = ("shared_words", "opening_words", "earlier_words")
+            return {name: {**it, **{f"{key}_unasked": it[key] for key in names}} for name, it in features.items()}
         return features
 
-    def _after_a_served_request(self, features: Features, was_called: bool) -> Features:
+    def _after_a_served_request(self, tool: ToolSpec, features: Features, was_called: bool) -> Features:
         """The next message is often about something else, and the longer it is, the less it leans on the last."""
         length = min(len(words_of(self._text)) / _WHOLE_REQUEST, 1)
+        references, is_last = self._references, features["called_last"]
+        required = [it for it in slots_of(tool) if it.is_required]
+        refers = references.points_back or references.touches_a_result
         return {
+            **features,
+            "last_goes_on": is_last * references.wants_the_like,
+            "last_needs_nothing": is_last * (not required),
+            "last_referred_to": is_last * refers,
+            "takes_what_is_meant": refers and any(map(references.can_fill, required)),
+            "needs_nothing_meant": refers and not required,
+            "earlier_words_unasked_for": features["earlier_words"] * (not self._thread.question),
             "own_words": features["shared_words"],
             "earlier_words_if_long": features["earlier_words"] * length,
             "served_last": features["called_last"],

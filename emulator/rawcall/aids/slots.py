@@ -98,7 +98,8 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         description, choices = str(schema.get("description", "")), choices_of(part, root)
         formatted = any(it.keys() & {"format", "pattern"} for it in variants(part, root))
         formatted |= bool(_NAMES_A_FORMAT.search(description))
-        date_format = _date_format(key, description, {str(it.get("format")) for it in variants(part, root)})
+        formats = {str(it.get("format")) for it in variants(part, root)}
+        date_format = _date_format(key, description or _pattern_for(key, tool.description), formats)
         items = [choice for it in variants(part, root) for choice in choices_of(it.get("items"), root)]
         types = types_of(part, root)
         lists = not items and any(types_of(it.get("items"), root) == {"string"} for it in variants(part, root))
@@ -111,6 +112,13 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
 
 def _limit(given: Any, otherwise: float) -> float:
     return given if type(given) in (int, float) else otherwise
+
+
+def _pattern_for(key: str, purpose: str) -> str:
+    """A one-line docstring may give it for a parameter that has no description: "The date is YYYY-MM-DD"."""
+    pattern = {"date": _DATE_FORMAT, "time": _TIME_FORMAT}.get("".join(words_of(key)[-1:]))
+    found = pattern.search(purpose) if pattern and not _MOMENT_FORMAT.search(purpose) else None
+    return found[0] if found else ""
 
 
 def _date_format(key: str, description: str, formats: set[str]) -> str:

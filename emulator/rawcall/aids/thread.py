@@ -59,6 +59,11 @@ class Thread:
         return bool(self.opening and self.question)
 
     @property
+    def invites_a_reply(self) -> bool:
+        """Whether the assistant's last words ask for something."""
+        return bool(self.question) or self.consent.is_asked_for
+
+    @property
     def is_fragment(self) -> bool:
         """Whether the latest message is too short to be a request by itself, as "and Friday?" is."""
         return len(self._request.encode(errors="replace")) <= _LONGEST_FRAGMENT

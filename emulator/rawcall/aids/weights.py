@@ -9,6 +9,8 @@ from importlib.resources import files
 
 Features = Mapping[str, float]
 
+_LARGER_FROM = 1_000_000_000  # parameters
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -34,6 +36,13 @@ def named(option: str, features: Features) -> Features:
     return {f"{option}.{name}": float(value) for name, value in features.items()}
 
 
+def default_weights(parameters: int | None) -> Weights:
+    """For a model of so many parameters. A larger one's likelihoods deserve more trust, beside the plain signs."""
+    small, larger = _shipped()
+    return larger if (parameters or 0) >= _LARGER_FROM else small
+
+
 @cache
-def default_weights() -> Weights:
-    return Weights(json.loads(files("rawcall.aids").joinpath("weights.json").read_text("utf-8"))["weights"])
+def _shipped() -> tuple[Weights, Weights]:
+    sets = json.loads(files("rawcall.aids").joinpath("weights.json").read_text("utf-8"))
+    return Weights(sets["weights"]), Weights(sets["weights"] | sets["larger"])

@@ -18,6 +18,7 @@ _LACKS_A_VALUE = "missing"  # a reason against a call
 _NO_ENTRY = "blocked"  # a word of a category in which no one entry of a result fits the request
 _UNSERVED = "unserved"  # a word of a category in which no tool does what is ordered
 _CONDITIONAL = "if"  # a word of a category in which an action may depend on a fact
+_ASKS_FOR_A_FACT = {"recall", "answered"}  # words of a category in which an earlier result holds the answer
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
 
@@ -97,6 +98,8 @@ def _right_reasons(case: Case, reasons: Sequence[str]) -> list[bool]:
         return [reason in named for reason in reasons]
     if case.category.endswith(_ONLY_MENTIONS) and set(reasons) & set(NO_ORDERS):
         return [reason in NO_ORDERS for reason in reasons]
+    if _ASKS_FOR_A_FACT & set(words_of(case.category)) and "question" not in reasons:  # it is neither a no nor thanks
+        return [reason != _LACKS_A_VALUE and reason not in NO_ORDERS for reason in reasons]
     return [reason != _LACKS_A_VALUE for reason in reasons]
 
 

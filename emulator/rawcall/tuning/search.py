@@ -122,7 +122,7 @@ class Search:
             self._steps.append("Weights: none to fit, since this model decides for itself")
             return profile
         outcomes = [*sample, *self._all("The rest, for the weights", profile, learning[len(sample) : _MOST_FITTED])]
-        fitted = refit(outcomes, profile.weights_over(default_weights()))
+        fitted = refit(outcomes, profile.weights_over(default_weights(self._trials.parameters)))
         self._steps.append(f"Weights: refitted for {', '.join(fitted)}" if fitted else "Weights: no others did better")
         return profile.but(weights=profile.weights | fitted)
 

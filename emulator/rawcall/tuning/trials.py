@@ -15,6 +15,7 @@ class ProfileTrials:
     def __init__(self, emulator: Emulator, conditions: object, max_tokens: int, *, fresh: bool) -> None:
         """`conditions` is all that an answer depends on besides the case and the profile, as JSON data."""
         self._emulator = emulator
+        self.parameters = emulator.backend.traits.parameters
         self._conditions = conditions
         self._max_tokens = max_tokens
         self._fresh = fresh

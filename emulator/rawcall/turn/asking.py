@@ -37,15 +37,16 @@ class Asking:
         self.to_choose = self.to_choose or pick
         return not self._weigher.decide(pick.call, False, "it is not clear which entry is meant", pick.chance)
 
-    def needs_a_yes(self, action: Call, *, confidence: float, due: float, meant: float, lacked_a_value: bool) -> bool:
+    def needs_a_yes(self, action: Call, *, confidence: float, due: float, meant: float, was_doubted: bool) -> bool:
         """A request's first action is put to the user if it, or one of its values, may well not be the one meant.
 
-        Where the message by itself `lacked_a_value`, a weak model fills the gap with whatever the last topic left.
+        It `was_doubted` if the message did not order it by itself. In the conversation, a weak model fills a gap with
+        whatever the last topic left, and may overlook a "not".
         """
         is_unclear = action.name in self.unclear or meant < SURELY_MEANT
         is_a_reply = len(self._plan.exchanges) > 1
         if not self._may_ask or not (
-            is_unclear or (is_a_reply and self._is_doubtful(action, confidence, due, lacked_a_value))
+            is_unclear or (is_a_reply and self._is_doubtful(action, confidence, due, was_doubted))
         ):
             return False
         self.maybe_wanted, self.awaits_a_yes = action, is_unclear
@@ -61,7 +62,7 @@ class Asking:
         if self._may_ask and not self.undone and (not pick or pick.chance >= SURELY_MEANT):
             self.undone = action
 
-    def _is_doubtful(self, action: Call, confidence: float, due: float, lacked_a_value: bool) -> bool:
+    def _is_doubtful(self, action: Call, confidence: float, due: float, was_doubted: bool) -> bool:
         plan, tool, mentions = self._plan, self._plan.request.tools[action.name], self._plan.mentions
         is_barely_due = due <= ENOUGH_TO_ADD_AN_ACTION
         if plan.thread.has_proposed(tool):  # a value that the reply brings may be a correction which the draft missed
@@ -69,4 +70,4 @@ class Asking:
             return is_corrected or (is_barely_due and not self._in_thread.is_a_yes)
         is_named = mentions.share_of(action.name) > 0  # "Sounds good" does not order a second payment
         is_an_echo = (is_barely_due or not is_named) and plan.exchanges[-2].has_done(action)
-        return lacked_a_value or confidence < SURE_ENOUGH or is_an_echo or self._in_thread.is_unordered(tool)
+        return was_doubted or confidence < SURE_ENOUGH or is_an_echo or self._in_thread.is_unordered(tool)

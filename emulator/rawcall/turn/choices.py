@@ -139,9 +139,9 @@ class Choices:
         if not self._acts(call) or self.progress.has_acted or (self._pick and self._pick.is_chosen):
             return False
         self._screening.check_the_outcome(self._plan.request.tools[call.name], call)
-        lacked = call.name == self._settled.lacking and call.name not in self._revision.picked
+        doubted = call.name == self._settled.doubted and call.name not in self._revision.picked
         due = self._chances.get("due", 1.0)
-        return self.asking.needs_a_yes(call, confidence=confidence, due=due, meant=meant, lacked_a_value=lacked)
+        return self.asking.needs_a_yes(call, confidence=confidence, due=due, meant=meant, was_doubted=doubted)
 
     def _is_due(self, call: Call, draft: Draft, values: ValueEvidence, agenda: Agenda) -> bool:
         done = self.progress.done

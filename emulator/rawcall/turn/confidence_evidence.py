@@ -25,6 +25,8 @@ def for_confidence(
     used |= stems_of(str([(it.name, it.arguments) for it in made]))
     filled = [it for it in slots_of(tool) if call.arguments.get(it.key) is not None]
     signs = (mentions.signs(it, call.arguments[it.key]) for it in filled[:16])
+    carried = [mentions.as_carried_over(it) for it in values[:16]]
+    is_unworded = not shared_words and not plan.thread.invites_a_reply
     return {
         "bias": 1.0,
         **{question: math.log(max(chance, 0.01)) for question, chance in chances.items()},
@@ -40,6 +42,11 @@ def for_confidence(
         "repeats": any(repeats(it, values[:at]) for at, it in enumerate(values[:16])),
         "shared_words": shared_words,
         "no_shared_words": not shared_words and len(plan.exchanges) == 1,
+        "unworded_in_chat": is_unworded and len(plan.exchanges) > 1 and not mentions.references.wants_the_like,
+        "unworded_and_bare": is_unworded and not tool.parameters["properties"],
+        "carried": any(carried),
+        "passed_over": any(it.get("passed_over") for it in carried),
+        "leaves_a_value": len(plan.exchanges) > 1 and mentions.left_by([call, *made], plan.request.tools),
         "words_left": math.log1p(len(stems_of(exchange.request) - used)),
         "request_length": math.log(1 + len(exchange.request) / 100),
     }

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from rawcall.aids.literals import repeats
-from rawcall.aids.slots import slots_of
-from rawcall.aids.stances import stance_towards
+from rawcall.aids.literals import repeats, stands_in
+from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.stances import has_a_denial, stance_towards
 from rawcall.aids.thread import has_a_question
 from rawcall.aids.weights import Features, bounded, named
 from rawcall.aids.words import stems_of
@@ -25,6 +25,8 @@ NO_ORDERS, _NO_LOOKUPS = ("prohibition", "question", "report", "thanks"), ("proh
 _MAY_BE_FORBIDDEN = -0.75  # a tool that leans only this little towards being a lookup is guarded like an action
 _IN_DOUBT = -0.5  # the log-odds of any other reading of a message, against an order
 
+Reasons = list[tuple[Call, Features]]  # against a call
+
 
 class Evidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents, recall: Recall) -> None:
@@ -43,9 +45,11 @@ class Evidence:
         asks = bounded(self.intents.odds["question"], -4, 2) / 2 if mixed else 0.0
         looks = bounded(self.intents.odds_of_looking, -4, 3) / 2 if mixed and self.stands_alone else 0.0
         in_thread, consent = self.in_thread.for_tools(tools, explained, acting), self._thread.consent
+        retrieved = self._plan.retrieval.features
+        is_unasked = self._replying * (not self._thread.invites_a_reply)
         return [
             {
-                **self._plan.retrieval.features[tool.name],
+                **retrieved[tool.name],
                 **in_thread.get(tool.name, {}),
                 "explains_request": (explains := bounded(score - max(explained), -20, 0) / 5),
                 "acts_in_reply": (acts := self._replying * acting[tool.name]),
@@ -62,13 +66,33 @@ class Evidence:
                 "explains_with_consent": explains * consent.is_given,
                 "verb_ordered": stance_towards(tool, self._mentions.request).has_an_order,
                 "acts_if_look": acting[tool.name] * looks,
+                "takes_nothing": (is_bare := not tool.parameters["properties"]),
+                "drops_a_value": is_bare and self._mentions.count_of_values > 0,
+                "acts_unworded": is_bare and acting[tool.name] > 0 and not retrieved[tool.name]["shared_words"],
+                **(self._for_its_numbers(tool) if is_unasked else {}),
+                "acts_unasked": acts * is_unasked,
+                "explains_unasked": explains * is_unasked,
             }
             for tool, score in zip(tools, explained, strict=True)
         ]
 
-    def against_an_order(self, tool: ToolSpec) -> list[tuple[Call, Features]]:
+    def _for_its_numbers(self, tool: ToolSpec) -> Features:
+        numeric, has_one = [it for it in slots_of(tool) if it.kind == "number"], self._mentions.has_a_number
+        return {
+            "takes_its_number": has_one and bool(numeric),
+            "lacks_an_amount": not has_one and any(it.is_required and not it.is_an_id for it in numeric),
+        }
+
+    def may_repeat(self, action: ToolSpec) -> bool:
+        """Whether the message may want what has just been done, for something else, as "and locker 9" does."""
+        just_done = [past.call.name for it in self._plan.exchanges[-2:-1] for past in it.past_calls[-1:]]
+        mentions = self._mentions
+        is_a_value = mentions.is_brief and mentions.has_new_value and not mentions.share_of(action.name)
+        return action.name in just_done and (mentions.references.wants_the_like or is_a_value)
+
+    def against_an_order(self, tool: ToolSpec) -> Reasons:
         """The reasons against a call that need no draft. A question or a report may well ask for a lookup."""
-        acting, reasons = self._model.of_acting(tool), list[tuple[Call, Features]]()
+        acting, reasons = self._model.of_acting(tool), Reasons()
         about_it = self._about_the_action(tool) if acting > _MAY_BE_FORBIDDEN else {}
         for intent in NO_ORDERS:
             if intent == "prohibition" and self._is_polled(tool):  # a weak model retells "Done yet?" as one
@@ -89,12 +113,37 @@ class Evidence:
                 features |= {**about_it[intent], **self._of_its_stance(tool, intent)}
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
-                features["asks"] = has_a_question(self._plan.exchanges[-1].request)
+                features |= self._for_wanting_more(tool)
             as_a_reply = named(
                 "reply", {**self.in_thread.for_intent(intent, features), **self.in_thread.for_consent(tool)}
             )
             reasons.append((Call(intent, {}), {**named("no_order" if acts else "no_lookup", features), **as_a_reply}))
         return reasons
+
+    def _for_wanting_more(self, lookup: ToolSpec) -> Features:
+        """That a message which is no plain order is a further request all the same, and neither a no nor thanks."""
+        references, odds = self._mentions.references, self.intents.odds
+        return {
+            "asks": has_a_question(self._plan.exchanges[-1].request),
+            "wonders": bounded(odds["question"] - max(odds[it] for it in _NO_LOOKUPS), -6, 6) / 2,
+            "goes_on": references.goes_on,
+            "new_words": references.has_new_words,
+            "name_said": self._mentions.share_of(lookup.name),
+            "other_named": self._lead_of_another_name(lookup),
+            "denies": has_a_denial(self._mentions.request),
+        }
+
+    def _lead_of_another_name(self, tool: ToolSpec) -> float:
+        """A lookup is tried after a question about an action, and may have nothing to do with it."""
+        shares = (self._mentions.share_of(it.name) for it in self._plan.retrieval.contenders)
+        return max(max(shares, default=0.0) - self._mentions.share_of(tool.name), 0.0)
+
+    def after_the_draft(self, reasons: Reasons, call: Call) -> Reasons:
+        """The reasons against a lookup, with what its draft shows: a no or thanks brings no new value."""
+        is_same = any(_is_part_of(call, past.call) for past in self._past)
+        is_fresh = any(stands_in(self._mentions.request, it) for it in call.arguments.values()) and not is_same
+        signs = named("no_lookup", {"drafted": 1.0, "same_call": is_same, "fresh_value": is_fresh})
+        return [(reason, {**it, **signs} if "no_lookup.bias" in it else it) for reason, it in reasons]
 
     def for_a_look(self, tool: ToolSpec) -> Features:
         """That the message only wants to see something, and so does not order this action."""
@@ -155,6 +204,7 @@ class Evidence:
         stance, consent = stance_towards(tool, self._mentions.request), self._thread.consent
         features: dict[str, float] = {
             "ordered": stance.has_an_order,
+            f"{intent}_or_repeat": self.may_repeat(tool),
             f"{intent}_ordered": stance.has_an_order,
             "consent": consent.is_given,
             f"{intent}_with_consent": consent.is_given,
@@ -177,7 +227,7 @@ class Evidence:
             odds -= max(intents["question"], 0)  # a question, too, asks for what may be a lookup
         return bounded(odds, -6, 6)
 
-    def against_first_call(self, call: Call, values: ValueEvidence, backwards: bool) -> list[tuple[Call, Features]]:
+    def against_first_call(self, call: Call, values: ValueEvidence, is_second_choice: bool, backwards: bool) -> Reasons:
         """Each reason not to make a call is an option of its own, so that no other evidence can outweigh it.
 
         Without the `backwards` readings, the tool and its values count neither for the call nor against it.
@@ -214,6 +264,9 @@ class Evidence:
             "acts": model.of_acting(tool) > 0,
             "opens_call": self._replying and self._opens_call(),
             "new_value": self._replying * self._mentions.has_new_value,
+            "goes_on": self._replying * self._mentions.references.goes_on,
+            "other_named": self._replying * self._lead_of_another_name(tool),
+            "second_choice": self._replying * is_second_choice,
         }
         is_same = any(_is_part_of(call, past.call) for past in self._past)
         is_fresh = any(it["fresh"] and not it["earlier"] for it in given.values())
@@ -239,6 +292,8 @@ class Evidence:
                 "same_action": (is_done := is_same and unrelated["acts"] and not self._thread.opening),
                 "same_action_agreed": is_done * self._agrees(),
                 "in_thread": bool(self._thread.opening),
+                "goes_on": self._mentions.references.goes_on,
+                "other_tool": all(past.call.name != tool.name for past in self._past),
                 "fresh_value": is_fresh,
                 "idle_lookup": not (is_fresh or self._mentions.has_new_value or unrelated["acts"]),
                 "new_value": self._mentions.has_new_value,
@@ -247,6 +302,7 @@ class Evidence:
                 "opens_call": self._opens_call(),
                 "reading_out": bounded(self._recall.odds, -4, 4) / 2,
                 "wants_a_fact": self._recall.odds > 0,
+                "no_fact": not self._recall.asked_for,
                 "fact": follows.get("fact", 0.0),
                 "is_no_parameter": self._recall.asks_beyond([line.slot.label for line in values.lines]),
             }
@@ -273,6 +329,8 @@ class Evidence:
         return {
             **{name: signs[name] for name in ("said", "fresh", "earlier", "named", "of_result")},
             **self.in_thread.for_being_given(line, value, signs),
+            **self._as_carried_over(line.slot, call),
+            "another": self._replying * self._mentions.references.wants_another * (not signs["fresh"]),
             "given": bounded(entry.odds, -6, 6) / 2,
             "unsupported": (1 - signs["said"]) * bounded(3 - entry.support, 0, 3) / 1.5,
             "replaced": entry is not line.entries[0],
@@ -282,6 +340,23 @@ class Evidence:
             "names_itself": bool(stems_of(str(value)) & stems_of(f"{call.name} {line.slot.key}")),
             "choice": bool(line.slot.choices),
             "stands_out": self._mentions.stands_out(value) and not is_taken,
+        }
+
+    def _as_carried_over(self, slot: Slot, call: Call) -> Features:
+        """A weak model fills a gap with an old value: "Sell some of those" gets the number that was bought."""
+        value, mentions = call.arguments[slot.key], self._mentions
+        if not (signs := mentions.as_carried_over(value)):
+            return {}
+        is_again = mentions.references.was_an_argument(value, call.name)
+        acts = self._model.of_acting(self._plan.request.tools[call.name]) > 0
+        return {
+            **signs,
+            "carried_again": is_again,
+            "carried_to_act": acts,
+            "carried_to_act_again": acts and is_again,
+            "carried_amount": slot.kind == "number" and not slot.is_an_id,
+            "carried_though_named": mentions.share_of(call.name),
+            "carried_in_thread": self._thread.was_asked_back,
         }
 
     def _explained_by(self, call: Call, key: str) -> float:

@@ -7,6 +7,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 
 from rawcall.aids.literals import repeats
+from rawcall.aids.references import is_a_pointer
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of, words_of
@@ -77,6 +78,7 @@ class GivenEvidence:
             "small_number": is_small_number,
             "lacks_digits": not has_digits and not _IDENTIFIERS.isdisjoint(words_of(slot.key)),
             "pointed_at": not stands_out and not _POINTERS.isdisjoint(said[max(at - 2, 0) : at] + words),
+            "pointer": is_a_pointer(value),
             "describes": bool(stems_of(value) & stems_of(about)),
             "opens_request": len(words) > 1 and request.startswith(value.casefold()),
         }

@@ -79,7 +79,8 @@ class Objections:
             return False
         reasons = self._evidence.against_an_order(tool)
         due, *against = self._chances_with(reasons)
-        if due > self._enough(tool) or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
+        enough = self._enough(tool) if acts else SURELY_NOT  # a lookup's draft tells more
+        if due > enough or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
             if self._progress.made and due <= self._enough(tool):
                 self._asking.unclear.add(tool.name)
             is_screened = acts and not self._plan.thread.has_proposed(tool)
@@ -141,7 +142,7 @@ class Objections:
         """An action that follows a lookup may not make up what would have been asked for without that lookup."""
         if not self._asks_whether or not self._progress.acts(call) or self._progress.has_acted:
             return False
-        reasons = self._evidence.against_first_call(values.fields.flat(call), values, backwards=False)
+        reasons = self._evidence.against_first_call(values.fields.flat(call), values, False, backwards=False)
         unsaid = _for_unsaid_values(reasons)
         due, *against = self._chances_with(unsaid)
         if due > 0.5:
@@ -170,10 +171,10 @@ class Objections:
     def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
         """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""
         tool = self._plan.request.tools[call.name]
-        reasons = partial(self._evidence.against_first_call, values.fields.flat(call), values)
+        reasons = partial(self._evidence.against_first_call, values.fields.flat(call), values, bool(self.first))
         if self.dictated or tool is self.prerequisites.wanted:  # that the tool is wanted has been settled
             return [] if values.is_plain else [it for it in reasons(backwards=True) if it[0].name == "missing"]
-        no_order = self._evidence.against_an_order(tool)
+        no_order = self._evidence.after_the_draft(self._evidence.against_an_order(tool), call)
         if values.is_plain:
             return no_order
         if not self._progress.acts(call):
@@ -208,7 +209,8 @@ class Objections:
         is_first = not self.first and self._progress.may_ask and self._plan.request.mode == "auto"
         may_correct = self._plan.thread.has_proposed(tool) and self._plan.mentions.has_new_value  # as "No, 45" does
         is_no_order = reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
-        in_doubt = is_no_order and (due > ENOUGH_TO_ASK or may_correct)
+        may_repeat = reason.name == "report" and self._evidence.may_repeat(tool)
+        in_doubt = is_no_order and (due > ENOUGH_TO_ASK or may_correct or may_repeat)
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:

@@ -14,7 +14,7 @@ class Settled:
     tool: ToolSpec | None = None
     chance: float = 1.0  # that it is the right tool
     is_due: bool = False
-    lacking: str = ""  # a tool for which the message by itself lacks a value
+    doubted: str = ""  # a tool that the message by itself forbids, may not mean, or lacks a value for
     entry: str = ""  # of a list, which the user has chosen for this tool
 
 

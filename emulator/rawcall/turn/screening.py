@@ -114,7 +114,9 @@ class Screening:
 
     def _as_unfit(self, action: ToolSpec) -> Objection | None:
         """This is never more than a doubt, since the model mistakes an idiom for another action too often."""
-        is_asked = self.progress.may_ask and self._evidence.stands_alone and action not in self.prerequisites.actions
+        thread = self._plan.thread
+        is_no_reply = self._evidence.stands_alone or not (thread.invites_a_reply or thread.is_fragment)
+        is_asked = self.progress.may_ask and is_no_reply and action not in self.prerequisites.actions
         features = for_a_fit(self._plan, self._model, action) if is_asked else {}
         unfit = 1 - self._weigher.chance("fit", Call(action.name, {}), features) if features else 0.0
         if self._doubt(action, unfit, _MAY_BE_UNFIT) > _MAY_BE_UNFIT:

@@ -73,7 +73,7 @@ def settings_for(traits: ModelTraits, abilities: Abilities, **behaviour: Unpack[
         dialect=dialect,
         aids=aids,
         led=_is_led(assist, traits, abilities, dialect) and any(vars(aids).values()),
-        weights=profile.weights_over(default_weights()),
+        weights=profile.weights_over(default_weights(traits.parameters)),
         examples=profile.examples_after(() if examples is None else read_example_file(examples)),
         thinking=read_thinking(behaviour.get("thinking")),
         reasoning=layout.thinking if layout.thinking.opener else usual_thinking(" ".join(traits.special_tokens)),
@@ -84,7 +84,6 @@ def settings_for(traits: ModelTraits, abilities: Abilities, **behaviour: Unpack[
 
 
 def _is_led(assist: Assist, traits: ModelTraits, abilities: Abilities, dialect: Dialect) -> bool:
-    """The only place that asks how large a model is."""
     if assist not in ("auto", "on", "off", True, False):
         raise RequestError(f"assist must be 'auto', 'on' or 'off', not {assist!r:.40}")
     possible = abilities.scoring and abilities.grammar and abilities.prefill

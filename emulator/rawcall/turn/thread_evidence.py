@@ -33,6 +33,7 @@ class ThreadEvidence:
                 "explains_thread": (explains := bounded(part - max(earlier), -20, 0) / 5),
                 "explains_answer": bounded(rest - max(latest), -20, 0) / 5,
                 "explains_dropped": explains * (reply["report"] + reply["prohibition"]),
+                "explains_closed": explains * (not self._thread.question),
                 "acts_in_thread": acting[tool.name] * bool(self._thread.opening),
                 "acts_if_agreed": acting[tool.name] * reply["yes"],
                 "acts_if_first_asked": acting[tool.name] * asks,

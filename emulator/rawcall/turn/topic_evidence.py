@@ -4,18 +4,13 @@ import math
 
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import clipped, is_within, share_among, stems_of, words_of
+from rawcall.aids.words import clipped, is_within, share_among, stems_of
 from rawcall.turn.likelihoods import BRIEF, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.phrasing import constant, phrase
 
-_POINTING_BACK = frozenset(
-    """
-    it its that those them they their there him his her he she one ones same too instead also again other another else
-    """.split()  # noqa: SIM905
-)
 _LONGEST_EARLIER = 120  # characters of the user's message before this one
 _LATEST_EXCHANGES, _MOST_CHOICES = 8, 32
 
@@ -29,7 +24,7 @@ def for_a_new_topic(whole: Plan, alone: Plan, model: Likelihoods, tool: ToolSpec
     going_on, as_new = model.scores_after(scene, constant("topic", "leads"), f" {message}\n")
     unclear, clear = model.scores(bos + phrase("topic", message=message), constant("topic", "verdicts"))
     by_tool, by_nothing = model.of_request_given_tools([tool, None], alone=True)
-    called = [past.call.name for past in whole.earlier_calls]
+    called, references = [past.call.name for past in whole.earlier_calls], whole.mentions.references
     return {
         "bias": 1.0,
         "explains_as_new": bounded(as_new - going_on, -8, 8) / 2,
@@ -39,7 +34,10 @@ def for_a_new_topic(whole: Plan, alone: Plan, model: Likelihoods, tool: ToolSpec
         "shared_words": alone.retrieval.features[tool.name]["shared_words"],
         "name_said": whole.mentions.share_of(tool.name),
         "length": math.log1p(len(message.encode(errors="replace"))) - 3,
-        "points_back": not _POINTING_BACK.isdisjoint(words_of(message)),
+        "points_back": references.points_back or references.wants_the_like or references.wants_another,
+        "wants_the_like": references.wants_the_like,
+        "wants_another": references.wants_another,
+        "touches_a_result": references.touches_a_result and any(slot.is_required for slot in slots),
         "new_value": whole.mentions.has_new_value,
         "drops_a_value": not slots and whole.mentions.has_new_value,
         "echoes": len(stems & stems_of(f"{earlier} {before}")) / max(len(stems), 1),

@@ -60,7 +60,9 @@ class TopicPolicy:
             return review
         self._on_trial = None
         if not review.commit:
-            settled = Settled(lacking=topic.tool.name if self._policy.objection == "missing" else "")
+            objection, is_agreed = self._policy.objection, self._plan.thread.consent.is_given
+            is_doubted = objection == "missing" or (objection in ("prohibition", "") and not is_agreed)
+            settled = Settled(doubted=topic.tool.name if is_doubted else "")
             return self._with_conversation(topic, settled, "by itself, the message leads to no call")
         ((call, confidence),) = review.commit
         tool = self._plan.request.tools[call.name]

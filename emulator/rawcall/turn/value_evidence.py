@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from rawcall.aids.fields import Fields
-from rawcall.aids.literals import repeats
+from rawcall.aids.literals import repeats, stands_in
+from rawcall.aids.references import is_a_pointer
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import is_within
@@ -96,6 +97,8 @@ class ValueEvidence:
             "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
+        if len(self._plan.exchanges) > 1:
+            features |= self._as_a_reference(line, entry)
         if self.pick:
             features |= {"old_value": value in self.pick.old_values, "fresh_for_entry": signs["fresh"]}
         if role := self._roles.of(line, entry):
@@ -128,6 +131,26 @@ class ValueEvidence:
             features["drafted_unsaid"] = unsaid * (slot.kind != "flag")
             features["habit"] = bounded(entry.odds - entry.support, -10, 0) / 4
         return features
+
+    def _as_a_reference(self, line: FormLine, entry: FormEntry) -> Features:
+        """A weak model clings to the first value of a conversation, and copies "the gym one" as if it were a name."""
+        mentions, drafted = self._mentions, line.entries[0]
+        carried = mentions.as_carried_over(entry.value)
+        others = [it.value for it in line.entries if it is not entry and it.value is not None]
+        return {
+            **carried,
+            "carried_in_draft": bool(carried) and entry is drafted,
+            "outdated": any(self._is_more_recent(it, entry.value) for it in others),
+            "outdone": bool(carried)
+            and any(mentions.stands_out(it) and stands_in(mentions.request, it) for it in others),
+            "completes_reference": mentions.references.completes(entry.value, drafted.value),
+            "pointer": is_a_pointer(entry.value),
+        }
+
+    def _is_more_recent(self, value: Any, other: Any) -> bool:
+        """Whether the message points back, and only this one of the two is from the latest calls."""
+        signs, others = self._mentions.as_carried_over(value), self._mentions.as_carried_over(other)
+        return bool(signs.get("pointed_to") and others.get("passed_over") and not others["touched"])
 
     @cached_property
     def _called_before(self) -> Mapping[str, Any] | None:
@@ -216,6 +239,8 @@ class ValueEvidence:
         cost = _COST_OF_A_REGION if is_longer and slot.wants_region else 0.0
         is_twice = slot.is_date and [*call.arguments.values()].count(drafted.value) > 1
         if is_in_words and (is_twice or mentions.is_begun_by(slot, value, drafted.value)):
+            cost = _COST_OF_WORDS
+        if mentions.references.completes(value, drafted.value) or self._is_more_recent(value, drafted.value):
             cost = _COST_OF_WORDS
         if entry.likelihood > drafted.likelihood - cost:
             return True

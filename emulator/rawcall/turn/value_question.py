@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from rawcall.aids.languages import line_in_language_of
 from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.words import words_of
 from rawcall_parsers.toolset import ToolSpec
 
 _LONGEST_TOPIC = 300  # characters
@@ -26,4 +27,6 @@ class Lack:
         topic = f"{slot.label} ({about})" if has_a_twin else about
         if self.limits:
             return line_in_language_of(said, "within_limits", f"{topic} ({self.limits})")
+        if not slot.description and self.tool.description:  # "to" or "name" says little by itself
+            topic += f" ({' '.join(words_of(self.tool.name))})"
         return line_in_language_of(said, "for_a_value", topic)

@@ -170,3 +170,9 @@ def test_a_day_counts_as_worked_out_only_where_there_is_something_to_work_out(le
     emulator = led('sail(day="2031-06-11")', beliefs=beliefs)
     reply = emulator.complete(chat(f"Sail {said}"), tools=[sail(day="As YYYY-MM-DD")], tool_choice="required")
     assert arguments(reply) == [{"day": day}]
+
+
+def test_a_format_may_stand_in_the_description_of_the_tool(sent):
+    tool = sail(date="", time="") | {"description": "Book a crossing. The date is YYYY-MM-DD and the time HH:MM."}
+    given = sent('sail(date="soon", time="late")', chat("Sail tomorrow at 5 pm"), tool)
+    assert given == {"date": "2031-01-30", "time": "17:00"}

@@ -66,7 +66,7 @@ def test_a_label_that_is_very_clear_outweighs_a_doubt_whether_it_is_wanted(led, 
 
 
 @pytest.mark.parametrize(
-    ("beliefs", "text"), [(READ_OUT, "It is on F-12."), (EXPLAINED, "Could you tell me this: author?")]
+    ("beliefs", "text"), [(READ_OUT, "It is on F-12."), (EXPLAINED, "Could you tell me this: author (books)?")]
 )
 def test_a_fact_that_is_surely_asked_for_comes_before_a_question_for_a_value(led, monkeypatch, beliefs, text):
     use_weights(monkeypatch, first_call=UNLIKELY | {"missing.bias": 9})

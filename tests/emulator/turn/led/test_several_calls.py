@@ -51,7 +51,7 @@ def test_after_an_echo_the_model_goes_on_to_what_is_left(led, tools, calls, weat
 
 def test_a_value_from_a_tools_own_result_is_no_reason_to_call_it_again(led, monkeypatch, tools, weather_round):
     weights = Weights({**WEIGHTS.by_question, "next_call": {"bias": -1, "said_value": 2}})
-    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: weights)
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda _: weights)
     messages = weather_round(("Paris", "sunny"))
     for city, count in (("Berlin", 1), ("sunny", 0)):
         emulator = led(f'get_weather(city="{city}")', beliefs=ACTS)

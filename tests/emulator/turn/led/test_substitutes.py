@@ -60,7 +60,10 @@ def test_a_name_that_nobody_said_is_asked_for_where_the_call_is_hopeless(
 ):
     use_weights(monkeypatch, confidence={"bias": confidence})
     reply = led(f"get_bookings(city='{city}')", beliefs=ACTS).complete(said, tools=[get_bookings])
-    assert (bool(reply.tool_calls), reply.text) == (is_sent, "" if is_sent else "Could you tell me this: city?")
+    assert (bool(reply.tool_calls), reply.text) == (
+        is_sent,
+        "" if is_sent else "Could you tell me this: city (get bookings)?",
+    )
 
 
 @pytest.mark.parametrize("result", ["[]", '{"bookings": []}', "No bookings found.", "null"])

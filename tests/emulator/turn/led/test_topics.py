@@ -106,3 +106,11 @@ def test_an_action_that_lacked_a_value_by_itself_waits_for_a_yes_with_one_from_e
     messages = [*NEW[:-1], {"role": "user", "content": "Scale it to 4 replicas, please."}]
     reply = led(*['scale(service="mailer", replicas=4)'] * 2, beliefs=ACTS).complete(messages, tools=TOOLS)
     assert (bool(reply.tool_calls), "Shall I go ahead" in reply.text) == (is_made, not is_made)
+
+
+@pytest.mark.parametrize(("forbids", "is_made"), [(0, True), (18, False)])
+def test_an_action_that_the_message_forbids_by_itself_waits_for_a_yes(led, weigh, forbids, is_made):
+    weigh(first_call=NO_REASON | {"no_order.prohibition": forbids, "no_order.prohibition_in_reply": -forbids})
+    messages = [*NEW[:-1], {"role": "user", "content": "dont scale Billing to 4"}]
+    reply = led(*['scale(service="Billing", replicas=4)'] * 2, beliefs=ACTS).complete(messages, tools=TOOLS)
+    assert (bool(reply.tool_calls), "Shall I go ahead" in reply.text) == (is_made, not is_made)

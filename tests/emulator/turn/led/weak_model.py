@@ -89,7 +89,7 @@ class WeakModel(ScriptedBackend):
 
 def use_weights(monkeypatch, **by_question):
     weights = Weights({**WEIGHTS.by_question, **by_question})
-    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda: weights)
+    monkeypatch.setattr("rawcall.turn.settings.default_weights", lambda _: weights)
 
 
 def arguments(reply):
