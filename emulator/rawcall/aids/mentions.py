@@ -43,7 +43,7 @@ _ASKS_FOR_REGION = re.compile(r"[A-Z]\w{1,30}, [A-Z]|\b(?:[Ss]tate|[Cc]ountry)\b
 _PAIR = re.compile(r"\b(\w{1,32})(?=,? and (?:the )?(\w{1,32})(?:[.,?!]|$| (?:in|for|on|at|to|off)\b))")
 _DENIALS = frozenset("no not t never without avoid except exclude excluding skip off".split())  # noqa: SIM905
 _NEARBY = 3  # words
-_SCALES = (-1, 1e-6, 1e-3, 0.01, 1e3, 1e6, 1e9)
+_SCALES, _LOST_COMMA = (-1, 1e-6, 1e-3, 0.01, 1e3, 1e6, 1e9), (10, 100, 1000)
 _BRIEF = 48  # bytes, which say about as much in any script
 _MOST_MENTIONS, _MOST_CHOICES, _MOST_COMPARED = 3, 6, 32
 _LATEST_MESSAGES = 12
@@ -122,6 +122,9 @@ class Mentions:
         texts = [*self._texts[:_MOST_MENTIONS], *self._identifiers]
         texts += [it for it in self._thread_texts if it not in texts][:_MOST_MENTIONS] + self.from_results(slot)
         numbers = [*dict.fromkeys(numbers_in(self._thread.text))]
+        if "number" in slot.types and self.has_lost_its_comma(drafted) and not self.is_said(drafted):
+            # The model took "12,50" for one number, so neither 12 nor 50 is meant.
+            return [it for it in self._comma_numbers if _is_multiple(drafted, [it], _LOST_COMMA)][-1:]
         by_kind: dict[str, Sequence[Any]] = {
             "choice": sorted(slot.choices, key=lambda it: not stems_of(str(it)) & self._user_stems)[:_MOST_CHOICES],
             "number": [*self._numbers[:_MOST_MENTIONS], *numbers[: _MOST_MENTIONS + 1]],
@@ -245,7 +248,7 @@ class Mentions:
 
     def has_lost_its_comma(self, value: Any) -> bool:
         """As 1250 and 12500 have, where someone said "12,50"."""
-        return _is_multiple(value, self._comma_numbers, (10, 100, 1000))
+        return _is_multiple(value, self._comma_numbers, _LOST_COMMA)
 
     def share_of(self, name: str) -> float:
         """How much of a tool's name the request has."""

@@ -120,3 +120,12 @@ def test_any_text_keeps_its_own_words_when_it_is_explained(pieces, joint):
     for description in ("", "In seconds", "In cents", "A fraction"):
         explained = iter(with_amounts_explained(said, slots(description)))
         assert all(character in explained for character in said)
+
+
+def test_a_number_that_has_lost_its_comma_is_not_replaced_by_a_part_of_it(led, monkeypatch):
+    def send(amount: float):
+        """Send an amount."""
+
+    use_weights(monkeypatch, arguments={"form": 1, "said": 5})
+    emulator = led("send(amount=1250)", beliefs={r": 12\n$": 6, r": 12.5\n$": 3})
+    assert arguments(emulator.complete("Give Ana 12,50", tools=[send], tool_choice="required")) == [{"amount": 12.5}]
