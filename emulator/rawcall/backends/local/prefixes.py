@@ -34,8 +34,9 @@ def empty_state(size: int) -> State:
 
 def shared_length(first: Sequence[int] | TokenArray, second: Sequence[int] | TokenArray) -> int:
     length = min(len(first), len(second))
-    differences = np.flatnonzero(np.not_equal(first[:length], second[:length]))
-    return int(differences[0]) if differences.size else length
+    if not length or first[0] != second[0]:  # most saved states are for another question, and a turn compares hundreds
+        return 0
+    return int(np.not_equal(first[:length], second[:length]).argmax()) or length
 
 
 def resume_point(wanted: int, earliest: int, checkpoints: Iterable[int]) -> int:
