@@ -52,7 +52,7 @@ def reports_on(plan: Plan, model: Likelihoods, is_partial: bool) -> list[Report]
         used = [tool for tool in tools if any(it.call.name == tool.name for it in part)]
         wanted = ", ".join(map(purpose_of, used)) if is_partial or len(parts) > 1 else " ".join(latest.request.split())
         asked = Message("user", phrase("report", request=wanted, results=results))
-        examples = _examples(several=len({it.call.name for it in part}) < len(part))
+        examples = _examples(several=any(_label(it, part) for it in part))
         request = replace(plan.request, messages=(*system, *examples, asked))
         # They are offered but not described, so that the grammar still masks their calls.
         report = replace(plan, request=request, offered=used, hides_tools=True)
@@ -81,10 +81,13 @@ def _parts(calls: Sequence[PastCall], actions: Collection[str]) -> list[Sequence
 
 
 def _shown(past: PastCall, calls: Sequence[PastCall], is_an_action: bool) -> str:
+    lines, label = lines_of(past.result, is_an_action), _label(past, calls)
+    return f"{label}: {', '.join(lines)}" if label else "\n".join(lines)
+
+
+def _label(past: PastCall, calls: Sequence[PastCall]) -> str:
     """A weak model mixes up the results of one tool, unless each says what it is about."""
-    lines = lines_of(past.result, is_an_action)
-    subject = ", ".join(it for it in _own_values(past, calls) if not stands_in(past.result, it))
-    return f"{subject}: {', '.join(lines)}" if subject else "\n".join(lines)
+    return ", ".join(it for it in _own_values(past, calls) if not stands_in(past.result, it))
 
 
 def _own_values(past: PastCall, calls: Sequence[PastCall]) -> list[str]:

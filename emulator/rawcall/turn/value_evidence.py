@@ -238,7 +238,9 @@ class ValueEvidence:
             return True
         cost = _COST_OF_A_REGION if is_longer and slot.wants_region else 0.0
         is_twice = slot.is_date and [*call.arguments.values()].count(drafted.value) > 1
-        if is_in_words and (is_twice or mentions.is_begun_by(slot, value, drafted.value)):
+        is_grounded = not slot.is_date or mentions.is_said(drafted.value) or mentions.is_in_words(slot, drafted.value)
+        is_made_up = bool(drafted.value and slot.date_format and not is_grounded) and mentions.dates.are_all_named(slot)
+        if is_in_words and (is_twice or is_made_up or mentions.is_begun_by(slot, value, drafted.value)):
             cost = _COST_OF_WORDS
         if mentions.references.completes(value, drafted.value) or self._is_more_recent(value, drafted.value):
             cost = _COST_OF_WORDS
@@ -248,7 +250,6 @@ class ValueEvidence:
             return True
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
         may_be_a_value = is_in_words if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
-        is_grounded = not slot.is_date or mentions.is_said(drafted.value) or mentions.is_in_words(slot, drafted.value)
         may_win = (may_be_a_value and not (is_grounded and self._acts)) or self._in_thread.is_agreed(slot, value)
         return may_win and self._model.is_clearly_better(other, call)
 

@@ -176,3 +176,8 @@ def test_a_format_may_stand_in_the_description_of_the_tool(sent):
     tool = sail(date="", time="") | {"description": "Book a crossing. The date is YYYY-MM-DD and the time HH:MM."}
     given = sent('sail(date="soon", time="late")', chat("Sail tomorrow at 5 pm"), tool)
     assert given == {"date": "2031-01-30", "time": "17:00"}
+
+
+@pytest.mark.parametrize(("said", "day"), [("on Monday", "2031-02-03"), ("two days after Monday", "2031-01-01")])
+def test_a_day_that_nobody_named_gives_way_more_readily_unless_days_are_counted(sent, said, day):
+    assert sent('sail(day="2031-01-01")', chat(f"Sail {said}"), sail(day="As YYYY-MM-DD"), gain=0) == {"day": day}
