@@ -10,6 +10,7 @@ from rawcall.aids.fields import Fields
 from rawcall.aids.literals import repeats, stands_in
 from rawcall.aids.references import is_a_pointer
 from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.stances import has_a_denial
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import is_within
 from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
@@ -240,6 +241,7 @@ class ValueEvidence:
         is_twice = slot.is_date and [*call.arguments.values()].count(drafted.value) > 1
         is_grounded = not slot.is_date or mentions.is_said(drafted.value) or mentions.is_in_words(slot, drafted.value)
         is_made_up = bool(drafted.value and slot.date_format and not is_grounded) and mentions.dates.are_all_named(slot)
+        is_made_up &= not has_a_denial(mentions.request)  # after "not tomorrow", another day is just what is wanted
         if is_in_words and (is_twice or is_made_up or mentions.is_begun_by(slot, value, drafted.value)):
             cost = _COST_OF_WORDS
         if mentions.references.completes(value, drafted.value) or self._is_more_recent(value, drafted.value):

@@ -178,6 +178,9 @@ def test_a_format_may_stand_in_the_description_of_the_tool(sent):
     assert given == {"date": "2031-01-30", "time": "17:00"}
 
 
-@pytest.mark.parametrize(("said", "day"), [("on Monday", "2031-02-03"), ("two days after Monday", "2031-01-01")])
-def test_a_day_that_nobody_named_gives_way_more_readily_unless_days_are_counted(sent, said, day):
+@pytest.mark.parametrize(
+    ("said", "day"),
+    [("on Monday", "2031-02-03"), ("two days after Monday", "2031-01-01"), ("but not Monday", "2031-01-01")],
+)
+def test_a_day_that_nobody_named_gives_way_more_readily_unless_days_are_counted_or_ruled_out(sent, said, day):
     assert sent('sail(day="2031-01-01")', chat(f"Sail {said}"), sail(day="As YYYY-MM-DD"), gain=0) == {"day": day}
