@@ -7,6 +7,7 @@ import argparse
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import rawcall.aids
@@ -25,10 +26,11 @@ def fitted(rows: list[Row]) -> Weights:
 
 
 def adapted(weights: Weights, rows: list[Row]) -> Weights:
-    """For a larger model, which has given far less evidence. Only the questions that it has enough of are in it."""
+    """For a larger model, which has given far less evidence. A question that it has too little of keeps its weights."""
     by_question = {name: [row for row in rows if row.question == name] for name in weights.by_question}
     enough = {name: own for name, own in by_question.items() if has_both_answers(own)}
-    return Weights({name: fit(own, weights.by_question[name], STIFFNESS) for name, own in enough.items()})
+    refitted = {name: fit(own, weights.by_question[name], STIFFNESS) for name, own in enough.items()}
+    return Weights({**weights.by_question, **refitted})
 
 
 def has_both_answers(rows: list[Row]) -> bool:
@@ -61,16 +63,16 @@ def main() -> None:
     sources, of_larger = sources_in(arguments.evidence), sources_in(sorted(EVIDENCE.glob("larger/*.jsonl")))
     weights = fitted([row for rows in sources.values() for row in rows])
     larger = adapted(weights, [row for rows in of_larger.values() for row in rows])
-    sets = {"weights": weights.by_question, "larger": larger.by_question}
+    changed = {name: it for name, it in larger.by_question.items() if it != weights.by_question[name]}
+    sets = {"weights": weights.by_question, "larger": changed}
     arguments.out.write_text(json.dumps(sets, indent=1) + "\n", "utf-8")
     if not arguments.quiet:
-        report(sources, fitted)
+        report(sources, weights, fitted)
         print("\nThe same for larger models")
-        report(of_larger, lambda rows: Weights({**weights.by_question, **adapted(weights, rows).by_question}))
+        report(of_larger, larger, partial(adapted, weights))
 
 
-def report(sources: dict[str, list[Row]], fit_to: Callable[[list[Row]], Weights]) -> None:
-    weights = fit_to([row for rows in sources.values() for row in rows])
+def report(sources: dict[str, list[Row]], weights: Weights, fit_to: Callable[[list[Row]], Weights]) -> None:
     print("Choices made right: with the source left out / with it in / of")
     print(f"{'':14}" + "".join(f"{question:>14}" for question in weights.by_question))
     for name, own in sorted(sources.items()):

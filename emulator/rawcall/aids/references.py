@@ -50,7 +50,7 @@ class References:
     def has_new_words(self) -> bool:
         return bool(self._stems - {stem for it in self._earlier for stem in stems_of(it.text)})
 
-    @property
+    @cached_property
     def touches_a_result(self) -> bool:
         return any(it.is_latest and not it.tool and self._is_touched(it) for it in self._known)
 

@@ -140,7 +140,7 @@ class Evidence:
 
     def after_the_draft(self, reasons: Reasons, call: Call) -> Reasons:
         """The reasons against a lookup, with what its draft shows: a no or thanks brings no new value."""
-        is_same = any(_is_part_of(call, past.call) for past in self._past)
+        is_same = self._was_made(call)
         is_fresh = any(stands_in(self._mentions.request, it) for it in call.arguments.values()) and not is_same
         signs = named("no_lookup", {"drafted": 1.0, "same_call": is_same, "fresh_value": is_fresh})
         return [(reason, {**it, **signs} if "no_lookup.bias" in it else it) for reason, it in reasons]
@@ -268,7 +268,7 @@ class Evidence:
             "other_named": self._replying * self._lead_of_another_name(tool),
             "second_choice": self._replying * is_second_choice,
         }
-        is_same = any(_is_part_of(call, past.call) for past in self._past)
+        is_same = self._was_made(call)
         is_fresh = any(it["fresh"] and not it["earlier"] for it in given.values())
         if follows := self._as_a_follow_up(tool):  # the tool explains the assistant's answer, whatever follows that
             unrelated |= {"tool_explains": 0.0, "tool_explains_share": 0.0, "values_explain": 0.0}
@@ -315,6 +315,9 @@ class Evidence:
         if not earlier or self._model.of_acting(tool) > 0 or self._is_polled(tool):
             return {}
         return {kind: bounded(it, -8, 8) / 2 for kind, it in self.intents.after_a_lookup(tool, earlier[-1]).items()}
+
+    def _was_made(self, call: Call) -> bool:
+        return any(_is_part_of(call, past.call) for past in self._past)
 
     def _is_polled(self, tool: ToolSpec) -> bool:
         """Whether this is plainly a lookup, and its latest result said that something is still under way."""
