@@ -1,4 +1,4 @@
-"""Words in a text, in a form in which they can be compared. They only ever propose; see `evidence.py` for choosing."""
+"""Words in a text, in a form in which they can be compared. They only ever propose; see `turn/` for choosing."""
 
 import re
 import unicodedata

@@ -12,7 +12,7 @@ from rawcall.evaluation.answers import Answer, AnsweredCall
 from rawcall.evaluation.cases import MAY_BE_LEFT_OUT, Case, accepted_values
 from rawcall.evaluation.verdicts import is_right_value, judge
 from rawcall.reply import Weighing
-from rawcall.turn.evidence import NO_ORDERS
+from rawcall.turn.evidence.order import NO_ORDERS
 
 _LACKS_A_VALUE = "missing"  # a reason against a call
 _NO_ENTRY = "blocked"  # a word of a category in which no one entry of a result fits the request

@@ -1,9 +1,9 @@
 """Which of a led model's calls are put to the user, though they may well be due."""
 
+from rawcall.turn.evidence.thread import ThreadEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
-from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec

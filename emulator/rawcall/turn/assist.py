@@ -18,7 +18,7 @@ from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.asked_facts import left_out_of
 from rawcall.turn.choices import MOST_WEIGHED, Choices
-from rawcall.turn.evidence import Evidence
+from rawcall.turn.evidence.context import MessageContext
 from rawcall.turn.exchanges import identity
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
@@ -52,8 +52,8 @@ class AssistPolicy:
         self._model = Likelihoods(runner)
         self._mentions = plan.mentions
         self._intents, self._recall = Intents(plan, self._model), Recall(plan, self._model)
-        evidence = Evidence(plan, self._model, self._intents, self._recall)
-        self._choices = Choices(runner, self._model, evidence, trace, settled)
+        context = MessageContext(plan, self._model, self._intents, self._recall)
+        self._choices = Choices(runner, context, trace, settled)
         self._progress, self._objections = self._choices.progress, self._choices.objections
         self._sent, self._asking = self._progress.sent, self._choices.asking
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context

@@ -10,13 +10,13 @@ from rawcall.aids.slots import slots_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.asking import ENOUGH_TO_ADD_AN_ACTION, SURE_ENOUGH, SURELY_MEANT, Asking
-from rawcall.turn.confidence_evidence import for_confidence
 from rawcall.turn.dictation import with_the_words_kept
-from rawcall.turn.evidence import Evidence
+from rawcall.turn.evidence.confidence import for_confidence
+from rawcall.turn.evidence.context import MessageContext
+from rawcall.turn.evidence.next_call import NextCallEvidence
+from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.exchanges import identity
-from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.mending import mended
-from rawcall.turn.next_call_evidence import NextCallEvidence
 from rawcall.turn.objections import ENOUGH_TO_ASK, ENOUGH_TO_LOOK_UP, SURELY_NOT, Objections
 from rawcall.turn.picking import Pick
 from rawcall.turn.progress import Settled, TurnProgress
@@ -26,7 +26,6 @@ from rawcall.turn.revision import Revision
 from rawcall.turn.runner import Runner
 from rawcall.turn.screening import Screening
 from rawcall.turn.steps import Draft
-from rawcall.turn.value_evidence import ValueEvidence
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
@@ -37,19 +36,20 @@ _HARDLY = 0.2  # the probability of a draft
 
 
 class Choices:
-    def __init__(self, runner: Runner, model: Likelihoods, evidence: Evidence, trace: Trace, settled: Settled) -> None:
+    def __init__(self, runner: Runner, context: MessageContext, trace: Trace, settled: Settled) -> None:
+        model = context.model
         self._runner, self._plan, self._model = runner, runner.plan, model
         self._weigher = EvidenceWeigher(self._plan.settings.weights, trace)
         self._revision = Revision(self._plan, model, self._weigher)
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
-        self._evidence, self._settled = evidence, settled
+        self._context, self._settled = context, settled
         self._amended: list[Call] = []  # drafts that went out changed; the model tends to write them again
-        self._next_calls = NextCallEvidence(self._plan, model, evidence.intents)
+        self._next_calls = NextCallEvidence(self._plan, model, context.intents)
         self.progress = TurnProgress(self._plan, model, settled)
         self._sent, self._chances, self._acts = self.progress.sent, self.progress.chances, self.progress.acts
-        self.asking = Asking(self._plan, model, evidence.in_thread, self._weigher)
-        self._screening = Screening(self._plan, model, evidence, self._weigher, self.asking, self.progress)
-        self.objections = Objections(self._plan, model, evidence, self._weigher, self._screening)
+        self.asking = Asking(self._plan, model, context.in_thread, self._weigher)
+        self._screening = Screening(context, self._weigher, self.asking, self.progress)
+        self.objections = Objections(context, self._weigher, self._screening)
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's
@@ -76,7 +76,7 @@ class Choices:
         if self._settled.tool:
             self._chances["tool"] = self._settled.chance
             return self._settled.tool
-        ranking = rank(self._plan, self._model, self._evidence, self._weigher)
+        ranking = rank(self._context, self._weigher)
         (best, *self.runners_up), self._chances["tool"] = ranking.tools, ranking.chance
         if ranking.among_siblings < SURELY_MEANT:
             self.asking.unclear.add(best.name)
@@ -94,7 +94,7 @@ class Choices:
         if self._aids.arguments and dictated and dictated.tool.name == call.name and not made:
             call = self._weigher.amend(call, with_the_words_kept(call, dictated, self._plan, self._model))
         draft, meant = replace(draft, calls=[call]), 1.0
-        evidence_for = partial(ValueEvidence, self._runner, plan, self._model, self._evidence.in_thread, pick)
+        evidence_for = partial(ValueEvidence, self._runner, plan, self._model, self._context.in_thread, pick)
         values = evidence_for(draft)
         # A later call of one tool follows the form of the first, which has been looked at already.
         is_first = all(it.name != call.name for it in (agenda.calls if agenda.plan else self._sent))

@@ -7,13 +7,13 @@ from rawcall.aids.slots import slots_of
 from rawcall.aids.stances import stance_towards
 from rawcall.aids.weights import Features
 from rawcall.turn.dictation import Dictated, dictated_in
-from rawcall.turn.evidence import NO_ORDERS, Evidence
-from rawcall.turn.given_evidence import GivenEvidence
-from rawcall.turn.likelihoods import Likelihoods
-from rawcall.turn.plan import Plan
+from rawcall.turn.evidence.context import MessageContext
+from rawcall.turn.evidence.first_call import FirstCallEvidence
+from rawcall.turn.evidence.given import GivenEvidence
+from rawcall.turn.evidence.order import NO_ORDERS, OrderEvidence
+from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.screening import Objection, Screening
 from rawcall.turn.substitutes import beyond_its_limits, limits_in_signs, stands_for_what_was_not_found
-from rawcall.turn.value_evidence import ValueEvidence
 from rawcall.turn.value_question import Lack
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
@@ -32,10 +32,10 @@ _REASONS = {
 
 
 class Objections:
-    def __init__(
-        self, plan: Plan, model: Likelihoods, evidence: Evidence, weigher: EvidenceWeigher, screening: Screening
-    ) -> None:
-        self._plan, self._model, self._evidence, self._weigher = plan, model, evidence, weigher
+    def __init__(self, context: MessageContext, weigher: EvidenceWeigher, screening: Screening) -> None:
+        plan = context.plan
+        self._plan, self._model, self._context, self._weigher = plan, context.model, context, weigher
+        self._order, self._first_call = OrderEvidence(context), FirstCallEvidence(context)
         self._screening, self._asking, self._progress = screening, screening.asking, screening.progress
         forced = plan.request.mode == "required" and len(plan.request.allowed) == 1
         self._asks_whether = plan.settings.aids.whether and not forced
@@ -63,7 +63,7 @@ class Objections:
         """A weak model hears a prohibition in an "unless", so that reading does not count here."""
         if stance_towards(action, self._plan.exchanges[-1].request).has_an_order:
             return True
-        reasons = [it for it in self._evidence.against_an_order(action) if it[0].name != "prohibition"]
+        reasons = [it for it in self._order.against(action) if it[0].name != "prohibition"]
         return self._chances_with(reasons)[0] > ENOUGH_TO_ASK
 
     def is_only_mentioned(self, tool: ToolSpec) -> bool:
@@ -77,7 +77,7 @@ class Objections:
             return True
         if not acts and (self._progress.made or tool is self.prerequisites.wanted):
             return False
-        reasons = self._evidence.against_an_order(tool)
+        reasons = self._order.against(tool)
         due, *against = self._chances_with(reasons)
         enough = self._enough(tool) if acts else SURELY_NOT  # a lookup's draft tells more
         if due > enough or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
@@ -142,7 +142,7 @@ class Objections:
         """An action that follows a lookup may not make up what would have been asked for without that lookup."""
         if not self._asks_whether or not self._progress.acts(call) or self._progress.has_acted:
             return False
-        reasons = self._evidence.against_first_call(values.fields.flat(call), values, False, backwards=False)
+        reasons = self._first_call.against(values.fields.flat(call), values, False, backwards=False)
         unsaid = _for_unsaid_values(reasons)
         due, *against = self._chances_with(unsaid)
         if due > 0.5:
@@ -171,10 +171,10 @@ class Objections:
     def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
         """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""
         tool = self._plan.request.tools[call.name]
-        reasons = partial(self._evidence.against_first_call, values.fields.flat(call), values, bool(self.first))
+        reasons = partial(self._first_call.against, values.fields.flat(call), values, bool(self.first))
         if self.dictated or tool is self.prerequisites.wanted:  # that the tool is wanted has been settled
             return [] if values.is_plain else [it for it in reasons(backwards=True) if it[0].name == "missing"]
-        no_order = self._evidence.after_the_draft(self._evidence.against_an_order(tool), call)
+        no_order = self._order.after_the_draft(self._order.against(tool), call)
         if values.is_plain:
             return no_order
         if not self._progress.acts(call):
@@ -209,7 +209,7 @@ class Objections:
         is_first = not self.first and self._progress.may_ask and self._plan.request.mode == "auto"
         may_correct = self._plan.thread.has_proposed(tool) and self._plan.mentions.has_new_value  # as "No, 45" does
         is_no_order = reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
-        may_repeat = reason.name == "report" and self._evidence.may_repeat(tool)
+        may_repeat = reason.name == "report" and self._context.may_repeat(tool)
         in_doubt = is_no_order and (due > ENOUGH_TO_ASK or may_correct or may_repeat)
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from rawcall.aids.records import Record
 from rawcall.aids.weights import Features
-from rawcall.turn.pick_evidence import PickEvidence
+from rawcall.turn.evidence.pick import PickEvidence
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_templates.dialects import CallLike

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rawcall.turn.evidence import Evidence
-from rawcall.turn.likelihoods import Likelihoods
-from rawcall.turn.plan import Plan
-from rawcall.turn.sibling_evidence import for_siblings, siblings_of
+from rawcall.turn.evidence.context import MessageContext
+from rawcall.turn.evidence.sibling import for_siblings, siblings_of
+from rawcall.turn.evidence.tool import for_tools
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
@@ -21,13 +20,13 @@ class Ranking:
     among_siblings: float = 1.0  # the same, among its siblings
 
 
-def rank(plan: Plan, model: Likelihoods, evidence: Evidence, weigher: EvidenceWeigher) -> Ranking:
-    retrieval = plan.retrieval
+def rank(context: MessageContext, weigher: EvidenceWeigher) -> Ranking:
+    plan, model, retrieval = context.plan, context.model, context.plan.retrieval
     weigher.chances("retrieval", [Call(name, {}) for name in retrieval.features], [*retrieval.features.values()])
     tools = [tool for tool in retrieval.contenders if tool in plan.offered] or retrieval.ranked[:1]
     if len(tools) == 1:
         return Ranking(tools)
-    weighed = weigher.chances("tool", _calls_of(tools), evidence.for_tools(tools))
+    weighed = weigher.chances("tool", _calls_of(tools), for_tools(context, tools))
     chances = {tool.name: chance for tool, chance in zip(tools, weighed, strict=True)}
     best, *_ = tools = sorted(tools, key=lambda it: -chances[it.name])
 

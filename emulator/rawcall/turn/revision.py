@@ -7,13 +7,13 @@ from typing import Any
 from rawcall.aids.rivals import Rivals, rivals_in
 from rawcall.aids.weights import Features
 from rawcall.aids.words import leaves
-from rawcall.turn.direction_evidence import DirectionEvidence
+from rawcall.turn.evidence.direction import DirectionEvidence
+from rawcall.turn.evidence.pick import PickEvidence
+from rawcall.turn.evidence.rival import for_rivals
+from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.likelihoods import Likelihoods
-from rawcall.turn.pick_evidence import PickEvidence
 from rawcall.turn.picking import Pick, pick_for
 from rawcall.turn.plan import Plan
-from rawcall.turn.rival_evidence import for_rivals
-from rawcall.turn.value_evidence import ValueEvidence
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_templates.dialects import CallLike

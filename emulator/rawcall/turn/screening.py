@@ -9,11 +9,11 @@ from rawcall.aids.conditions import bearing_of
 from rawcall.aids.facts import in_a_line
 from rawcall.turn.asking import Asking
 from rawcall.turn.conditions import is_wanted_otherwise
-from rawcall.turn.evidence import Evidence
-from rawcall.turn.fit_evidence import for_a_fit
-from rawcall.turn.likelihoods import Likelihoods
-from rawcall.turn.paste_evidence import for_a_paste
-from rawcall.turn.plan import Plan
+from rawcall.turn.evidence.context import MessageContext
+from rawcall.turn.evidence.fit import for_a_fit
+from rawcall.turn.evidence.look import for_a_look
+from rawcall.turn.evidence.paste import for_a_paste
+from rawcall.turn.evidence.remark import for_a_remark
 from rawcall.turn.prerequisites import Prerequisites
 from rawcall.turn.progress import TurnProgress
 from rawcall.turn.weigher import EvidenceWeigher
@@ -37,17 +37,11 @@ class Objection:
 
 class Screening:
     def __init__(
-        self,
-        plan: Plan,
-        model: Likelihoods,
-        evidence: Evidence,
-        weigher: EvidenceWeigher,
-        asking: Asking,
-        progress: TurnProgress,
+        self, context: MessageContext, weigher: EvidenceWeigher, asking: Asking, progress: TurnProgress
     ) -> None:
-        self._plan, self._model, self._evidence, self._weigher = plan, model, evidence, weigher
+        self._plan, self._model, self._context, self._weigher = context.plan, context.model, context, weigher
         self.asking, self.progress = asking, progress
-        self.prerequisites = Prerequisites(plan, model, weigher)
+        self.prerequisites = Prerequisites(self._plan, self._model, weigher)
         self._pasted: dict[str, float] = {}  # by tool
         self._to_actions: dict[str, Objection | None] = {}
 
@@ -96,7 +90,7 @@ class Screening:
 
     def _as_a_look(self, action: ToolSpec) -> Objection | None:
         """Where no lookup could serve instead, that is only a doubt."""
-        features = self._evidence.for_a_look(action)
+        features = for_a_look(self._context, action)
         chance = self._doubt(action, self._weigher.chance("look", Call(action.name, {}), features), _MAY_ONLY_LOOK)
         is_served_by_a_lookup = chance > 0.5 and (features["has_lookup"] or self.progress.made)
         if is_served_by_a_lookup or (chance > _MAY_ONLY_LOOK and not self.progress.may_ask):
@@ -104,7 +98,7 @@ class Screening:
         return None
 
     def _as_a_remark(self, action: ToolSpec) -> Objection | None:
-        if not (features := self._evidence.for_a_remark(action)):
+        if not (features := for_a_remark(self._context, action)):
             return None
         chance = self._doubt(action, self._weigher.chance("remark", Call(action.name, {}), features), _MAY_ONLY_REMARK)
         if chance <= (_MAY_ONLY_REMARK if self.progress.has_acted else _SURELY_A_REMARK):
@@ -115,7 +109,7 @@ class Screening:
     def _as_unfit(self, action: ToolSpec) -> Objection | None:
         """This is never more than a doubt, since the model mistakes an idiom for another action too often."""
         thread = self._plan.thread
-        is_no_reply = self._evidence.stands_alone or not (thread.invites_a_reply or thread.is_fragment)
+        is_no_reply = self._context.stands_alone or not (thread.invites_a_reply or thread.is_fragment)
         is_asked = self.progress.may_ask and is_no_reply and action not in self.prerequisites.actions
         features = for_a_fit(self._plan, self._model, action) if is_asked else {}
         unfit = 1 - self._weigher.chance("fit", Call(action.name, {}), features) if features else 0.0

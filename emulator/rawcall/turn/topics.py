@@ -13,12 +13,12 @@ from rawcall.aids.thread import purpose_of
 from rawcall.errors import ContextOverflowError
 from rawcall.reply import Decision, Trace
 from rawcall.turn.assist import AssistPolicy
+from rawcall.turn.evidence.topic import for_a_new_topic
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan, before_the_question, fitted, latest_alone
 from rawcall.turn.progress import Settled
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft, Review, Step
-from rawcall.turn.topic_evidence import for_a_new_topic
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec

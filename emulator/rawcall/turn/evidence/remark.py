@@ -9,7 +9,7 @@ from statistics import fmean
 from rawcall.aids.stances import stance_towards
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import clipped, stems_of, words_of
-from rawcall.turn.intents import Intents
+from rawcall.turn.evidence.context import MessageContext
 from rawcall.turn.likelihoods import BRIEF, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall_parsers.toolset import ToolSpec
@@ -25,8 +25,14 @@ _BY_ONESELF = re.compile(
 _ADDRESSES = re.compile(r"(?i)\b(?:please|pls|plz|you|let['’]?s|I (?:want|need)|I['’]d like|bitte|por favor|plaît)\b")
 
 
-def for_a_remark(plan: Plan, model: Likelihoods, intents: Intents, action: ToolSpec) -> Features:
-    """Empty where the message opens with the action's own verb, which spares a plain order the question."""
+def for_a_remark(context: MessageContext, action: ToolSpec) -> Features:
+    """Empty where the message opens with the action's own verb, which spares a plain order the question.
+
+    So it is for a reply, in which "I'll take the early one" is an order.
+    """
+    if context.replying and not context.stands_alone:
+        return {}
+    plan, model, intents = context.plan, context.model, context.intents
     request = clipped(plan.exchanges[-1].request, 4 * BRIEF)
     own, name = _QUOTATION.sub(" ", request), stems_of(action.name)
     if (stance := stance_towards(action, own)).opens_with_verb:
@@ -34,6 +40,7 @@ def for_a_remark(plan: Plan, model: Likelihoods, intents: Intents, action: ToolS
     about = stems_of(f"{action.name} {action.description}")
     return {
         "bias": 1.0,
+        "replying": context.replying,
         "states": bounded(_odds_of_a_statement(plan, model), -4, 4),
         "wonders": bounded(intents.odds["question"], -4, 2) / 2,
         "orders_later": stance.has_an_order,

@@ -7,9 +7,9 @@ from rawcall.aids.literals import repeats
 from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of
+from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.plan import Plan
 from rawcall.turn.steps import Draft
-from rawcall.turn.value_evidence import ValueEvidence
 from rawcall_parsers import Call
 from rawcall_templates.dialects import CallLike
 

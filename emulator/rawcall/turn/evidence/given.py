@@ -11,10 +11,10 @@ from rawcall.aids.references import is_a_pointer
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import stems_of, words_of
+from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
-from rawcall.turn.value_evidence import ValueEvidence
 from rawcall_parsers import Call
 from rawcall_templates.phrasing import constant, phrase
 

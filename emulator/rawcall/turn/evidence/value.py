@@ -14,13 +14,13 @@ from rawcall.aids.stances import has_a_denial
 from rawcall.aids.weights import Features, bounded
 from rawcall.aids.words import is_within
 from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
+from rawcall.turn.evidence.thread import ThreadEvidence
 from rawcall.turn.likelihoods import CLEARLY, Likelihoods
 from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
 from rawcall.turn.roles import Roles
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft
-from rawcall.turn.thread_evidence import ThreadEvidence
 from rawcall_parsers import Call
 
 _NAMED = 0.5  # of the words of a tool's name
