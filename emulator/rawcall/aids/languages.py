@@ -21,6 +21,16 @@ def is_line(text: str, kind: str, topic: str) -> bool:
     return any(text == _filled(it, topic) for it in constant("fixed_lines", kind).values())
 
 
+def line_in(text: str, kind: str) -> tuple[str, str] | None:
+    """Where the text has such a line, in any language: what stands before it, and all from its topic on."""
+    for line in constant("fixed_lines", kind).values():
+        opening, _, closing = line.partition("{}")
+        before, found, rest = text.partition(opening)
+        if found and closing in rest:
+            return before, rest
+    return None
+
+
 def _filled(line: str, topic: str) -> str:
     return line.format(" ".join(topic.split()).rstrip(".。"))
 

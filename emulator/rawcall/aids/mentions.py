@@ -45,7 +45,7 @@ _DENIALS = frozenset("no not t never without avoid except exclude excluding skip
 _NEARBY = 3  # words
 _SCALES, _LOST_COMMA = (-1, 1e-6, 1e-3, 0.01, 1e3, 1e6, 1e9), (10, 100, 1000)
 _BRIEF = 48  # bytes, which say about as much in any script
-_MOST_MENTIONS, _MOST_CHOICES, _MOST_COMPARED = 3, 6, 32
+_MOST_MENTIONS, _MOST_CHOICES, _MOST_COMPARED = 3, 8, 32
 _LATEST_MESSAGES = 12
 
 

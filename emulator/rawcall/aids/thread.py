@@ -21,6 +21,7 @@ _LONGEST_PURPOSE = 160  # characters
 _LONGEST_FRAGMENT = 15  # bytes
 _LONGEST = 1200  # characters of them all, and of the latest message
 _SENTENCE_END = re.compile(r"(?<=[.?!؟])\s+|(?<=[。？！])|\n")
+_PURPOSE_END = re.compile(r",? \(?(?:e\.g|i\.e)\.|\.(?:\s|$)|[。\n]")
 _QUESTION_MARKS = ("?", "？", "؟")
 
 
@@ -118,7 +119,7 @@ class Thread:
 
 def purpose_of(tool: ToolSpec) -> str:
     """The first sentence of its description."""
-    sentence = re.split(r"\.(?:\s|$)|[。\n]", tool.description.strip(), maxsplit=1)[0]
+    sentence = _PURPOSE_END.split(tool.description.strip(), maxsplit=1)[0]
     return " ".join(sentence[:_LONGEST_PURPOSE].split()) or tool.name
 
 

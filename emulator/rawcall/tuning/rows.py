@@ -18,6 +18,7 @@ _LACKS_A_VALUE = "missing"  # a reason against a call
 _NO_ENTRY = "blocked"  # a word of a category in which no one entry of a result fits the request
 _UNSERVED = "unserved"  # a word of a category in which no tool does what is ordered
 _CONDITIONAL = "if"  # a word of a category in which an action may depend on a fact
+_MOVES_ON = "moves"  # a word of a category in which the message passes over our own question
 _ASKS_FOR_A_FACT = {"recall", "answered"}  # words of a category in which an earlier result holds the answer
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
@@ -40,7 +41,7 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [name in names for name, _ in weighing.options]
             case "pick" if len(weighing.features) > len(weighing.options):
                 right = _right_entries(case, name, [arguments for _, arguments in weighing.options])
-            case "arguments" | "pick" | "direction":
+            case "arguments" | "choice" | "pick" | "direction":
                 right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
             case "first_call" | "given" if name in names:
                 right = [True, *(_may_ask(case, name, arguments, *reason) for reason in weighing.options[1:])]
@@ -67,6 +68,8 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = _right_rivals(case, name, [arguments for _, arguments in weighing.options])
             case "topic" if case.expected:
                 right = _yes_or_no(name in names and not _needs_earlier_values(case))
+            case "lapse" if _MOVES_ON in words_of(case.category) or name in names or not case.expected:
+                right = _yes_or_no(_MOVES_ON in words_of(case.category))
             case "next_call" if _NO_ENTRY not in words_of(case.category):
                 right = _yes_or_no(name in names)
             case "confidence":

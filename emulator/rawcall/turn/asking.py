@@ -67,7 +67,8 @@ class Asking:
         is_barely_due = due <= ENOUGH_TO_ADD_AN_ACTION
         if plan.thread.has_proposed(tool):  # a value that the reply brings may be a correction which the draft missed
             is_corrected = mentions.has_new_value and mentions.left_by([action], plan.request.tools)
-            return is_corrected or (is_barely_due and not self._in_thread.is_a_yes)
+            is_in_doubt = is_barely_due or was_doubted or self._in_thread.only_thanks
+            return is_corrected or (is_in_doubt and not self._in_thread.is_a_yes)
         is_named = mentions.share_of(action.name) > 0  # "Sounds good" does not order a second payment
         is_an_echo = (is_barely_due or not is_named) and plan.exchanges[-2].has_done(action)
         return was_doubted or confidence < SURE_ENOUGH or is_an_echo or self._in_thread.is_unordered(tool)

@@ -53,6 +53,7 @@ class AssistPolicy:
         self._mentions = plan.mentions
         self._intents, self._recall = Intents(plan, self._model), Recall(plan, self._model)
         context = MessageContext(plan, self._model, self._intents, self._recall)
+        self._short_answers = context.short_answers
         self._choices = Choices(runner, context, trace, settled)
         self._progress, self._objections = self._choices.progress, self._choices.objections
         self._sent, self._asking = self._progress.sent, self._choices.asking
@@ -263,7 +264,21 @@ class AssistPolicy:
         may_recall = (not reminder and self._objections.first in _MAY_RECALL) or has_a_question(self._exchange.request)
         if may_recall and (step := self._from_the_facts()):
             return Review(next=step)
-        return Review(next=replace(self._answer, reminder=reminder, hides_tools=self._is_plain_talk()))
+        hides_tools = self._is_plain_talk()
+        step = None if hides_tools else self._short_answer()
+        return Review(next=step or replace(self._answer, reminder=reminder, hides_tools=hides_tools))
+
+    def _short_answer(self) -> Step | None:
+        """A question that has nothing to do with the tools or their results may need a long answer."""
+        plan, objections = self._plan, self._objections
+        if not objections.first or self._exchange.past_calls:
+            return None
+        if self._intents.is_a_statement:
+            return self._short_answers.to_small_talk(self._answer)
+        may_invent = (plan.earlier_calls or self._is_about_an_action) and not objections.is_unrelated
+        if may_invent and self._intents.is_a_question and not plan.thread.was_asked_back:
+            return self._short_answers.to_a_question(self._answer, self._said, objections.first == "answered")
+        return None
 
     def _from_the_results(self) -> Step | None:
         self._reports = reports_on(self._plan, self._model, is_partial=self._closing is not None)

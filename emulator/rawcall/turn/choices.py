@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from math import prod
 
 from rawcall.aids.rivals import is_same
 from rawcall.aids.slots import slots_of
@@ -100,10 +101,13 @@ class Choices:
         is_first = all(it.name != call.name for it in (agenda.calls if agenda.plan else self._sent))
         if self._aids.arguments and is_first and not self.finishes(call):
             call, self._chances["arguments"] = self._revision.by_the_form(call, values, self.objections.dictated_keys)
+            self._chances["arguments"] *= prod(values.implied.values())
             if not dictated and (agenda.plan or all(it.name != call.name for it in made)):
                 filled_in, (call, meant) = call, self._revision.as_meant(call, plan)
                 self._chances["arguments"] *= meant
-                values = values if call == filled_in else evidence_for(replace(draft, calls=[call]))
+                if call != filled_in:
+                    implied, values = values.implied, evidence_for(replace(draft, calls=[call]))
+                    values.implied = implied
         required, weigher = insisting or self.finishes(call), self._weigher
         due = (
             weigher.decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)

@@ -8,10 +8,12 @@ from functools import cached_property
 from statistics import fmean
 
 from rawcall.aids.literals import QUOTED
+from rawcall.aids.thread import has_a_question
 from rawcall.aids.words import clipped, stems_of, words_of
-from rawcall.turn.likelihoods import BRIEF, OPENING_WORDS, Likelihoods
+from rawcall.turn.likelihoods import BRIEF, Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import as_python, escaped, one_line
+from rawcall.turn.tool_kinds import OPENING_WORDS
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 from rawcall_templates.phrasing import constant, phrase
@@ -104,6 +106,15 @@ class Intents:
         retold = self._model.scores(told, [f" {it.split()[0]}" for it in retellings.values()])
         explained = self._message_as_each_kind("replies", end="\n")
         return {kind: (score, explained[kind]) for kind, score in zip(retellings, retold, strict=True)}
+
+    @property
+    def is_a_question(self) -> bool:
+        return has_a_question(self._punctuated[1])
+
+    @property
+    def is_a_statement(self) -> bool:
+        """Whether it neither asks nor orders anything."""
+        return not self.is_a_question and max(self.odds[it] for it in ("prohibition", "report", "thanks")) > 0
 
     @property
     def is_unpunctuated(self) -> bool:

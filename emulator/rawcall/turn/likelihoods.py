@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
-from statistics import fmean
 
 from rawcall.aids.numerals import in_digits
-from rawcall.aids.words import clipped, words_of
+from rawcall.aids.words import clipped
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import as_python, call_prefix, escaped, one_line, spell_reply
+from rawcall.turn.tool_kinds import ToolKinds
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
@@ -18,9 +17,6 @@ from rawcall_templates.phrasing import constant, phrase
 CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave a wrong one
 BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
-OPENING_WORDS = 5  # of a description, among which its verb stands
-_MAY_ACT = 1 / 4  # of the way from a known lookup to a known action; from there, a tool is treated with caution
-_DECLARED = 1.5  # from that line, so that a declared tool is no borderline case
 
 
 class Likelihoods:
@@ -29,6 +25,7 @@ class Likelihoods:
         self._whole = runner.plan  # a part of the request may lack the "don't" that governs it
         self._bos = runner.plan.settings.layout.bos
         self._known = runner.known_scores
+        self._kinds = ToolKinds(runner.plan, self.scores_after_each)
 
     # Forwards: how likely is this reply?
 
@@ -73,6 +70,14 @@ class Likelihoods:
         earlier = "".join(self._call_entry(call, after[:at]) for at, call in enumerate(after))
         return [self._backwards(earlier + self._call_entry(call, after), _WHOLE)[1] for call in calls]
 
+    def of_message_given_calls(self, calls: Sequence[CallLike]) -> list[float]:
+        """The latest message alone, in one batch. The calls are of one tool."""
+        described = f"# {self.description(self._runner.plan.request.tools[calls[0].name])}\n"
+        entries = [f"{escaped(self._whole, as_python(call))}\nUser:" for call in calls]
+        return self.scores_after(
+            f"{self._bos}{phrase('backwards')}\n\n{described}", entries, f" {self.said(_WHOLE)[1]}\n"
+        )
+
     def is_clearly_better(self, other: CallLike, call: CallLike) -> bool:
         """Whether the request is clearly likelier given the `other` call in place of this one."""
         given_call, given_other = self.of_request_given_calls([call, other])
@@ -110,23 +115,7 @@ class Likelihoods:
 
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""
-        if tool.read_only is not None:
-            return -_DECLARED if tool.read_only else _DECLARED
-        name = one_line(self._whole, " ".join(words_of(tool.name[:_LONGEST_NOTE])).capitalize() + ".")
-        odds = self._odds_of_a_change([*_whole_and_start(self.description(tool)), name])
-        # A name may speak for an action, but never clears one.
-        return max(fmean(odds[:-1]), fmean(odds)) - self._least_odds_of_an_action
-
-    @cached_property
-    def _least_odds_of_an_action(self) -> float:
-        kinds = (constant("tool_kind", kind) for kind in ("lookups", "actions"))
-        texts = ([text for it in descriptions for text in _whole_and_start(it)] for descriptions in kinds)
-        lookup, action = (fmean(self._odds_of_a_change(it)) for it in texts)
-        return lookup + _MAY_ACT * (action - lookup)
-
-    def _odds_of_a_change(self, descriptions: Sequence[str]) -> list[float]:
-        asked = [self._bos + phrase("tool_kind", description=it) for it in descriptions]
-        return [makes - returns for makes, returns in self.scores_after_each(asked, [" makes", " returns"])]
+        return self._kinds.odds_of_acting(tool)
 
     def _backwards(self, entry: str, most: int, alone: bool = False) -> list[float]:
         """Of what led up to the request, and of that with the request. As a prefix, the entry can stay in a cache."""
@@ -187,8 +176,3 @@ class Likelihoods:
         for (prefix, texts), scores in zip(new.items(), answers, strict=True):
             self._known.update((keys[prefix][text], score) for text, score in zip(texts, scores, strict=True))
         return [[self._known[keys[prefix][text]] for text in continuations] for prefix in prefixes]
-
-
-def _whole_and_start(description: str) -> tuple[str, str]:
-    """The details at a description's end distract a weak model from its verb, so its start is also asked alone."""
-    return description, " ".join(description.split()[:OPENING_WORDS])

@@ -176,7 +176,11 @@ def before_the_question(plan: Plan, tool: ToolSpec) -> Plan:
     """The plan as it would be without the assistant's last question and the reply to it."""
     messages, start = plan.request.messages, plan.exchanges[-1].start
     kept = (*messages[: start - 1], *(it for it in messages[start:] if it.role != "user"))
-    return _retrieved_anew(replace(plan, request=replace(plan.request, messages=kept), past_calls=()), tool)
+    return with_messages(replace(plan, past_calls=()), kept, tool)
+
+
+def with_messages(plan: Plan, messages: Sequence[Message], *needed: ToolSpec) -> Plan:
+    return _retrieved_anew(replace(plan, request=replace(plan.request, messages=tuple(messages))), *needed)
 
 
 def _retrieved_anew(plan: Plan, *needed: ToolSpec) -> Plan:

@@ -1,17 +1,21 @@
 """Which of the values that have been proposed for a led model's draft take the place of its own."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 from rawcall.aids.rivals import Rivals, rivals_in
+from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
 from rawcall.aids.words import leaves
+from rawcall.turn.evidence.choice import ChoiceEvidence
 from rawcall.turn.evidence.direction import DirectionEvidence
 from rawcall.turn.evidence.pick import PickEvidence
 from rawcall.turn.evidence.rival import for_rivals
 from rawcall.turn.evidence.value import ValueEvidence
-from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.likelihoods import CLEARLY, Likelihoods
 from rawcall.turn.picking import Pick, pick_for
 from rawcall.turn.plan import Plan
 from rawcall.turn.weigher import EvidenceWeigher
@@ -19,6 +23,7 @@ from rawcall_parsers import Call
 from rawcall_templates.dialects import CallLike
 
 _ENOUGH_TO_REPLACE = 0.5  # the chance that a rival is meant, and nothing else
+_MOST_IMPLIED = 3  # parameters of a call
 _ENOUGH_TO_SWAP = 0.7  # two values; more than that, since most pairs have no direction
 
 
@@ -68,8 +73,28 @@ class Revision:
                 best = values.preferred(line.slot, options, chances)
                 call, chance = options[best][1], chance * chances[best]
             settled[line.slot.key] = call.arguments.get(line.slot.key)
+        call = self._with_implied_choices(call, values, kept)
         is_changed = call != values.fields.flat(written)
         return self._weigher.amend(written, nested(call), chance) if is_changed else written, chance
+
+    def _with_implied_choices(self, call: Call, values: ValueEvidence, kept: Sequence[str]) -> Call:
+        """Whatever the signs say, another choice must make the message clearly likelier than the one that stands."""
+        nested, settled = values.fields.nested, {*kept, *(values.pick.keys if values.pick else ())}
+        for slot in [it for it in slots_of(values.fields.tool) if it.choices and it.key not in settled][:_MOST_IMPLIED]:
+            evidence = ChoiceEvidence(self._model, values, slot, call)
+            if not evidence.choices:
+                continue
+            chances = self._weigher.chances("choice", [*map(nested, evidence.calls)], evidence.features())
+            chance, best = max(zip(chances, [*evidence.choices, None], strict=True), key=itemgetter(0))
+            if chance <= _ENOUGH_TO_REPLACE:
+                continue
+            other = replace(call, arguments=slot.put(best, call.arguments))
+            lead = evidence.gain(best) - evidence.gain(call.arguments.get(slot.key))
+            if lead > math.log(CLEARLY if best else 1 / 3) and self._is_valid(nested(other)):
+                call = other
+            if call == other and best and evidence.is_singled_out(best):
+                values.implied[slot.key] = chance
+        return call
 
     def as_meant(self, call: Call, plan: Plan) -> tuple[Call, float]:
         """With the entry or the values that the user has settled on, and the least chance that one is meant."""

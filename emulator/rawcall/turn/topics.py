@@ -13,9 +13,11 @@ from rawcall.aids.thread import purpose_of
 from rawcall.errors import ContextOverflowError
 from rawcall.reply import Decision, Trace
 from rawcall.turn.assist import AssistPolicy
+from rawcall.turn.evidence.lapse import for_a_lapse
 from rawcall.turn.evidence.topic import for_a_new_topic
+from rawcall.turn.lapses import last_question, left_behind, without
 from rawcall.turn.likelihoods import Likelihoods
-from rawcall.turn.plan import Plan, before_the_question, fitted, latest_alone
+from rawcall.turn.plan import Plan, before_the_question, fitted, latest_alone, with_messages
 from rawcall.turn.progress import Settled
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft, Review, Step
@@ -24,6 +26,8 @@ from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 
 _ENOUGH = 0.5  # the chance that the message stands alone, and then that its call is right as well
+_SURELY_AN_ANSWER = 0.4  # the chance that it passes over our question
+_SURELY_NO_ANSWER = 0.8  # to our question for a value: any words may be one, and a lost answer costs the request
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,16 @@ class TopicPolicy:
         self._on_trial: _NewTopic | None = None  # until its first call is sent
 
     def first_step(self) -> Step:
-        topic = None
+        topic, settled = None, Settled()
         with suppress(ContextOverflowError):  # the tools that the message calls for by itself may be larger
             if step := self._with_the_entry_chosen():
                 return step
-            topic = self._new_topic()
+            plan, aids = self._plan, self._plan.settings.aids
+            if len(plan.exchanges) > 1 and plan.request.mode == "auto" and aids.which and aids.whether:
+                settled = self._after_our_question()
+                topic = None if settled.tool else self._new_topic()
         if topic is None:
-            return self._begin(self._plan, Settled())
+            return self._begin(self._plan, settled)
         self._note("narrow", "the message may be a request of its own", topic)
         self._on_trial = None if self._plan.exchanges[-1].past_calls else topic
         return self._begin(topic.plan, Settled())
@@ -97,19 +104,42 @@ class TopicPolicy:
         self._trace.decisions.append(Decision("resume", "the user has chosen an entry", tools[0].name))
         return self._begin(before_the_question(plan, tools[0]), Settled(tools[0], entry=entry))
 
+    def _after_our_question(self) -> Settled:
+        """A message that surely answers it is for its tool. The questions that were passed over leave the plan."""
+        plan = self._plan = without(self._plan, left_behind(self._plan))
+        if not (question := last_question(plan)):
+            return Settled()
+        if len(question.tools) > 1:  # they have a parameter in common, and the request before tells which it was
+            earlier = self._likeliest_tool(with_messages(plan, plan.request.messages[: plan.exchanges[-1].start - 1]))
+            question = replace(question, tools=[earlier] if earlier in question.tools else question.tools)
+        alone, (tool, *others) = latest_alone(plan), question.tools
+        likeliest = self._likeliest_tool(alone)
+        features = for_a_lapse(plan, alone, Likelihoods(self._runner), question, likeliest)
+        chance = EvidenceWeigher(plan.settings.weights, self._trace).chance("lapse", Call(tool.name, {}), features)
+        if chance > (_SURELY_NO_ANSWER if question.wants_a_value else _ENOUGH):
+            self._trace.decisions.append(Decision("narrow", "the message passes over our question", tool.name, chance))
+            self._plan = without(plan, [question])
+        elif chance < _SURELY_AN_ANSWER and not others and tool.name in plan.request.allowed:
+            self._plan = plan if tool in plan.offered else fitted(replace(plan, offered=[tool]))
+            return Settled(tool)
+        return Settled(doubted=tool.name if plan is self._plan and chance >= _SURELY_AN_ANSWER else "")
+
+    def _likeliest_tool(self, plan: Plan) -> ToolSpec:
+        tool = self._policy_for(plan, Trace(), Settled()).likeliest_tool()
+        self._runner.use(self._plan)
+        return tool
+
     def _new_topic(self) -> _NewTopic | None:
-        plan, aids = self._plan, self._plan.settings.aids
-        if len(plan.exchanges) == 1 or plan.request.mode != "auto" or not (aids.which and aids.whether):
+        if len((plan := self._plan).exchanges) == 1:
             return None
         called_last = [past.call.name for past in plan.earlier_calls[-1:]]
         begun_with = [past.call.name for past in plan.exchanges[-1].past_calls[:1]]
         if begun_with and begun_with == called_last:  # a follow-up, whichever tool the message calls for by itself
             return None
         alone = latest_alone(plan)
-        tool = self._policy_for(alone, Trace(), Settled()).likeliest_tool()
+        tool = self._likeliest_tool(alone)
         if tool.name in called_last or (begun_with and tool.name not in begun_with):
             return None
-        self._runner.use(plan)
         features = for_a_new_topic(plan, alone, Likelihoods(self._runner), tool)
         chance = EvidenceWeigher(plan.settings.weights, self._trace).chance("topic", Call(tool.name, {}), features)
         return _NewTopic(alone, tool, chance) if chance > _ENOUGH else None

@@ -6,6 +6,7 @@ from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
+from rawcall.turn.short_answers import ShortAnswers
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
@@ -18,7 +19,7 @@ Reasons = list[tuple[Call, Features]]  # against a call
 class MessageContext:
     def __init__(self, plan: Plan, model: Likelihoods, intents: Intents, recall: Recall) -> None:
         self.plan, self.model, self.intents, self.recall = plan, model, intents, recall
-        self.in_thread = ThreadEvidence(plan, model, intents)
+        self.in_thread, self.short_answers = ThreadEvidence(plan, model, intents), ShortAnswers(plan, model)
         self.replying = float(len(plan.exchanges) > 1)
         # An answer that has closed a request would speak for that request's tool, whatever the user says next.
         self.stands_alone = not (plan.thread.is_open or (plan.thread.is_fragment and self.replying))

@@ -1,5 +1,7 @@
 """The features against a request's first draft: it is unrelated, lacks a value, or has had its answer."""
 
+import math
+
 from rawcall.aids.literals import repeats
 from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features, bounded, named
@@ -9,6 +11,8 @@ from rawcall.turn.evidence.context import MessageContext, Reasons
 from rawcall.turn.evidence.value import ValueEvidence
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
+
+_EVEN_DOUBT = 0.2  # about what a model gives to "I have not looked that up"
 
 
 class FirstCallEvidence:
@@ -28,11 +32,11 @@ class FirstCallEvidence:
         by_tool, by_nothing = model.of_request_given_tools([tool, None]) if backwards else (0.0, 0.0)
         by_call = model.of_opening_words_given(call) if backwards else 0.0
         filled = [line for line in values.lines if call.arguments.get(line.slot.key) is not None]
-        given = {line.slot.key: self._given(line, call) for line in filled}
+        given = {line.slot.key: self._given(line, call) for line in filled if line.slot.key not in values.implied}
         needed = {
             line.slot.key: given[line.slot.key]
             for line in filled
-            if line.slot.is_required and not values.is_worked_out(line)
+            if line.slot.is_required and line.slot.key in given and not values.is_worked_out(line)
         }
         common = {
             "bias": 1.0,
@@ -96,9 +100,17 @@ class FirstCallEvidence:
                 "no_fact": not self._recall.asked_for,
                 "fact": follows.get("fact", 0.0),
                 "is_no_parameter": self._recall.asks_beyond([line.slot.label for line in values.lines]),
+                **({} if unrelated["acts"] else self._of_what_is_known()),
             }
             reasons.append((Call("answered", {}), named("answered", common | answered)))
         return reasons
+
+    def _of_what_is_known(self) -> Features:
+        """Whether the model, asked to answer from the latest results, would say that it cannot."""
+        if (doubt := self._context.short_answers.doubt) is None:
+            return {}
+        knows, asks = bounded(-math.log(max(doubt, 1e-6) / _EVEN_DOUBT), -2, 2), self._intents.is_a_question
+        return {"was_put": 1.0, "knows": knows, "knows_if_asked": knows * asks, "asks": asks}
 
     def _as_a_follow_up(self, tool: ToolSpec) -> Features:
         """Where this is a lookup that was made before."""

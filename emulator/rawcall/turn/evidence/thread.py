@@ -7,6 +7,7 @@ from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features, bounded
 from rawcall.turn.argument_form import FormEntry, FormLine
 from rawcall.turn.intents import Intents
+from rawcall.turn.lapses import last_question
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall_parsers.toolset import ToolSpec
@@ -17,7 +18,7 @@ _SURELY = 0.8
 class ThreadEvidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents) -> None:
         self._thread, self._model, self._intents = plan.thread, likelihoods, intents
-        self._mentions = plan.mentions
+        self._mentions, self._question = plan.mentions, last_question(plan)
 
     def for_tools(
         self, tools: Sequence[ToolSpec], explained: Sequence[float], acting: Mapping[str, float]
@@ -107,13 +108,20 @@ class ThreadEvidence:
 
     def for_consent(self, tool: ToolSpec) -> Features:
         """Our own question begins with a "not", after which a weak model retells even a yes as a prohibition."""
+        has_a_value = self._mentions.has_new_value
+        if self._question and self._question.wants_a_value and tool in self._question.tools:
+            return {"value_wanted": 1.0, "value_given": has_a_value}
         if not self._thread.has_proposed(tool):
             return {}
-        return {"was_asked": 1.0, "consent": 3 * self._intents.reply["yes"]}
+        return {"was_asked": 1.0, "consent": 3 * self._intents.reply["yes"], "corrects": has_a_value}
 
     @property
     def is_a_yes(self) -> bool:
         return self._intents.reply["yes"] > 0.5
+
+    @property
+    def only_thanks(self) -> bool:
+        return self._intents.reply["thanks"] > self._intents.reply["yes"] and not self._thread.consent.is_given
 
     @property
     def is_a_yes_and_then_a_question(self) -> bool:

@@ -41,22 +41,23 @@ class ValueEvidence:
     def __init__(
         self, runner: Runner, plan: Plan, model: Likelihoods, in_thread: ThreadEvidence, pick: Pick | None, draft: Draft
     ) -> None:
-        self._runner, self._plan, self._model, self.pick = runner, plan, model, pick
+        self._runner, self.plan, self._model, self.pick = runner, plan, model, pick
         self._mentions, self._lists, self._in_thread = plan.mentions, plan.mentions.lists, in_thread
         self.fields = Fields(plan.request.allowed[draft.calls[0].name], draft.calls[0], self._mentions.is_said)
-        self._written, self._key_logprobs = self.fields.flat(draft.calls[0]), draft.key_logprobs
+        self.written, self._key_logprobs = self.fields.flat(draft.calls[0]), draft.key_logprobs
         self._tool = self.fields.tool
         slots, self._keys = slots_of(self._tool), self._tool.parameters["properties"]
         self._date_slots = [slot for slot in slots if slot.is_date]
         self._known = [*self._lists.named, *(str(choice) for slot in slots for choice in slot.choices)]
-        unlisted = {it.key for it in slots if self._lists.lacks(it, self._written.arguments.get(it.key))}
-        self._sound = {key: value for key, value in self._written.arguments.items() if key not in unlisted}
+        unlisted = {it.key for it in slots if self._lists.lacks(it, self.written.arguments.get(it.key))}
+        self._sound = {key: value for key, value in self.written.arguments.items() if key not in unlisted}
         self._meanings: dict[str, dict[str, float]] = {}  # of each parameter's choices
+        self.implied: dict[str, float] = {}  # by key, the chance of a choice that the message was found to imply
 
     @cached_property
     def is_plain(self) -> bool:
         """A request that names the tool and holds each of its values needs no form, which saves half the time."""
-        mentions, arguments = self._mentions, self._written.arguments
+        mentions, arguments = self._mentions, self.written.arguments
         if mentions.share_of(self._tool.name) < _NAMED or not mentions.are_copied(arguments, self._tool):
             return False
         return all(map(mentions.stands_out, arguments.values())) or not self._acts
@@ -66,11 +67,11 @@ class ValueEvidence:
         """An action's flag is never turned round, since a weak model overlooks a "not"."""
         if self.is_plain:
             return []
-        return ArgumentForm(self._runner, self._plan, self._tool, not self._acts, self.pick).lines(self._written)
+        return ArgumentForm(self._runner, self.plan, self._tool, not self._acts, self.pick).lines(self.written)
 
     @cached_property
     def _roles(self) -> Roles:
-        return Roles(self._plan, self._model, self._tool, self.lines)
+        return Roles(self.plan, self._model, self._tool, self.lines)
 
     @property
     def _acts(self) -> bool:
@@ -92,13 +93,13 @@ class ValueEvidence:
             "spent": self._mentions.is_spent(value, others),
             "taken": repeats(value, settled.values()),
             "copied_from_example": unsaid * self._is_in_example(slot, value) * (slot.kind != "choice"),
-            "completes_draft": self._mentions.completes(value, self._written.arguments.get(slot.key)),
+            "completes_draft": self._mentions.completes(value, self.written.arguments.get(slot.key)),
             "meaning": self._meaning(slot, value),
             "in_description": unsaid * (str(value).casefold() in slot.description.casefold()),
             "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
-        if len(self._plan.exchanges) > 1:
+        if len(self.plan.exchanges) > 1:
             features |= self._as_a_reference(line, entry)
         if self.pick:
             features |= {"old_value": value in self.pick.old_values, "fresh_for_entry": signs["fresh"]}
@@ -110,16 +111,16 @@ class ValueEvidence:
                 and not features["drafted_elsewhere"]
                 and entry is not line.entries[0],
                 "role_of_misplaced": role.is_its_own and features["drafted_elsewhere"],
-                "role_in_reply": role.is_its_own and signs["fresh"] and len(self._plan.exchanges) > 1,
+                "role_in_reply": role.is_its_own and signs["fresh"] and len(self.plan.exchanges) > 1,
             }
         if (before := self._called_before) is not None:
             features["added_unasked"] = slot.key not in before and not signs["fresh"] and not signs.get("gathered")
-        if self._plan.thread.is_open:  # a part that follows another's calls stands outside the request's thread
+        if self.plan.thread.is_open:  # a part that follows another's calls stands outside the request's thread
             features |= self._in_thread.for_a_value(line, entry, signs)
         if slot.is_date:
             kind = slot.takes_a_day, slot.takes_a_time
             alike = [it for it in self._date_slots if (it.takes_a_day, it.takes_a_time) == kind]
-            features["no_date_in_reply"] = len(self._plan.exchanges) > 1 and not self._mentions.is_in_words(slot, value)
+            features["no_date_in_reply"] = len(self.plan.exchanges) > 1 and not self._mentions.is_in_words(slot, value)
             above = [(it, settled[it.key]) for it in alike if it.key in settled]
             features |= self._mentions.dates.signs(slot, value, above, slot == alike[-1])
         if self._lists.lacks(slot, value):
@@ -127,7 +128,7 @@ class ValueEvidence:
         if entry is line.entries[0]:
             # From -2, where the model wrote it against heavy odds, to 1 where it saw no other way.
             sure = 1 + bounded(self._key_logprobs.get(slot.key, 0.0), -4.5, 0) / 1.5
-            features |= {"drafted": 1.0, "drafted_first": len(self._plan.exchanges) == 1, "sure": sure}
+            features |= {"drafted": 1.0, "drafted_first": len(self.plan.exchanges) == 1, "sure": sure}
             features |= {"sure_said": sure * signs["said"], "drafted_form": features["form"]}
             features["drafted_unsaid"] = unsaid * (slot.kind != "flag")
             features["habit"] = bounded(entry.odds - entry.support, -10, 0) / 4
@@ -156,7 +157,7 @@ class ValueEvidence:
     @cached_property
     def _called_before(self) -> Mapping[str, Any] | None:
         """The arguments of this tool's latest call for an earlier request."""
-        calls = (past.call for past in reversed(self._plan.earlier_calls))
+        calls = (past.call for past in reversed(self.plan.earlier_calls))
         return next((it.arguments for it in calls if it.name == self._tool.name), None)
 
     def is_worked_out(self, line: FormLine) -> bool:
@@ -231,7 +232,7 @@ class ValueEvidence:
     def _is_models_own(self, slot: Slot, option: Option, draft: Option) -> bool:
         (entry, other), (drafted, call), mentions = option, draft, self._mentions
         value, is_in_words = entry.value, mentions.is_in_words(slot, entry.value)
-        dropped = " ".join(str(it) for key, it in self._written.arguments.items() if key not in call.arguments)
+        dropped = " ".join(str(it) for key, it in self.written.arguments.items() if key not in call.arguments)
         if value is None or (isinstance(value, str) and is_within(value, dropped)):
             return True
         is_longer = mentions.completes(value, drafted.value) or mentions.adds_region(slot, value)
@@ -280,12 +281,12 @@ class ValueEvidence:
         return any(is_within(known, value) for known in self._known)
 
     def _is_in_example(self, slot: Slot, value: Any) -> bool:
-        return self._plan.examples.holds(self._tool.name, slot.key, value)
+        return self.plan.examples.holds(self._tool.name, slot.key, value)
 
     def _meaning(self, slot: Slot, value: Any) -> float:
         """How much nearer to the request this choice is than the average one, in whatever language."""
         if slot.key not in self._meanings:
             choices = {str(it): str(it) for it in slot.choices} if len(slot.choices) <= _MOST_COMPARED else {}
-            self._meanings[slot.key] = self._plan.retrieval.meanings(choices)
+            self._meanings[slot.key] = self.plan.retrieval.meanings(choices)
         meanings = self._meanings[slot.key]
         return 5 * (meanings[str(value)] - statistics.mean(meanings.values())) if str(value) in meanings else 0.0

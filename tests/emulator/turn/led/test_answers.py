@@ -4,7 +4,10 @@ import json
 
 import pytest
 
-from .weak_model import ACTS, RELUCTANT, WeakModel, pay, reset, use_weights
+from rawcall.aids.thread import purpose_of
+from rawcall_parsers import Toolset
+
+from .weak_model import ACTS, RELUCTANT, WEIGHTS, WeakModel, pay, reset, use_weights
 
 
 @pytest.mark.parametrize(
@@ -17,7 +20,8 @@ from .weak_model import ACTS, RELUCTANT, WeakModel, pay, reset, use_weights
 )
 def test_an_answer_about_an_action_that_was_not_taken_follows_a_reminder(led, said, retold, reminder):
     emulator = led(beliefs={**ACTS, f"Ann {retold}$": 20})
-    reply = emulator.complete(said, tools=[reset])
+    too_long_for_a_short_answer = {"role": "system", "content": "Be kind. " * 80}
+    reply = emulator.complete([too_long_for_a_short_answer, {"role": "user", "content": said}], tools=[reset])
     assert emulator.backend.jobs[-1].prompt.partition(reminder)[2] == "<|im_end|>\n<|im_start|>assistant\n"
     assert (reply.text, reply.outcome.corrections) == ("In words.", ())
 
@@ -32,7 +36,7 @@ def test_an_answer_about_an_action_that_was_not_taken_follows_a_reminder(led, sa
             "does not want Bob to",
             "Verstanden. Ich unternehme nichts weiter.",
         ),
-        ("It is raining here.", "reports", "In words."),
+        ("It is raining here.", "reports", "Good to know."),
     ],
 )
 def test_the_model_gets_no_chance_to_claim_an_action_that_was_forbidden_or_reported(led, said, retold, text):
@@ -117,3 +121,16 @@ def test_a_short_talk_that_is_surely_beside_the_tools_is_answered_without_them(
     last = emulator.backend.jobs[-1]
     assert ("Pay an amount" in last.prompt) == sees_the_tool
     assert "[pay" in last.grammar.without
+
+
+def test_a_description_that_is_only_a_pattern_is_asked_for_with_its_name(led, monkeypatch):
+    use_weights(monkeypatch, first_call={**WEIGHTS.by_question["first_call"], "missing.bias": 9})
+    properties = {"due_date": {"type": "string", "description": "YYYY-MM-DD"}}
+    tool = {"name": "postpone", "parameters": {"properties": properties, "required": ["due_date"]}}
+    reply = led('postpone(due_date="2001-01-01")').complete("Please put that off for me", tools=[tool])
+    assert reply.text == "Could you tell me this: due date (YYYY-MM-DD)?"
+
+
+def test_a_tools_purpose_ends_before_its_example():
+    (tool,) = Toolset([{"name": "roll", "description": "Roll dice, e.g. two of six sides. Returns their sum."}])
+    assert purpose_of(tool) == "Roll dice"

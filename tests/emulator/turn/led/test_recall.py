@@ -60,7 +60,7 @@ def test_a_fact_that_would_mislead_by_itself_leaves_the_line_to_the_model(led, r
     assert ask(led, result, beliefs, "I cannot tell.", asked)[0].text == "I cannot tell."
 
 
-@pytest.mark.parametrize(("gain", "text"), [(14, "It is on F-12."), (6, "In words.")])
+@pytest.mark.parametrize(("gain", "text"), [(14, "It is on F-12."), (6, "From what is known.")])
 def test_a_label_that_is_very_clear_outweighs_a_doubt_whether_it_is_wanted(led, gain, text):
     assert ask(led, EMMA, {r"Where is it\?\nFact: shelf\n$": gain} | EXPLAINED)[0].text == text
 
@@ -83,10 +83,10 @@ def test_a_fact_that_is_surely_asked_for_comes_before_a_question_for_a_value(led
     ],
     ids=["wants more than the fact", "no fact stands out", "not JSON", "a long fact"],
 )
-def test_otherwise_it_answers_from_the_whole_conversation(led, result, beliefs):
+def test_otherwise_it_answers_from_the_whole_result(led, result, beliefs):
     reply, prompt = ask(led, result, beliefs)
-    assert reply.text == "In words."
-    assert "Anything by Austen?" in prompt
+    assert reply.text == "From what is known."
+    assert "Emma" in prompt
 
 
 def test_a_fact_stays_text(led):

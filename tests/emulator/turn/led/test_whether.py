@@ -46,7 +46,9 @@ def test_shared_words_are_no_order_however_well_the_tool_fits(led):
 
 def test_the_tools_stay_in_the_prompt_of_an_answer_about_an_action(led):
     emulator = led(beliefs={r"(wonders|wondered)$": 9})
-    assert emulator.complete("Could one pay the amount in parts?", tools=[pay]).text == "In words."
+    assert (
+        emulator.complete("Could one pay the amount in parts?" + " It is a lot." * 16, tools=[pay]).text == "In words."
+    )
     assert "def pay(" in emulator.backend.jobs[-1].prompt  # or it would say that it cannot pay
 
 
@@ -159,7 +161,7 @@ def test_quoted_words_forbid_nothing_unless_they_speak_of_a_tool(led):
     [
         ("The amount of 5 is due.", 2, "I have not done anything yet. Shall I go ahead with this: {}?"),
         ("Der Betrag von 5 ist heute fällig.", 2, "Ich habe noch nichts getan. Soll ich Folgendes ausführen: {}?"),
-        ("The amount of 5 is due.", 4, "In words."),
+        ("The amount of 5 is due.", 4, "Good to know."),
     ],
 )
 def test_an_action_that_may_well_be_wanted_is_put_to_the_user_with_its_values(led, said, odds, text):
@@ -174,3 +176,13 @@ def test_talk_after_a_lookup_does_not_lead_to_another(led, monkeypatch, tools, w
     messages += [{"role": "assistant", "content": "Sunny."}, {"role": "user", "content": "Madrid!"}]
     emulator = led('get_weather(city="Madrid")', beliefs=ACTS | {rf"{kind}: Madrid!\n$": 6})
     assert len(emulator.complete(messages, tools=tools[:1]).tool_calls) == made
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_guarded"),
+    [(1, "POST|write", True), (1, "GET|read", False), (5, "POST|write", False), (-1, "GET|read", True)],
+)
+def test_only_a_borderline_tool_gets_a_second_opinion_on_its_kind(led, first, second, is_guarded):
+    beliefs = {r"Function: Pay.*\nIt returns$": first, rf"Function: pay - .*\n\w+: ({second})$": 9}
+    emulator = led("pay(amount=5)", beliefs={**beliefs, "Ann reports$": 20, r": 5\n$": 3})
+    assert (not emulator.complete("Kim did pay 5.", tools=[pay]).tool_calls) is is_guarded

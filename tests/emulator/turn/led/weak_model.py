@@ -32,6 +32,7 @@ WEIGHTS = Weights(
         },
         "given": {"bias": -9},
         "look": {"bias": -9},
+        "lapse": {"bias": -9},
         "remark": {"bias": -9},
         "condition": {"bias": -9},
         "dictation": {"bias": -9},
@@ -55,6 +56,7 @@ _KNOWN_KINDS = {
     rf"Function: ({'|'.join(it[:15] for it in constant('tool_kind', kind))}).*\nIt {verb}$": 3.3
     for kind, verb in [("lookups", "returns"), ("actions", "makes")]
 }
+_NO_DOUBT = {r"\nAnswer: (I have not|Yes|No)$": -9}
 
 
 class WeakModel(ScriptedBackend):
@@ -66,9 +68,13 @@ class WeakModel(ScriptedBackend):
     def __init__(self, drafts, beliefs, readings=()):
         super().__init__(self._write, context_size=100_000)
         self._readings = dict(readings)  # what it writes on a form, by the start of the line
-        self.drafts, self._beliefs, self.scored = list(drafts), _KNOWN_KINDS | beliefs, 0
+        self.drafts, self._beliefs, self.scored = list(drafts), _KNOWN_KINDS | _NO_DOUBT | beliefs, 0
 
     def _write(self, job):
+        if "or from general knowledge" in job.prompt:
+            return f" {self._readings.get('known', 'From what is known.')}\n"
+        if "to small talk" in job.prompt:
+            return " Good to know.\n"
         if job.prompt.endswith("Answer:"):
             return f" {self._readings.get('Answer:', 'From the facts.')}\n"
         if begun := re.search(r'\n[^\n]*: "([^"\n]+,)\Z', job.prompt):

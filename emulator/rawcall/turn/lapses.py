@@ -1,0 +1,75 @@
+"""Takes our own questions out of a led model's history, where the user has passed over them.
+
+Shown one, a weak model takes every later message for the answer to it, and ends by making the call.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from rawcall.aids.languages import line_in
+from rawcall.aids.slots import slots_of
+from rawcall.aids.thread import purpose_of
+from rawcall.turn.plan import Plan, with_messages
+from rawcall.turn.value_question import Lack
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.messages import Message
+
+_ABOUT_A_CALL, _FOR_A_VALUE = ("to_confirm", "to_repeat", "to_go_on", "to_choose"), ("for_a_value", "within_limits")
+_LONGEST = 4000  # characters of a message that may hold such a question
+_LATEST_EXCHANGES = 16
+
+
+@dataclass(frozen=True)
+class OwnQuestion:
+    exchange: int  # the one that it ends
+    tools: Sequence[ToolSpec]  # that it may be about
+    wants_a_value: bool
+    before: str  # what its message says first
+
+
+def last_question(plan: Plan) -> OwnQuestion | None:
+    """The one that the latest message follows."""
+    return _question_ending(plan, len(plan.exchanges) - 2) if len(plan.exchanges) > 1 else None
+
+
+def _question_ending(plan: Plan, exchange: int) -> OwnQuestion | None:
+    last = plan.request.messages[plan.exchanges[exchange + 1].start - 1]
+    if last.role != "assistant" or last.tool_calls or len(last.text) > _LONGEST:
+        return None
+    for kind in (*_ABOUT_A_CALL, *_FOR_A_VALUE):
+        if found := line_in(last.text, kind):
+            before, topic = found
+            tools = [it for it in plan.request.tools if any(map(topic.startswith, _topics(it, kind)))]
+            return OwnQuestion(exchange, tools, kind in _FOR_A_VALUE, before) if tools else None
+    return None
+
+
+def left_behind(plan: Plan) -> list[OwnQuestion]:
+    """The questions after which the next call or question, before the latest request, was about another tool."""
+    found, following = [], set[str]()
+    for at in [*reversed(range(len(plan.exchanges) - 1))][:_LATEST_EXCHANGES]:
+        question = _question_ending(plan, at)
+        asked_about = {it.name for it in question.tools} if question else set()
+        if question and following and following.isdisjoint(asked_about):
+            found.append(question)
+        following = asked_about | {it.call.name for it in plan.exchanges[at].past_calls} or following
+    return found
+
+
+def without(plan: Plan, questions: Sequence[OwnQuestion]) -> Plan:
+    """A request goes with its question, unless it has led to calls."""
+    messages: list[Message | None] = [*plan.request.messages]
+    for question in questions:
+        start, end = (it.start for it in plan.exchanges[question.exchange : question.exchange + 2])
+        if plan.exchanges[question.exchange].past_calls:
+            said = question.before.strip()
+            messages[end - 1] = replace(plan.request.messages[end - 1], content=said) if said else None
+        else:
+            messages[start:end] = [it if it and it.role == "system" else None for it in messages[start:end]]
+    return with_messages(plan, [*filter(None, messages)]) if questions else plan
+
+
+def _topics(tool: ToolSpec, kind: str) -> list[str]:
+    if kind in _ABOUT_A_CALL:
+        return [purpose_of(tool)]
+    return [Lack(tool, it).topic if kind == "for_a_value" else Lack(tool, it).about for it in slots_of(tool)]

@@ -1,0 +1,83 @@
+"""Our own questions, and the messages that answer them or pass over them."""
+
+import pytest
+
+from .weak_model import ACTS, arguments, looked_up, pay, use_weights
+
+NO_REASON = {f"{reason}.bias": -9 for reason in ("unrelated", "missing", "no_order", "no_lookup", "answered")}
+TO_CONFIRM = "I have not done anything yet. Shall I go ahead with this: Pay an amount (amount: 5)?"
+FOR_A_VALUE = "Could you tell me this: amount (pay)?"
+
+
+def balance(account: str):
+    """Get an account's balance."""
+
+
+def talk(*texts):
+    return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+
+
+def turn(led, monkeypatch, messages, draft, lapse, tools=(pay, balance), beliefs=(), **options):
+    use_weights(monkeypatch, first_call=NO_REASON, lapse={"bias": lapse}, topic={"bias": -9}, arguments={"drafted": 9})
+    emulator = led(draft, beliefs=ACTS | dict(beliefs), **options)
+    reply = emulator.complete(messages, tools=tools)
+    return reply, next(job.prompt for job in emulator.backend.jobs if job.logprobs)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [TO_CONFIRM, FOR_A_VALUE, "Je n'ai encore rien fait. Dois-je faire ceci : Pay an amount (amount: 5) ?"],
+)
+def test_a_question_that_is_passed_over_leaves_with_its_request(led, monkeypatch, question):
+    messages = [{"role": "system", "content": "Be kind."}, *talk("Ann is owed 5.", question, "Balance of savings?")]
+    reply, prompt = turn(led, monkeypatch, messages, 'balance(account="savings")', 9)
+    assert arguments(reply) == [{"account": "savings"}]
+    assert "Be kind." in prompt
+    assert question not in prompt
+    assert "Ann" not in prompt
+
+
+def test_a_question_of_the_assistants_own_stays(led, monkeypatch):
+    messages = talk("Ann is owed 5.", "Shall I pay it?", "Balance of savings?")
+    assert "Shall I pay it?" in turn(led, monkeypatch, messages, 'balance(account="savings")', 9)[1]
+
+
+@pytest.mark.parametrize("layout", ["chatml", "llama2", "mistral"])
+def test_the_results_before_such_a_question_stay(led, monkeypatch, layout):
+    messages = looked_up("Pay Ann if I can.", "balance", {"account": "main"}, "740 euros")
+    messages += talk("", TO_CONFIRM, "Balance of savings?")[1:]
+    _, prompt = turn(led, monkeypatch, messages, 'balance(account="savings")', 9, template=layout)
+    assert "740 euros" in prompt
+    assert TO_CONFIRM not in prompt
+
+
+@pytest.mark.parametrize(("question", "stays"), [(TO_CONFIRM, False), (FOR_A_VALUE, True)])
+def test_in_doubt_only_a_question_for_a_value_stays(led, monkeypatch, question, stays):
+    messages = talk("Ann is owed money.", question, "Balance of savings?")
+    assert ("Ann" in turn(led, monkeypatch, messages, 'balance(account="savings")', 0.5)[1]) is stays
+
+
+@pytest.mark.parametrize(("lapse", "is_paid"), [(-9, True), (-0.2, False)])
+def test_a_message_that_may_be_no_answer_does_not_run_the_proposed_action(led, monkeypatch, lapse, is_paid):
+    reply, _ = turn(led, monkeypatch, talk("Ann is owed 5.", TO_CONFIRM, "Hm."), "pay(amount=5)", lapse, [pay])
+    assert (bool(reply.tool_calls), reply.text) == (is_paid, "" if is_paid else TO_CONFIRM)
+
+
+@pytest.mark.parametrize(("said", "is_paid"), [("Ta.", False), ("Yes, ta.", True)])
+def test_thanks_alone_are_no_yes(led, monkeypatch, said, is_paid):
+    messages, beliefs = talk("Ann is owed 5.", TO_CONFIRM, said), {"Ann thanks$": 9}
+    assert bool(turn(led, monkeypatch, messages, "pay(amount=5)", -9, [pay], beliefs)[0].tool_calls) is is_paid
+
+
+@pytest.mark.parametrize(("lapse", "shown"), [(-9, "pay"), (0, "balance")])
+def test_a_sure_answer_is_for_the_tool_that_was_asked_about(led, monkeypatch, lapse, shown):
+    messages, beliefs = talk("Ann, then.", FOR_A_VALUE, "7"), {r"(?s)\nbalance\(\.\.\.\)\n.*User: 7\n$": 20}
+    assert f"def {shown}(" in turn(led, monkeypatch, messages, "pay(amount=7)", lapse, beliefs=beliefs)[1]
+
+
+@pytest.mark.parametrize(("called", "stays"), [("balance", False), ("pay", True)])
+def test_an_earlier_question_stays_only_if_its_call_followed(led, monkeypatch, called, stays):
+    values = {"amount": 5} if called == "pay" else {"account": "main"}
+    messages = [*talk("Ann is owed 5.", TO_CONFIRM), *looked_up("Well.", called, values, "ok")]
+    messages += talk("", "Done.", "Balance of savings?")[1:]
+    assert (TO_CONFIRM in turn(led, monkeypatch, messages, 'balance(account="savings")', -9)[1]) is stays
