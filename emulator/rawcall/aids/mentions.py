@@ -102,6 +102,10 @@ class Mentions:
             or any(stems_of(str(choice)) & spare for slot in slots for choice in slot.choices)
         )
 
+    def has_an_address_beside(self, call: CallLike) -> bool:
+        """Whether the request has an address, a file's name or the like that this call does not use."""
+        return any(not stands_in(str(call.arguments), it) for it in self._unbroken)
+
     def are_copied(self, arguments: Mapping[str, Any], tool: ToolSpec) -> bool:
         """Whether every parameter has a value of its own from the request, which is no word of the tool's name."""
         if any(

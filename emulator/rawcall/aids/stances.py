@@ -81,6 +81,10 @@ def has_a_denial(text: str) -> bool:
     return bool(_DENIAL.search(text))
 
 
+def calls_off(request: str) -> bool:
+    return bool(_TAKES_BACK.search(clipped(request, _LONGEST)))
+
+
 def is_a_yes(request: str) -> bool:
     return bool(_YES.match(request))
 

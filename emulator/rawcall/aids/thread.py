@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rawcall.aids.literals import stands_in
+from rawcall.aids.proposals import arguments_in
 from rawcall.aids.slots import Slot
 from rawcall.aids.stances import consent_in
 from rawcall.aids.weights import Features
@@ -112,6 +113,10 @@ class Thread:
     def has_proposed(self, tool: ToolSpec) -> bool:
         """Whether the assistant's last words were our own question whether to go ahead with this tool."""
         return purpose_of(tool) in self.last_words
+
+    def proposed_for(self, tool: ToolSpec) -> dict[str, Any] | None:
+        """The values that were shown in that question."""
+        return arguments_in(self.last_words.partition(purpose_of(tool))[2])
 
     def asks_for(self, slot: Slot) -> bool:
         return self.is_open and bool(stems_of(self.last_words) & stems_of(slot.key))

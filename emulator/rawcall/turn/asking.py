@@ -1,5 +1,6 @@
 """Which of a led model's calls are put to the user, though they may well be due."""
 
+from rawcall.aids.stances import calls_off
 from rawcall.turn.evidence.thread import ThreadEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.picking import Pick
@@ -67,6 +68,9 @@ class Asking:
         is_barely_due = due <= ENOUGH_TO_ADD_AN_ACTION
         if plan.thread.has_proposed(tool):  # a value that the reply brings may be a correction which the draft missed
             is_corrected = mentions.has_new_value and mentions.left_by([action], plan.request.tools)
+            is_objected_to = calls_off(mentions.request) or mentions.has_an_address_beside(action)
+            if is_objected_to and action.arguments == plan.thread.proposed_for(tool):
+                return True
             is_in_doubt = is_barely_due or was_doubted or self._in_thread.only_thanks
             return is_corrected or (is_in_doubt and not self._in_thread.is_a_yes)
         is_named = mentions.share_of(action.name) > 0  # "Sounds good" does not order a second payment

@@ -1,6 +1,5 @@
 """The policy that leads a weak model: which draft it is asked for next. `choices.py` says what becomes of each."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -10,6 +9,7 @@ from rawcall.aids.entries import can_be_fed
 from rawcall.aids.languages import line_in_language_of
 from rawcall.aids.menus import menu_of
 from rawcall.aids.parts import Part, may_hold_several
+from rawcall.aids.proposals import in_brackets
 from rawcall.aids.records import records_of_a_list
 from rawcall.aids.slots import slots_of
 from rawcall.aids.thread import has_a_question, purpose_of
@@ -318,10 +318,8 @@ class AssistPolicy:
 
     def _whether_it_is_wanted(self, call: Call, kind: str = "to_confirm") -> Step:
         """Left to answer what may be an order, a weak model says that it has done it."""
-        values = (f"{key}: {json.dumps(it, ensure_ascii=False)}" for key, it in call.arguments.items())
-        details = f" ({', '.join(values)})" if call.arguments else ""
         entry = f" [{words}]" if (words := self._choices.entry_of(call)) else ""
-        topic = purpose_of(self._plan.request.tools[call.name]) + details + entry
+        topic = purpose_of(self._plan.request.tools[call.name]) + in_brackets(call.arguments) + entry
         kind = "to_repeat" if any(it.has_done(call) for it in self._plan.exchanges) else kind
         kinds = ["when_unfit"] * (call.name in self._asking.unfit) + [kind]
         question = " ".join(line_in_language_of(self._said, it, topic) for it in kinds)

@@ -34,6 +34,8 @@ class EvidenceWeigher:
 
     def amend(self, written: Call, call: Call, chance: float | None = None) -> Call:
         if call != written:
-            reason = f"the model finds {call.arguments} likelier than its draft, {written.arguments}"
-            self._trace.decisions.append(Decision("amend", reason, call.name, chance))
+            self.note(f"the model finds {call.arguments} likelier than its draft, {written.arguments}", call, chance)
         return call
+
+    def note(self, amendment: str, call: Call, chance: float | None = None) -> None:
+        self._trace.decisions.append(Decision("amend", amendment, call.name, chance))

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rawcall.aids.proposals import arguments_in, in_brackets
+
 from .weak_model import ACTS, arguments, looked_up, pay, use_weights
 
 NO_REASON = {f"{reason}.bias": -9 for reason in ("unrelated", "missing", "no_order", "no_lookup", "answered")}
@@ -67,6 +69,24 @@ def test_a_message_that_may_be_no_answer_does_not_run_the_proposed_action(led, m
 def test_thanks_alone_are_no_yes(led, monkeypatch, said, is_paid):
     messages, beliefs = talk("Ann is owed 5.", TO_CONFIRM, said), {"Ann thanks$": 9}
     assert bool(turn(led, monkeypatch, messages, "pay(amount=5)", -9, [pay], beliefs)[0].tool_calls) is is_paid
+
+
+@pytest.mark.parametrize(("said", "amount"), [("Yes.", 5), ("Yes, 8.", 8), ("Yes, but double it.", 8)])
+def test_a_plain_yes_runs_the_call_that_was_shown(led, monkeypatch, said, amount):
+    reply, _ = turn(led, monkeypatch, talk("Ann is owed 5.", TO_CONFIRM, said), "pay(amount=8)", -9, [pay])
+    assert arguments(reply) == [{"amount": amount}]
+
+
+@pytest.mark.parametrize("said", ["Scratch that, she has it.", "Her address is a.n@mail.example now"])
+def test_the_shown_call_is_not_run_after_words_against_it(led, monkeypatch, said):
+    messages, beliefs = talk("Ann is owed 5.", TO_CONFIRM, said), {"Ann agrees$": 9}
+    assert turn(led, monkeypatch, messages, "pay(amount=5)", -9, [pay], beliefs)[0].text == TO_CONFIRM
+
+
+@pytest.mark.parametrize("values", [{"to": 'Ann, b: "c")', "tags": [1, {"x": None}], "größe": 1.5}, {"on": True}])
+def test_the_shown_values_can_be_read_back(values):
+    assert arguments_in(in_brackets(values) + " [an entry]?") == values
+    assert arguments_in(in_brackets(values)[:-2]) is None
 
 
 @pytest.mark.parametrize(("lapse", "shown"), [(-9, "pay"), (0, "balance")])
