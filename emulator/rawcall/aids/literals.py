@@ -29,6 +29,11 @@ _MOST_SPELLED = 40_000  # characters in which numbers are read from words
 _LONGEST_SPAN = 7  # words
 
 
+def unbroken_in(text: str) -> list[str]:
+    """Its addresses, paths, names of files and words such as `web-2`."""
+    return [it for kind in (ADDRESS, FILE_NAME, JOINED) for it in kind.findall(text)[:8]]
+
+
 def spans_of(text: str) -> list[str]:
     """Every short run of words within a sentence."""
     found: dict[str, None] = {}

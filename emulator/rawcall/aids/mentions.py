@@ -23,6 +23,7 @@ from rawcall.aids.literals import (
     numbers_in,
     repeats,
     stands_in,
+    unbroken_in,
 )
 from rawcall.aids.measures import conversions
 from rawcall.aids.numerals import rewritten, spelled_numbers
@@ -71,7 +72,7 @@ class Mentions:
         found = dict.fromkeys([*self.lists.named, *QUOTED.findall(self.request), *NAME.findall(self.request)][:32])
         texts = {text.casefold(): text for text in reversed(found)}
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
-        self._unbroken = [it for kind in (ADDRESS, FILE_NAME, JOINED) for it in kind.findall(self.request)[:8]]
+        self._unbroken = unbroken_in(self.request)
         self._identifiers = [*self._unbroken[:3], *IDENTIFIER.findall(self._system)[:2]]
         self._counts = Counter(numbers_in(self.request))
         self._numbers = [*self._counts]
@@ -83,7 +84,10 @@ class Mentions:
         self.count_of_values = len(self._numbers) + sum(not any(map(str.isdigit, it)) for it in self._texts)
         self.is_brief = len(self.request.encode(errors="replace")) < _BRIEF
         self.was_asked = self._proposal.rstrip().endswith(("?", "？"))
-        self.has_new_value = any(not stands_in(before, it) for it in (*self._numbers[:16], *self._texts))
+        self._addresses = [it for it in self._unbroken if not it.replace("-", "").isalpha()]  # "well-known" is none
+        self.has_new_value = any(
+            not stands_in(before, it) for it in (*self._numbers[:16], *self._texts, *self._addresses)
+        )
 
     def left_by(self, calls: Sequence[CallLike], tools: Toolset) -> bool:
         """Whether the request has a value that these calls leave unused, or another choice for one of their keys."""
@@ -104,7 +108,7 @@ class Mentions:
 
     def has_an_address_beside(self, call: CallLike) -> bool:
         """Whether the request has an address, a file's name or the like that this call does not use."""
-        return any(not stands_in(str(call.arguments), it) for it in self._unbroken)
+        return any(not stands_in(str(call.arguments), it) for it in self._addresses)
 
     def are_copied(self, arguments: Mapping[str, Any], tool: ToolSpec) -> bool:
         """Whether every parameter has a value of its own from the request, which is no word of the tool's name."""
@@ -125,6 +129,7 @@ class Mentions:
         """They are not yet validated."""
         texts = [*self._texts[:_MOST_MENTIONS], *self._identifiers]
         texts += [it for it in self._thread_texts if it not in texts][:_MOST_MENTIONS] + self.from_results(slot)
+        texts += [it for it in slot.examples if stands_in(self.request, it)][:_MOST_MENTIONS]
         numbers = [*dict.fromkeys(numbers_in(self._thread.text))]
         if "number" in slot.types and self.has_lost_its_comma(drafted) and not self.is_said(drafted):
             # The model took "12,50" for one number, so neither 12 nor 50 is meant.
@@ -297,8 +302,9 @@ class Mentions:
         }
 
     def is_spent(self, value: Any, others: Sequence[Any]) -> bool:
-        """Whether other arguments use this number as often as the request says it."""
-        return type(value) in (int, float) and 0 < self._counts[value] <= others.count(value)
+        """Whether other arguments use this number as often as the request says it, if only within a name like "B-7"."""
+        within = (number for it in others if it in self._unbroken for number in numbers_in(it))
+        return type(value) in (int, float) and 0 < self._counts[value] <= [*others, *within].count(value)
 
     def _named_choices(self, slot: Slot) -> list[str]:
         return [it for it in slot.choices[:_MOST_COMPARED] if isinstance(it, str) and is_within(it, self.request)]

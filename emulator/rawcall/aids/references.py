@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from rawcall.aids.literals import stands_in
+from rawcall.aids.literals import stands_in, unbroken_in
 from rawcall.aids.records import parsed
 from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features
@@ -98,7 +98,13 @@ class References:
         return [it for it in self._known if str(it.value).casefold() == str(value).casefold()]
 
     def _is_touched(self, known: _Known) -> bool:
-        return bool(known.stems & self._stems)
+        """To name `b.pdf` is not to speak of `a.pdf`."""
+        is_a_name = isinstance(known.value, str) and known.value in unbroken_in(known.value)
+        return bool(known.stems & (self._stems_beside_names if is_a_name else self._stems))
+
+    @cached_property
+    def _stems_beside_names(self) -> set[str]:
+        return self._stems - stems_of(" ".join(unbroken_in(self._request)))
 
     @cached_property
     def _known(self) -> list[_Known]:

@@ -17,6 +17,8 @@ _MORE_THAN_A_TIME = re.compile(r"YY|\b(?:DD|12.h|duration)|AM/PM|HH:MM(?::SS)?(?
 _MOMENT_FORMAT = re.compile(r"\bYYYY-MM-DD([T ])HH:MM(:SS)?", re.IGNORECASE)
 _ENDS_WITH_THE_TIME = re.compile(r"HH:MM(?::SS)?+(?![Z+±]|[.-]\w)", re.IGNORECASE)
 _IDENTIFIERS = ("id", "no", "number", "code", "ref", "reference", "key", "uuid", "sku")
+_EXAMPLE = re.compile(r"""(?<!\w)['"`](\w[^'"`\n]{1,40})['"`](?!\w)""")
+_LONGEST_DESCRIPTION = 600  # characters
 _NAMES_ISO = re.compile(r"\bISO\b")
 
 
@@ -70,6 +72,11 @@ class Slot:
     def wants_region(self) -> bool:
         """As "The city and state" does."""
         return self.kind == "text" and bool(_NAMES_A_REGION.search(self.description))
+
+    @property
+    def examples(self) -> list[str]:
+        """The values that its description has in quotation marks."""
+        return _EXAMPLE.findall(self.description[:_LONGEST_DESCRIPTION])
 
     def described_by(self, text: str) -> "Slot":
         """As it would be with this description, which may name a format."""

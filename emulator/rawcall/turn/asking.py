@@ -73,6 +73,8 @@ class Asking:
                 return True
             is_in_doubt = is_barely_due or was_doubted or self._in_thread.only_thanks
             return is_corrected or (is_in_doubt and not self._in_thread.is_a_yes)
+        if plan.thread.consent.has_a_reservation and calls_off(mentions.request):
+            return True
         is_named = mentions.share_of(action.name) > 0  # "Sounds good" does not order a second payment
         is_an_echo = (is_barely_due or not is_named) and plan.exchanges[-2].has_done(action)
         return was_doubted or confidence < SURE_ENOUGH or is_an_echo or self._in_thread.is_unordered(tool)

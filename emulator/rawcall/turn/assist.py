@@ -7,6 +7,7 @@ from math import inf
 
 from rawcall.aids.entries import can_be_fed
 from rawcall.aids.languages import line_in_language_of
+from rawcall.aids.literals import stands_in
 from rawcall.aids.menus import menu_of
 from rawcall.aids.parts import Part, may_hold_several
 from rawcall.aids.proposals import in_brackets
@@ -247,7 +248,8 @@ class AssistPolicy:
             return Review(next=Step("line", wording=self._objections.missing.question(self._said)))
         if action := self._asking.maybe_wanted:
             # "Give me their address" is no order for an action that it has no word of.
-            is_beside = not self._mentions.share_of(action.name) and not self._plan.thread.is_open
+            has_its_value = any(stands_in(self._exchange.request, it) for it in action.arguments.values())
+            is_beside = not (self._mentions.share_of(action.name) or has_its_value or self._plan.thread.is_open)
             return Review(next=(self._from_the_facts() if is_beside else None) or self._whether_it_is_wanted(action))
         if self._asking.unmet and not self._progress.has_acted:
             tool, facts = self._asking.unmet
@@ -264,6 +266,8 @@ class AssistPolicy:
         may_recall = (not reminder and self._objections.first in _MAY_RECALL) or has_a_question(self._exchange.request)
         if may_recall and (step := self._from_the_facts()):
             return Review(next=step)
+        if self._objections.was_close and not (self._exchange.past_calls or self._intents.is_a_question):
+            return Review(next=Step("line", wording=line_in_language_of(self._said, "to_refrain")))
         hides_tools = self._is_plain_talk()
         step = None if hides_tools else self._short_answer()
         return Review(next=step or replace(self._answer, reminder=reminder, hides_tools=hides_tools))

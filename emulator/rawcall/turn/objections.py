@@ -22,6 +22,7 @@ from rawcall_parsers.toolset import ToolSpec
 ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
 _ENOUGH_TO_ACT, ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
+_LIKELY_AN_ORDER = 0.4  # for an action to be offered, though the message may ask about it or be beside it
 _ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
 _LONGEST_NAME = 4  # words
 _REASONS = {
@@ -43,6 +44,7 @@ class Objections:
         self.prerequisites = screening.prerequisites
         self.first = ""  # why the first draft was withheld
         self.is_unrelated = False  # whether the request is surely beside every tool that was tried
+        self.was_close = False  # whether the first draft was an action that may have been wanted all the same
         self.missing: Lack | None = None  # what to ask the user for
         self._unsaid: list[Call] = []  # the required values of a first call that nobody has said
 
@@ -200,17 +202,20 @@ class Objections:
         self.is_unrelated = is_unrelated and (self.is_unrelated or not self.first)
         if self._is_worth_asking(self._plan.request.tools[call.name], due, reason):
             self._asking.maybe_wanted = call
+        if not self.first and reason.name in ("prohibition", "report", "answered"):
+            self.was_close = due > SURELY_NOT and self._progress.acts(call)
         self.first = self.first or reason.name
         self._weigher.decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
         return reason
 
     def _is_worth_asking(self, tool: ToolSpec, due: float, reason: Call) -> bool:
-        """A question about an action is better served by a lookup or an answer."""
+        """A question about an action is better served by a lookup or an answer, unless it may well be an order."""
         is_first = not self.first and self._progress.may_ask and self._plan.request.mode == "auto"
         may_correct = self._plan.thread.has_proposed(tool) and self._plan.mentions.has_new_value  # as "No, 45" does
         is_no_order = reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
         may_repeat = reason.name == "report" and self._context.may_repeat(tool)
         in_doubt = is_no_order and (due > ENOUGH_TO_ASK or may_correct or may_repeat)
+        in_doubt |= reason.name in ("question", "unrelated") and due > _LIKELY_AN_ORDER
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:

@@ -79,7 +79,7 @@ class GivenEvidence:
             "lacks_digits": not has_digits and not _IDENTIFIERS.isdisjoint(words_of(slot.key)),
             "pointed_at": not stands_out and not _POINTERS.isdisjoint(said[max(at - 2, 0) : at] + words),
             "pointer": is_a_pointer(value),
-            "describes": bool(stems_of(value) & stems_of(about)),
+            "describes": bool(stems_of(value) & stems_of(about)) and value not in slot.examples,
             "opens_request": len(words) > 1 and request.startswith(value.casefold()),
         }
 

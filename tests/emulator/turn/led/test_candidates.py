@@ -175,3 +175,9 @@ def test_a_measure_in_the_parameters_unit_is_a_candidate(led, monkeypatch, said,
 def test_a_file_name_or_a_joined_name_is_a_candidate_whole(led, name):
     emulator = led('hold(what="it")', beliefs={rf'what: "{name}"\n$': 5})
     assert arguments(emulator.complete(f"Keep {name}.", tools=[takes("what", kind="string")])) == [{"what": name}]
+
+
+def test_an_example_in_the_description_is_a_candidate_if_the_user_has_said_it(led):
+    tool = tool_with("Get a beer.", style={"type": "string", "description": "Such as 'IPA', 'stout' or 'lager'."})
+    emulator = led('visit(style="IPA")', beliefs={r': "lager"\n$': 3, r': "stout"\n$': 6})
+    assert arguments(emulator.complete("any pale lager will do", tools=[tool])) == [{"style": "lager"}]

@@ -71,7 +71,9 @@ def test_thanks_alone_are_no_yes(led, monkeypatch, said, is_paid):
     assert bool(turn(led, monkeypatch, messages, "pay(amount=5)", -9, [pay], beliefs)[0].tool_calls) is is_paid
 
 
-@pytest.mark.parametrize(("said", "amount"), [("Yes.", 5), ("Yes, 8.", 8), ("Yes, but double it.", 8)])
+@pytest.mark.parametrize(
+    ("said", "amount"), [("Yes.", 5), ("Yes, go-ahead.", 5), ("Yes, 8.", 8), ("Yes, but double it.", 8)]
+)
 def test_a_plain_yes_runs_the_call_that_was_shown(led, monkeypatch, said, amount):
     reply, _ = turn(led, monkeypatch, talk("Ann is owed 5.", TO_CONFIRM, said), "pay(amount=8)", -9, [pay])
     assert arguments(reply) == [{"amount": amount}]
@@ -81,6 +83,12 @@ def test_a_plain_yes_runs_the_call_that_was_shown(led, monkeypatch, said, amount
 def test_the_shown_call_is_not_run_after_words_against_it(led, monkeypatch, said):
     messages, beliefs = talk("Ann is owed 5.", TO_CONFIRM, said), {"Ann agrees$": 9}
     assert turn(led, monkeypatch, messages, "pay(amount=5)", -9, [pay], beliefs)[0].text == TO_CONFIRM
+
+
+@pytest.mark.parametrize(("said", "is_paid"), [("Yes, but hold off for now.", False), ("Yes, but be quick.", True)])
+def test_a_yes_that_puts_the_action_off_does_not_run_it(led, monkeypatch, said, is_paid):
+    messages = talk("Pay Ann 5.", "Please confirm: 5 to Ann.", said)
+    assert bool(turn(led, monkeypatch, messages, "pay(amount=5)", -9, [pay])[0].tool_calls) is is_paid
 
 
 @pytest.mark.parametrize("values", [{"to": 'Ann, b: "c")', "tags": [1, {"x": None}], "größe": 1.5}, {"on": True}])

@@ -2,6 +2,10 @@
 
 import pytest
 
+from rawcall.aids.mentions import Mentions
+from rawcall.aids.thread import Thread
+from rawcall_templates.messages import Message, ToolCall
+
 from .test_threads import NO_REASON, after_a_call, logs, scale
 from .weak_model import ACTS, arguments, use_weights
 
@@ -75,3 +79,20 @@ def test_any_result_can_be_referred_to(led, monkeypatch, result):
     use_weights(monkeypatch, first_call=NO_REASON, arguments={"drafted": 5})
     reply = led('logs(service="mailer")', beliefs=ACTS).complete(services(result, "its logs"), tools=[logs])
     assert arguments(reply) == [{"service": "mailer"}]
+
+
+@pytest.mark.parametrize(("said", "is_touched"), [("Likewise web_8.", False), ("The web one again.", True)])
+def test_a_like_name_is_a_new_value_and_no_mention_of_the_old_one(said, is_touched):
+    earlier = [
+        Message("user", "Stop web_a."),
+        Message("assistant", tool_calls=(ToolCall("c", "stop", {"job": "web_a"}),)),
+    ]
+    messages = [*earlier, Message("user", said)]
+    mentions = Mentions(said, messages, 2, Thread(messages, 2, said))
+    assert (mentions.as_carried_over("web_a")["touched"], mentions.has_new_value) == (is_touched, not is_touched)
+
+
+@pytest.mark.parametrize(("said", "is_spent"), [("As many of LB-7.", True), ("7 of LB-7.", False)])
+def test_a_number_within_a_name_is_no_amount(said, is_spent):
+    messages = [Message("user", said)]
+    assert Mentions(said, messages, 0, Thread(messages, 0, said)).is_spent(7, ["LB-7"]) is is_spent

@@ -70,3 +70,18 @@ def test_a_result_that_is_too_long_to_repeat_is_read_in_the_conversation(led, mo
     text, prompt = answer(led, monkeypatch, "answered.bias", after_a_lookup("Since when?", "up " * 400))
     assert text == "In words."
     assert "How is atlas?" in prompt
+
+
+@pytest.mark.parametrize(
+    ("reason", "odds", "opening"),
+    [
+        ("no_order.report", 1.5, "Understood."),
+        ("no_order.report", 4, "In words."),
+        ("no_order.question", 0, "I have not done anything yet."),
+        ("unrelated.bias", 0, "I have not done anything yet."),
+        ("unrelated.bias", 1.5, "In words."),
+    ],
+)
+def test_the_model_does_not_answer_for_an_action_that_was_nearly_made(led, monkeypatch, reason, odds, opening):
+    use_weights(monkeypatch, first_call=NO_REASON | {reason: odds + 9 * reason.startswith("no_order")})
+    assert led('reset(host="atlas")', beliefs=ACTS).complete("Wipe atlas.", tools=[reset]).text.startswith(opening)
