@@ -116,8 +116,10 @@ class Choices:
         sure = due and weigher.chance(
             "confidence", call, for_confidence(self._plan, call, draft, self._chances, values, made)
         )
-        if due and not (required or self.progress.done) and self.objections.has_made_up_a_name(call, values, sure):
-            due = False
+        if due and not (required or self.progress.done):
+            due = not (
+                self.objections.has_made_up_a_name(call, values, sure) or self.objections.is_far_fetched(call, sure)
+            )
         if not due or (not required and self._is_put_to_the_user(call, sure, meant)):
             self.withheld.append(call)
             return []

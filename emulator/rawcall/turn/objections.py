@@ -128,6 +128,19 @@ class Objections:
         self.first, self.missing = self.first or "missing", self.missing or _lack_in(names[0], values)
         return not self._weigher.decide(call, False, _REASONS["missing"], confidence)
 
+    def is_far_fetched(self, call: Call, confidence: float) -> bool:
+        """For a first call that was found due. In a chat, a weak model can make a lookup of any message."""
+        plan, intents = self._plan, self._context.intents
+        is_asked_for = plan.thread.consent.is_given or plan.thread.has_proposed(plan.request.tools[call.name])
+        if confidence >= SURELY_NOT or not self._context.replying or is_asked_for or self._progress.acts(call):
+            return False
+        if not (self._asks_whether and plan.request.mode == "auto"):
+            return False
+        if not (self.first or intents.is_a_statement or intents.is_a_question):
+            self._asking.maybe_wanted = call
+        self.first = self.first or "unrelated"
+        return not self._weigher.decide(call, False, "it is most likely not the call that is wanted", confidence)
+
     def has_a_substitute(self, call: Call) -> bool:
         if not self._asks_whether or not self._progress.acts(call):
             return False

@@ -85,3 +85,18 @@ def test_a_result_that_is_too_long_to_repeat_is_read_in_the_conversation(led, mo
 def test_the_model_does_not_answer_for_an_action_that_was_nearly_made(led, monkeypatch, reason, odds, opening):
     use_weights(monkeypatch, first_call=NO_REASON | {reason: odds + 9 * reason.startswith("no_order")})
     assert led('reset(host="atlas")', beliefs=ACTS).complete("Wipe atlas.", tools=[reset]).text.startswith(opening)
+
+
+@pytest.mark.parametrize(
+    ("said", "confidence", "opening"),
+    [
+        ("Check atlas.", -1, ""),
+        ("Check atlas.", -3, "I have done this already. Shall I"),
+        ("Is atlas big?", -3, "From what is known."),
+    ],
+)
+def test_a_later_lookup_with_hardly_a_chance_is_not_made(led, monkeypatch, said, confidence, opening):
+    use_weights(monkeypatch, first_call=NO_REASON, confidence={"bias": confidence}, arguments={"drafted": 9})
+    reply = led('status(host="atlas")', beliefs=ACTS).complete(after_a_lookup(said), tools=[status])
+    assert reply.text.startswith(opening)
+    assert bool(reply.tool_calls) is not bool(opening)
