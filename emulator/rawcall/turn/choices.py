@@ -104,7 +104,7 @@ class Choices:
             self._chances["arguments"] *= prod(values.implied.values())
             if not dictated and (agenda.plan or all(it.name != call.name for it in made)):
                 filled_in, (call, meant) = call, self._revision.as_meant(call, plan)
-                call = call if made else self._revision.as_agreed(call)
+                call = call if made else self._revision.as_agreed(call, self._context.in_thread)
                 self._chances["arguments"] *= meant
                 if call != filled_in:
                     implied, values = values.implied, evidence_for(replace(draft, calls=[call]))

@@ -14,6 +14,7 @@ from rawcall.turn.evidence.choice import ChoiceEvidence
 from rawcall.turn.evidence.direction import DirectionEvidence
 from rawcall.turn.evidence.pick import PickEvidence
 from rawcall.turn.evidence.rival import for_rivals
+from rawcall.turn.evidence.thread import ThreadEvidence
 from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.likelihoods import CLEARLY, Likelihoods
 from rawcall.turn.picking import Pick, pick_for
@@ -96,7 +97,7 @@ class Revision:
                 values.implied[slot.key] = chance
         return call
 
-    def as_agreed(self, call: Call) -> Call:
+    def as_agreed(self, call: Call, in_thread: ThreadEvidence) -> Call:
         """A yes is to the values that the user was shown, but for those that the message itself speaks of."""
         thread, mentions, tool = self._plan.thread, self._plan.mentions, self._plan.request.allowed[call.name]
         if not (shown := thread.proposed_for(tool)) or not thread.consent.is_given or mentions.has_new_value:
@@ -104,7 +105,7 @@ class Revision:
         written = [(it, call.arguments[it.key]) for it in slots_of(tool) if it.key in call.arguments]
         said = {it.key: value for it, value in written if mentions.speaks_of(it) or mentions.signs(it, value)["fresh"]}
         agreed = replace(call, arguments=shown | said)
-        if agreed == call or not self._is_valid(agreed):
+        if agreed == call or not self._is_valid(agreed) or not in_thread.is_a_yes:
             return call
         self._weigher.note(f"the user has agreed to {agreed.arguments}, and not to {call.arguments}", call)
         return agreed

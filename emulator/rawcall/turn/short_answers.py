@@ -19,7 +19,7 @@ from rawcall_templates.phrasing import constant, phrase
 
 _LONGEST_SYSTEM, _LONGEST_RESULTS = 600, 800  # characters
 _LATEST_CALLS = 3
-_MOST_DOUBT = 0.3
+_MOST_DOUBT, _MOST_DOUBT_OF_A_NUMBER = 0.3, 0.05  # of any answer, and of one with a number that no result holds
 
 
 class ShortAnswers:
@@ -42,10 +42,9 @@ class ShortAnswers:
             return Step("line", wording=unknown)
 
         def choose(line: str) -> str:
-            invents = is_about_a_result and not _numbers(line) <= _numbers(
-                f"{results} {self._notes} {self._latest.request}"
-            )
-            return unknown if invents or constant("known", "unknown") in line else line
+            has_a_new_number = not _numbers(line) <= _numbers(f"{results} {self._notes} {self._latest.request}")
+            may_invent = is_about_a_result and has_a_new_number and self._openings[0] > _MOST_DOUBT_OF_A_NUMBER
+            return unknown if may_invent or constant("known", "unknown") in line else line
 
         return replace(step, kind="line", prompt=self._question, choose=choose)
 

@@ -75,7 +75,8 @@ def test_thanks_alone_are_no_yes(led, monkeypatch, said, is_paid):
     ("said", "amount"), [("Yes.", 5), ("Yes, go-ahead.", 5), ("Yes, 8.", 8), ("Yes, but double it.", 8)]
 )
 def test_a_plain_yes_runs_the_call_that_was_shown(led, monkeypatch, said, amount):
-    reply, _ = turn(led, monkeypatch, talk("Ann is owed 5.", TO_CONFIRM, said), "pay(amount=8)", -9, [pay])
+    messages, beliefs = talk("Ann is owed 5.", TO_CONFIRM, said), {"Ann agrees$": 9}
+    reply, _ = turn(led, monkeypatch, messages, "pay(amount=8)", -9, [pay], beliefs)
     assert arguments(reply) == [{"amount": amount}]
 
 

@@ -54,10 +54,14 @@ def test_a_yes_or_no_needs_a_result_that_holds_it(led, monkeypatch, reason, said
     assert answer(led, monkeypatch, reason, after_a_lookup(said), {f"\nAnswer: {opening}$": 9.5})[0] == text
 
 
-@pytest.mark.parametrize(("line", "text"), [("Since May 3.", "Since May 3."), ("Since May 15.", UNKNOWN)])
-def test_a_number_that_no_result_holds_is_not_sent(led, monkeypatch, line, text):
+@pytest.mark.parametrize(
+    ("line", "doubt", "is_sent"), [("May 3.", 8, True), ("May 15.", 8, False), ("May 15.", 0, True)]
+)
+def test_a_number_that_no_result_holds_is_sent_only_if_the_model_is_sure(led, monkeypatch, line, doubt, is_sent):
     messages = after_a_lookup("Since when?", "up since 2031-05-03")
-    assert answer(led, monkeypatch, "answered.bias", messages, readings={"known": line})[0] == text
+    assert answer(
+        led, monkeypatch, "answered.bias", messages, {"\nAnswer: I have not$": doubt}, readings={"known": line}
+    )[0] == (line if is_sent else UNKNOWN)
 
 
 def test_the_model_admits_in_the_users_language_that_it_does_not_know(led):
