@@ -66,15 +66,20 @@ class Asking:
     def _is_doubtful(self, action: Call, confidence: float, due: float, was_doubted: bool) -> bool:
         plan, tool, mentions = self._plan, self._plan.request.tools[action.name], self._plan.mentions
         is_barely_due = due <= ENOUGH_TO_ADD_AN_ACTION
-        if plan.thread.has_proposed(tool):  # a value that the reply brings may be a correction which the draft missed
-            is_corrected = mentions.has_new_value and mentions.left_by([action], plan.request.tools)
-            is_objected_to = calls_off(mentions.request) or mentions.has_an_address_beside(action)
-            if is_objected_to and action.arguments == plan.thread.proposed_for(tool):
-                return True
-            is_in_doubt = is_barely_due or was_doubted or self._in_thread.only_thanks
-            return is_corrected or (is_in_doubt and not self._in_thread.is_a_yes)
+        if plan.thread.has_proposed(tool):
+            return self._needs_asking_again(action, tool, is_in_doubt=is_barely_due or was_doubted)
         if plan.thread.consent.has_a_reservation and calls_off(mentions.request):
             return True
         is_named = mentions.share_of(action.name) > 0  # "Sounds good" does not order a second payment
         is_an_echo = (is_barely_due or not is_named) and plan.exchanges[-2].has_done(action)
         return was_doubted or confidence < SURE_ENOUGH or is_an_echo or self._in_thread.is_unordered(tool)
+
+    def _needs_asking_again(self, action: Call, tool: ToolSpec, is_in_doubt: bool) -> bool:
+        """After our own question. A value that the reply brings may be a correction which the draft missed."""
+        plan, mentions = self._plan, self._plan.mentions
+        is_objected_to = calls_off(mentions.request) or mentions.has_an_address_beside(action)
+        if is_objected_to and action.arguments == plan.thread.proposed_for(tool):
+            return True
+        if mentions.has_new_value and mentions.left_by([action], plan.request.tools):
+            return True
+        return (is_in_doubt or self._in_thread.only_thanks) and not self._in_thread.is_a_yes

@@ -261,16 +261,19 @@ class AssistPolicy:
             return Review(next=step)
         reminder = self._reminder()
         if self._is_about_an_action and not reminder:
-            # Left to answer a no or a report, a weak model says that it will do the thing, or has done it.
-            return Review(next=Step("line", wording=line_in_language_of(self._said, "to_refrain")))
+            return Review(next=self._refraining())
         may_recall = (not reminder and self._objections.first in _MAY_RECALL) or has_a_question(self._exchange.request)
         if may_recall and (step := self._from_the_facts()):
             return Review(next=step)
         if self._objections.was_close and not (self._exchange.past_calls or self._intents.is_a_question):
-            return Review(next=Step("line", wording=line_in_language_of(self._said, "to_refrain")))
+            return Review(next=self._refraining())
         hides_tools = self._is_plain_talk()
         step = None if hides_tools else self._short_answer()
         return Review(next=step or replace(self._answer, reminder=reminder, hides_tools=hides_tools))
+
+    def _refraining(self) -> Step:
+        """Left to answer a no or a report, a weak model says that it will do the thing, or has done it."""
+        return Step("line", wording=line_in_language_of(self._said, "to_refrain"))
 
     def _short_answer(self) -> Step | None:
         """A question that has nothing to do with the tools or their results may need a long answer."""

@@ -73,7 +73,7 @@ class Likelihoods:
     def of_message_given_calls(self, calls: Sequence[CallLike]) -> list[float]:
         """The latest message alone, in one batch. The calls are of one tool."""
         described = f"# {self.description(self._runner.plan.request.tools[calls[0].name])}\n"
-        entries = [f"{escaped(self._whole, as_python(call))}\nUser:" for call in calls]
+        entries = [f"{self._call_entry(call, after=calls)}User:" for call in calls]
         return self.scores_after(
             f"{self._bos}{phrase('backwards')}\n\n{described}", entries, f" {self.said(_WHOLE)[1]}\n"
         )

@@ -119,10 +119,13 @@ class TopicPolicy:
         if chance > (_SURELY_NO_ANSWER if question.wants_a_value else _ENOUGH):
             self._trace.decisions.append(Decision("narrow", "the message passes over our question", tool.name, chance))
             self._plan = without(plan, [question])
-        elif chance < _SURELY_AN_ANSWER and not others and tool.name in plan.request.allowed:
-            self._plan = plan if tool in plan.offered else fitted(replace(plan, offered=[tool]))
-            return Settled(tool)
-        return Settled(doubted=tool.name if plan is self._plan and chance >= _SURELY_AN_ANSWER else "")
+            return Settled()
+        if chance >= _SURELY_AN_ANSWER:
+            return Settled(doubted=tool.name)
+        if others or tool.name not in plan.request.allowed:
+            return Settled()
+        self._plan = plan if tool in plan.offered else fitted(replace(plan, offered=[tool]))
+        return Settled(tool)
 
     def _likeliest_tool(self, plan: Plan) -> ToolSpec:
         tool = self._policy_for(plan, Trace(), Settled()).likeliest_tool()

@@ -20,7 +20,7 @@ from rawcall_parsers import Call
 from rawcall_templates.phrasing import constant, phrase
 
 _LONGEST_REQUEST, _LONGEST_CHOICE = 240, 40  # characters; the request is read twice for each choice
-_MOST_CHOICES = 8
+_MOST_CHOICES = 9
 _SINGLED_OUT = math.log(3)
 
 
@@ -38,7 +38,7 @@ class ChoiceEvidence:
         """Those to be weighed. There are none where the user's own word settles it."""
         slot, plan = self._slot, self._plan
         words = [it for it in slot.choices if _is_a_word(it) and (it in self._entries or not self._entries)]
-        if len(self._request) > _LONGEST_REQUEST or not 1 < len(words) <= _MOST_CHOICES + 1:
+        if len(self._request) > _LONGEST_REQUEST or not 1 < len(words) <= _MOST_CHOICES:
             return []
         signs = {it: plan.mentions.signs(slot, it) for it in words}
         said = [it for it in words if signs[it]["fresh"] and not self._is_in_the_name(it)]
@@ -108,7 +108,7 @@ class ChoiceEvidence:
             "said": signs["said"],
             "fresh": signs["fresh"] and not self._is_in_the_name(choice),
             "earlier": signs["earlier"],
-            "earlier_and_wanted": signs["earlier"] and (references.wants_the_like or references.goes_on),
+            "earlier_and_wanted": signs["earlier"] and references.wants_the_like,
             "denied": has_a_denial(self._request),
             "in_thread": self._plan.thread.is_open,
         }

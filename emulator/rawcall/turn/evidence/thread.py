@@ -1,13 +1,14 @@
 """The features that a message gets only where it may answer something that the assistant has said."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features, bounded
 from rawcall.turn.argument_form import FormEntry, FormLine
 from rawcall.turn.intents import Intents
-from rawcall.turn.lapses import last_question
+from rawcall.turn.lapses import OwnQuestion, last_question
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall_parsers.toolset import ToolSpec
@@ -18,7 +19,7 @@ _SURELY = 0.8
 class ThreadEvidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents) -> None:
         self._thread, self._model, self._intents = plan.thread, likelihoods, intents
-        self._mentions, self._question = plan.mentions, last_question(plan)
+        self._plan, self._mentions = plan, plan.mentions
 
     def for_tools(
         self, tools: Sequence[ToolSpec], explained: Sequence[float], acting: Mapping[str, float]
@@ -105,6 +106,10 @@ class ThreadEvidence:
             "drafted_in_thread": entry is line.entries[0],
             "said_in_thread": signs["said"],
         }
+
+    @cached_property
+    def _question(self) -> OwnQuestion | None:
+        return last_question(self._plan)
 
     def for_consent(self, tool: ToolSpec) -> Features:
         """Our own question begins with a "not", after which a weak model retells even a yes as a prohibition."""

@@ -4,19 +4,15 @@ import pytest
 
 from rawcall.aids.proposals import arguments_in, in_brackets
 
+from .test_threads import NO_REASON, talk
 from .weak_model import ACTS, arguments, looked_up, pay, use_weights
 
-NO_REASON = {f"{reason}.bias": -9 for reason in ("unrelated", "missing", "no_order", "no_lookup", "answered")}
 TO_CONFIRM = "I have not done anything yet. Shall I go ahead with this: Pay an amount (amount: 5)?"
 FOR_A_VALUE = "Could you tell me this: amount (pay)?"
 
 
 def balance(account: str):
     """Get an account's balance."""
-
-
-def talk(*texts):
-    return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
 
 
 def turn(led, monkeypatch, messages, draft, lapse, tools=(pay, balance), beliefs=(), **options):

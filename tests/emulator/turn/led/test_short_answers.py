@@ -2,9 +2,9 @@
 
 import pytest
 
+from .test_threads import NO_REASON
 from .weak_model import ACTS, looked_up, reset, use_weights
 
-NO_REASON = {f"{reason}.bias": -9 for reason in ("unrelated", "missing", "no_order", "no_lookup", "answered")}
 UNKNOWN = "I don't know. I have not looked that up."
 
 
