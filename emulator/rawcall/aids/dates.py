@@ -78,6 +78,9 @@ class Dates:
     def is_said(self, slot: Slot, value: Any) -> bool:
         return bool(self._mentions_of(slot, value))
 
+    def is_said_in(self, message: str, slot: Slot, value: Any) -> bool:
+        return any(it.text in message for it in self._mentions_of(slot, value))
+
     def are_all_named(self, slot: Slot) -> bool:
         """Whether the conversation names its days outright, so that there is none to be worked out from them."""
         are_known = bool(self._days) and all(it.when for it in self._days)

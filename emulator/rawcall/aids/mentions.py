@@ -69,6 +69,7 @@ class Mentions:
         self.lists = Lists("\n".join(it.text for it in messages[:4] if it.role == "system"), self.request)
         self.references = References(request, messages[:start])
         self.dates = Dates(self._system, text_of(messages[-24:], "user", "assistant"))
+        self._first_words = [] if thread.was_asked_back else PLAIN_WORD.findall(self.request.casefold())[:16]
         found = dict.fromkeys([*self.lists.named, *QUOTED.findall(self.request), *NAME.findall(self.request)][:32])
         texts = {text.casefold(): text for text in reversed(found)}
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
@@ -275,21 +276,23 @@ class Mentions:
             return {**self.signs(slot, value.partition(",")[0]), "lacks_region": 0.0, "adds_region": 1.0}
         stems = stems_of(slot.key) if isinstance(value, bool) else slot.own_stems(value)
         words, measures = PLAIN_WORD.findall(str(value).casefold())[:16], conversions(self._measured, slot).values()
+        is_in_request = stands_in(self.request, value) or self.dates.is_said_in(self.request, slot, value)
         return {
             "said": self.is_said(value) or self._is_scaled(value) or self.is_in_words(slot, value),
             "converted": any(value == it.value for it in measures),
             "unconverted": any(value in it.parts and value != it.value for it in measures),
+            "opens_request": slot.kind == "text" and self._opens_request(value, words),
             "unbroken": any(value in (it, [it]) for it in self._unbroken),
             "outnamed": any(it != value and is_within(str(value), it) for it in self._named_choices(slot)),
             "cut_out": isinstance(value, str) and self._is_cut_out(value),
             "key_said": self.speaks_of(slot) and slot.kind != "flag",
-            "fresh": stands_in(self.request, value) or self.lists.is_named(value) or bool(stems & self._stems),
+            "fresh": is_in_request or self.lists.is_named(value) or bool(stems & self._stems),
             "proposed": stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
             "in_system": stands_in(self._system, value),
             "grounded": sum(word in self._words for word in words) / max(len(words), 1),
             "named": len(stems & self._user_stems) / max(len(stems), 1),
             "earlier": value == self._earlier.get(slot.key),
-            "renews": slot.key in self._earlier and value != self._earlier[slot.key] and stands_in(self.request, value),
+            "renews": slot.key in self._earlier and value != self._earlier[slot.key] and is_in_request,
             "listed_unsaid": self.lists.has(value) and not slot.choices and not self.is_said(value),
             **self.lists.signs(slot, value),
             **self._thread.signs(slot, value),
@@ -300,6 +303,11 @@ class Mentions:
             "items_said": isinstance(value, list) and bool(value) and all(map(self._touches_on, value[:16])),
             "beside_key": bool(self._stems_beside(words) & stems_of(slot.key)),
         }
+
+    def _opens_request(self, value: Any, words: list[str]) -> bool:
+        """A weak model fills a gap with the first words of a message, such as its verb or an "ugh"."""
+        is_in_words = bool(words) and "".join(words).isalpha() and value not in self._unbroken
+        return is_in_words and self._first_words[: len(words)] == words
 
     def is_spent(self, value: Any, others: Sequence[Any]) -> bool:
         """Whether other arguments use this number as often as the request says it, if only within a name like "B-7"."""

@@ -37,7 +37,7 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
         names = {name for call in unserved for name in call}
         (name, arguments), question = weighing.options[0], weighing.question
         match question:
-            case "retrieval" | "tool" | "sibling":
+            case "retrieval" | "tool" | "rerank":
                 right = [name in names for name, _ in weighing.options]
             case "pick" if len(weighing.features) > len(weighing.options):
                 right = _right_entries(case, name, [arguments for _, arguments in weighing.options])

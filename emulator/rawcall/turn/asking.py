@@ -9,7 +9,7 @@ from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 
-SURELY_MEANT = 0.625  # the chance of an action among its siblings, of a value among its rivals, or of an entry
+SURELY_MEANT = 0.625  # the chance of an action among those like it, of a value among its rivals, or of an entry
 SURE_ENOUGH = 1 / 3  # the confidence in an action
 ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
 

@@ -69,8 +69,9 @@ class AssistPolicy:
         self._reports: list[Report] = []  # its further parts
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
 
-    def likeliest_tool(self) -> ToolSpec:
-        return self._choices.tool()
+    def likeliest_tool(self) -> tuple[ToolSpec, float]:
+        """With its chance."""
+        return self._choices.tool(), self._progress.chances["tool"]
 
     @property
     def objection(self) -> str:

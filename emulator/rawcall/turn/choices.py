@@ -79,7 +79,7 @@ class Choices:
             return self._settled.tool
         ranking = rank(self._context, self._weigher)
         (best, *self.runners_up), self._chances["tool"] = ranking.tools, ranking.chance
-        if ranking.among_siblings < SURELY_MEANT:
+        if ranking.among_alike < SURELY_MEANT:
             self.asking.unclear.add(best.name)
         return best
 

@@ -43,6 +43,7 @@ class Plan:
     joins_thread: bool = False  # the messages that led up to the request are shown as a part of it
     dropped_messages: int = 0
     past_calls: tuple[PastCall, ...] = ()  # of the last exchange before trimming: a dropped call is still a repeat
+    left_out: Sequence[Message] = ()  # what came before a request that is being tried alone
     notes: tuple[str, ...] = ()  # for the trace
 
     @cached_property
@@ -169,7 +170,8 @@ def whole_plan(request: Request, settings: Settings, context: int | None, count:
 
 def latest_alone(plan: Plan) -> Plan:
     """The plan as it would be if the latest request were the first."""
-    return _retrieved_anew(plan.cut_before(plan.exchanges[-1].start))
+    start = plan.exchanges[-1].start
+    return _retrieved_anew(replace(plan.cut_before(start), left_out=plan.request.messages[:start]))
 
 
 def before_the_question(plan: Plan, tool: ToolSpec) -> Plan:

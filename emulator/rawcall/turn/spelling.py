@@ -5,14 +5,17 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from rawcall.aids.slots import slots_of
 from rawcall.aids.words import clipped
 from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
 from rawcall_parsers import Call, Toolset
+from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import DIALECTS, CallLike
 from rawcall_templates.escaping import MarkerEscaper, unescape
 
-_LONGEST_CALL = 400  # characters
+_LONGEST_CALL, _LONGEST_SIGNATURE = 400, 240  # characters
+_MOST_PARAMETERS, _MOST_CHOICES = 6, 5
 _escaper_for = lru_cache(maxsize=32)(lambda layout: MarkerEscaper(layout.markers))
 
 
@@ -27,6 +30,13 @@ def one_line(plan: Plan, text: str) -> str:
 def as_python(call: CallLike) -> str:
     """For a prompt of our own, whatever the dialect. It is not yet escaped."""
     return clipped(DIALECTS["python"].spell_call(call.name, call.arguments), _LONGEST_CALL)
+
+
+def signature_of(plan: Plan, tool: ToolSpec) -> str:
+    """With its first parameters, and their first choices."""
+    slots = slots_of(tool)[:_MOST_PARAMETERS]
+    listed = (it.key + (": " + "|".join(map(str, it.choices[:_MOST_CHOICES]))) * bool(it.choices) for it in slots)
+    return one_line(plan, clipped(f"{tool.name}({', '.join(listed)})", _LONGEST_SIGNATURE))
 
 
 def unescaped(call: Call, tools: Toolset) -> Call:

@@ -110,11 +110,12 @@ class TopicPolicy:
         if not (question := last_question(plan)):
             return Settled()
         if len(question.tools) > 1:  # they have a parameter in common, and the request before tells which it was
-            earlier = self._likeliest_tool(with_messages(plan, plan.request.messages[: plan.exchanges[-1].start - 1]))
+            earlier, _ = self._likeliest_tool(
+                with_messages(plan, plan.request.messages[: plan.exchanges[-1].start - 1])
+            )
             question = replace(question, tools=[earlier] if earlier in question.tools else question.tools)
         alone, (tool, *others) = latest_alone(plan), question.tools
-        likeliest = self._likeliest_tool(alone)
-        features = for_a_lapse(plan, alone, Likelihoods(self._runner), question, likeliest)
+        features = for_a_lapse(plan, alone, Likelihoods(self._runner), question, *self._likeliest_tool(alone))
         chance = EvidenceWeigher(plan.settings.weights, self._trace).chance("lapse", Call(tool.name, {}), features)
         if chance > (_SURELY_NO_ANSWER if question.wants_a_value else _ENOUGH):
             self._trace.decisions.append(Decision("narrow", "the message passes over our question", tool.name, chance))
@@ -127,10 +128,10 @@ class TopicPolicy:
         self._plan = plan if tool in plan.offered else fitted(replace(plan, offered=[tool]))
         return Settled(tool)
 
-    def _likeliest_tool(self, plan: Plan) -> ToolSpec:
-        tool = self._policy_for(plan, Trace(), Settled()).likeliest_tool()
+    def _likeliest_tool(self, plan: Plan) -> tuple[ToolSpec, float]:
+        likeliest = self._policy_for(plan, Trace(), Settled()).likeliest_tool()
         self._runner.use(self._plan)
-        return tool
+        return likeliest
 
     def _new_topic(self) -> _NewTopic | None:
         if len((plan := self._plan).exchanges) == 1:
@@ -140,10 +141,10 @@ class TopicPolicy:
         if begun_with and begun_with == called_last:  # a follow-up, whichever tool the message calls for by itself
             return None
         alone = latest_alone(plan)
-        tool = self._likeliest_tool(alone)
+        tool, among_tools = self._likeliest_tool(alone)
         if tool.name in called_last or (begun_with and tool.name not in begun_with):
             return None
-        features = for_a_new_topic(plan, alone, Likelihoods(self._runner), tool)
+        features = for_a_new_topic(plan, alone, Likelihoods(self._runner), tool, among_tools)
         chance = EvidenceWeigher(plan.settings.weights, self._trace).chance("topic", Call(tool.name, {}), features)
         return _NewTopic(alone, tool, chance) if chance > _ENOUGH else None
 

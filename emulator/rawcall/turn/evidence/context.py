@@ -4,6 +4,7 @@ from rawcall.aids.weights import Features
 from rawcall.turn.evidence.thread import ThreadEvidence
 from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.next_function import NextFunction
 from rawcall.turn.plan import Plan
 from rawcall.turn.recall import Recall
 from rawcall.turn.short_answers import ShortAnswers
@@ -20,6 +21,7 @@ class MessageContext:
     def __init__(self, plan: Plan, model: Likelihoods, intents: Intents, recall: Recall) -> None:
         self.plan, self.model, self.intents, self.recall = plan, model, intents, recall
         self.in_thread, self.short_answers = ThreadEvidence(plan, model, intents), ShortAnswers(plan, model)
+        self.next_function = NextFunction(plan, model)
         self.replying = float(len(plan.exchanges) > 1)
         # An answer that has closed a request would speak for that request's tool, whatever the user says next.
         self.stands_alone = not (plan.thread.is_open or (plan.thread.is_fragment and self.replying))
@@ -34,6 +36,10 @@ class MessageContext:
     def agrees(self) -> float:
         """The probability that the message says yes to what the assistant proposed, times three."""
         return 3 * self.intents.agreement if self.replying else 0.0
+
+    def for_none(self, tool: ToolSpec) -> Features:
+        """That the message is for no function. For a first message, this adds nothing to the other readings."""
+        return {"was_listed": 1.0, "none_next": self.next_function.odds_of_none(tool)} if self.replying else {}
 
     def is_polled(self, tool: ToolSpec) -> bool:
         """Whether this is plainly a lookup, and its latest result said that something is still under way."""

@@ -44,6 +44,7 @@ class OrderEvidence:
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
                 features |= self._for_wanting_more(tool)
+            features |= {f"{intent}_{name}": it for name, it in self._context.for_none(tool).items()}
             as_a_reply = named(
                 "reply",
                 {**self._context.in_thread.for_intent(intent, features), **self._context.in_thread.for_consent(tool)},

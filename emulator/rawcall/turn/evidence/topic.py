@@ -15,8 +15,8 @@ _LONGEST_EARLIER = 120  # characters of the user's message before this one
 _LATEST_EXCHANGES, _MOST_CHOICES = 8, 32
 
 
-def for_a_new_topic(whole: Plan, alone: Plan, model: Likelihoods, tool: ToolSpec) -> Features:
-    """`tool` is the one that the message calls for when it is read `alone`."""
+def for_a_new_topic(whole: Plan, alone: Plan, model: Likelihoods, tool: ToolSpec, chance: float) -> Features:
+    """`tool` is the one that the message calls for when it is read `alone`, with this `chance`."""
     before, message = model.said(BRIEF)
     earlier = one_line(whole, clipped(whole.exchanges[-2].request, _LONGEST_EARLIER))
     bos, stems, slots = whole.settings.layout.bos, stems_of(message), slots_of(tool)
@@ -27,6 +27,7 @@ def for_a_new_topic(whole: Plan, alone: Plan, model: Likelihoods, tool: ToolSpec
     called, references = [past.call.name for past in whole.earlier_calls], whole.mentions.references
     return {
         "bias": 1.0,
+        "as_a_tool": math.log(chance),
         "explains_as_new": bounded(as_new - going_on, -8, 8) / 2,
         "is_clear": bounded(clear - unclear, -4, 4),
         "tool_outdoes_exchange": bounded(by_tool - going_on, -20, 20) / 5,

@@ -254,7 +254,15 @@ class ValueEvidence:
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
         may_be_a_value = is_in_words if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
         may_win = (may_be_a_value and not (is_grounded and self._acts)) or self._in_thread.is_agreed(slot, value)
+        may_win |= self._is_unfounded(slot, drafted) and mentions.signs(slot, value)["fresh"] > 0
         return may_win and self._model.is_clearly_better(other, call)
+
+    def _is_unfounded(self, slot: Slot, drafted: FormEntry) -> bool:
+        """Whether nothing speaks for a required value, so that the user would only be asked for it."""
+        mentions = self._mentions
+        is_open = slot.is_required and not (slot.choices or slot.is_date or has_a_denial(mentions.request))
+        signs = mentions.signs(slot, drafted.value)
+        return is_open and not (signs["said"] or signs["earlier"]) and drafted.support < _WELL_SUPPORTED / 2
 
     def _belongs_here(self, slot: Slot, entry: FormEntry, drafted: FormEntry) -> bool:
         """Whether this is the value's role, or its place in the last such lookup, and the form hardly objects."""

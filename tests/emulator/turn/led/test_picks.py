@@ -70,7 +70,7 @@ def test_an_action_on_an_entry_that_is_in_doubt_waits_for_a_yes(after_a_list):
 
 @pytest.mark.parametrize(("odds", "name"), [(6, "cancel"), (-6, "get_orders")])
 def test_the_last_lookup_gives_way_to_an_action_that_the_model_puts_the_message_into(led, monkeypatch, odds, name):
-    use_weights(monkeypatch, tool={"called_last": 1}, sibling={"as_a_tool": 1, "gain": 2})
+    use_weights(monkeypatch, tool={"called_last": 1}, rerank={"as_a_tool": 1, "in_plain_words": 5})
     beliefs = ACTS | {r"scrap it\nMeaning: cancel$": odds}
     emulator = led("cancel(order_id=58)" if odds > 0 else "get_orders()", beliefs=beliefs)
     reply = emulator.complete(conversation("scrap it", "The oak shelf is late."), tools=[cancel, get_orders])

@@ -38,7 +38,7 @@ WEIGHTS = Weights(
         "dictation": {"bias": -9},
         "paste": {"bias": -9},
         "fit": {"bias": 9},
-        "sibling": {"as_a_tool": 1},
+        "rerank": {"as_a_tool": 1},
         "rival": {"drafted": 9, "several": 9},
         "pick": {"drafted": 9, "unlisted": 9},
         "direction": {"drafted": 9},
