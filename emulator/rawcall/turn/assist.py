@@ -289,9 +289,17 @@ class AssistPolicy:
         return None
 
     def _from_the_results(self) -> Step | None:
-        self._reports = reports_on(self._plan, self._model, is_partial=self._closing is not None)
+        self._reports = reports_on(self._plan, self._model, is_partial=self._leaves_an_action_undone)
         self._is_reporting = bool(self._reports)
         return self._next_report()
+
+    @property
+    def _leaves_an_action_undone(self) -> bool:
+        """Whether one is still to be offered, or may have been ordered where nothing but lookups were made."""
+        if self._closing or self._progress.has_acted or not self._exchange.past_calls:
+            return self._closing is not None
+        in_mind = [*self._wanted[:1], *(self._plan.request.tools[it.name] for it in self._choices.withheld)]
+        return any(self._model.of_acting(it) > 0 for it in in_mind) and not self._intents.is_a_question
 
     def _next_report(self) -> Step | None:
         if not self._reports:

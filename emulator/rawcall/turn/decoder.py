@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -110,16 +110,20 @@ class Decoder:
         line, tokens = (step.wording, plan.measure(step.wording)) if step.wording else self._continued(step.prompt)
         if step.choose and (chosen := step.choose(line)) != line:
             line, tokens = chosen, plan.measure(chosen)
+        whole = line
         if self._builder.has_answered:
             if tokens > self._runner.tokens_left:
                 return Draft(cut=True)
             self._builder.start_afresh()
-        elif not line.strip() or tokens > plan.room:
+        elif not line.strip():
             return self._answer(replace(step, kind="answer"))
+        elif tokens > plan.room:  # an answer in its place might claim to have done what was withheld
+            line = whole[: bisect_right(range(1, len(whole)), plan.room, key=lambda end: plan.measure(whole[:end]))]
+            tokens = plan.measure(line)
         self._builder.write(line)
         self._builder.flush()
         self._runner.keep("", tokens)
-        return Draft(text=line)
+        return Draft(text=line, cut=line != whole)
 
     def _continued(self, prompt: str) -> tuple[str, int]:
         output = self._runner.complete(until="\n", prompt=self._settings.layout.bos + prompt, limit=_LONGEST_LINE)

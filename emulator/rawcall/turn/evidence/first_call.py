@@ -5,7 +5,7 @@ import math
 from rawcall.aids.literals import repeats
 from rawcall.aids.slots import Slot
 from rawcall.aids.weights import Features, bounded, named
-from rawcall.aids.words import stems_of
+from rawcall.aids.words import stems_of, words_of
 from rawcall.turn.argument_form import FormLine
 from rawcall.turn.evidence.context import MessageContext, Reasons
 from rawcall.turn.evidence.value import ValueEvidence
@@ -124,9 +124,11 @@ class FirstCallEvidence:
         """The signs that the user has given a value."""
         entry = line.entry_for(value := call.arguments[line.slot.key])
         signs = self._mentions.signs(line.slot, value)
+        signs = {**signs, "said": signs["said"] or signs["items_said"]}
         is_taken = repeats(value, [it for key, it in call.arguments.items() if key != line.slot.key])
         return {
-            **{name: signs[name] for name in ("said", "fresh", "earlier", "named", "of_result")},
+            **{name: signs[name] for name in ("said", "fresh", "earlier", "named", "of_result", "opens_request")},
+            "composed": signs["grounded"] * (not signs["said"]) * (len(words_of(str(value))) > 1),
             **self._context.in_thread.for_being_given(line, value, signs),
             **self._as_carried_over(line.slot, call),
             "another": self._replying * self._mentions.references.wants_another * (not signs["fresh"]),

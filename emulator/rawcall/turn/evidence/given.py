@@ -10,7 +10,7 @@ from rawcall.aids.literals import repeats
 from rawcall.aids.references import is_a_pointer
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import stems_of, words_of
+from rawcall.aids.words import is_within, stems_of, words_of
 from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
@@ -81,6 +81,7 @@ class GivenEvidence:
             "pointer": is_a_pointer(value),
             "describes": bool(stems_of(value) & stems_of(about)) and value not in slot.examples,
             "opens_request": len(words) > 1 and request.startswith(value.casefold()),
+            "has_an_example": any(is_within(it, value) for it in slot.examples),
         }
 
     def _odds_of_being_real(self, slot: Slot, value: str) -> float:

@@ -1,10 +1,11 @@
 """Which other values are proposed for a led model's draft."""
 
 import json
+from typing import Literal
 
 import pytest
 
-from .weak_model import ACTS, arguments, pay, push, takes, tool_with, use_weights
+from .weak_model import ACTS, arguments, looked_up, pay, push, takes, tool_with, use_weights
 
 
 def run(command: str):
@@ -181,3 +182,54 @@ def test_an_example_in_the_description_is_a_candidate_if_the_user_has_said_it(le
     tool = tool_with("Get a beer.", style={"type": "string", "description": "Such as 'IPA', 'stout' or 'lager'."})
     emulator = led('visit(style="IPA")', beliefs={r': "lager"\n$': 3, r': "stout"\n$': 6})
     assert arguments(emulator.complete("any pale lager will do", tools=[tool])) == [{"style": "lager"}]
+
+
+def set_alarm(sound: str):
+    """Set the alarm's sound."""
+
+
+@pytest.mark.parametrize(
+    ("said", "gain", "sound"), [("I want birds", 3, "birds"), ("I want birds", 0, "bell"), ("Not birds", 3, "bell")]
+)
+def test_a_required_value_that_nobody_said_gives_way_to_words_that_explain_the_request(
+    led, monkeypatch, said, gain, sound
+):
+    use_weights(monkeypatch, arguments={"said": 3})
+    beliefs = ACTS | {r'sound: "birds"\n$': -1, r'sound="birds"\)\nUser: .*\n$': gain}
+    emulator = led('set_alarm(sound="bell")', readings={"sound": '"birds"'}, beliefs=beliefs)
+    assert arguments(emulator.complete(said, tools=[set_alarm], tool_choice="required")) == [{"sound": sound}]
+
+
+@pytest.mark.parametrize(("first", "is_doubted"), [("ugh", True), ("E204", False)])
+def test_the_first_word_of_a_message_is_a_doubtful_value_unless_it_is_an_identifier(led, first, is_doubted):
+    reply = led(f'run(command="{first}")', beliefs=ACTS, readings={"command": '"ls"'}).complete(
+        f"{first} then ls", tools=[run], tool_choice="required"
+    )
+    line = next(it for it in reply.trace.weighings if it.question == "arguments")
+    assert line.features[0]["opens_request"] is is_doubted
+
+
+def test_a_list_whose_items_were_said_is_not_asked_for(led, monkeypatch):
+    def find(extras: list[Literal["Step-free access", "Cafe inside"]]):
+        """Get places."""
+
+    use_weights(monkeypatch, first_call={"unrelated.bias": -9, "missing.bias": 3, "missing.said": -9})
+    reply = led('find(extras=["Cafe inside"])', beliefs=ACTS).complete("Somewhere with a cafe", tools=[find])
+    assert arguments(reply) == [{"extras": ["Cafe inside"]}]
+
+
+@pytest.mark.parametrize(("said", "is_called"), [("And on March 9th?", True), ("Is that all?", False)])
+def test_a_date_in_words_is_a_new_value_that_no_earlier_result_answers(led, monkeypatch, said, is_called):
+    def get_events(date: str):
+        """Get the events of a day. The date is YYYY-MM-DD."""
+
+    quiet = {f"{it}.bias": -9 for it in ("unrelated", "missing", "no_lookup")}
+    use_weights(monkeypatch, first_call=quiet | {"answered.bias": 3, "answered.fresh_value": -9})
+    messages = [
+        {"role": "system", "content": "Today is 2031-03-01."},
+        *looked_up("What is on March 10th?", "get_events", {"date": "2031-03-10"}, "a concert"),
+        {"role": "assistant", "content": "A concert."},
+        {"role": "user", "content": said},
+    ]
+    reply = led('get_events(date="2031-03-09")', beliefs=ACTS).complete(messages, tools=[get_events])
+    assert bool(reply.tool_calls) is is_called

@@ -38,6 +38,15 @@ def test_where_it_cannot_tell_the_action_waits_for_a_yes(reading):
     assert reply.text.endswith("Shall I go ahead with this: Set a pump to work (pump: 3)?")
 
 
+def test_a_question_that_is_too_long_for_max_tokens_is_cut_off_and_not_left_to_the_model(reading):
+    whole, short = (
+        reading(0.1, "start_pump(pump=3)").complete("fire up 3", tools=[stop_pump, start_pump], max_tokens=most)
+        for most in (None, 8)
+    )
+    assert short.text.startswith("I have not") and whole.text.startswith(short.text)
+    assert (short.finish_reason, short.usage.completion_tokens) == ("length", 8)
+
+
 def level(tank: int):
     """Get the level of a tank."""
 

@@ -31,6 +31,19 @@ def test_an_unlikely_action_is_not_offered(after_paying):
     assert "then 7" in prompt
 
 
+def get_dues():
+    """Get what is owed."""
+
+
+@pytest.mark.parametrize(("said", "is_shown"), [("Pay my dues of 7.", False), ("Did I pay my dues of 7?", True)])
+def test_after_a_lookup_alone_the_answer_cannot_claim_an_action_that_was_ordered(led, monkeypatch, said, is_shown):
+    use_weights(monkeypatch, next_call={"bias": -9})
+    emulator = led("pay(amount=7)", beliefs=ACTS)
+    reply = emulator.complete(looked_up(said, "get_dues", {}, "9 euros"), tools=[get_dues, pay])
+    assert not reply.tool_calls and "9 euros" in reply.trace.prompt
+    assert (said in reply.trace.prompt) is is_shown
+
+
 def test_a_sure_action_is_made(after_paying):
     assert arguments(after_paying(3)[0]) == [{"amount": 7}]
 
