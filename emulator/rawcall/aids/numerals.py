@@ -12,7 +12,13 @@ _OTHER_LANGUAGES = ("de", "fr", "es", "pt", "it", "nl")
 _PIECE = re.compile(r"[^\W\d_]{1,60}|[^\s-]|(?<!\w)-|-(?!\w)")
 # A text with one of these is read in English alone.
 _ENGLISH = re.compile(r"(?i)\b(?:the|and|my|to|for|with|please|what|how|you|it|this|at|from|of)\b")
-_MOSTLY_NO_NUMBER = frozenset(("o", "oh", "once", "due", "cent", "cents", "miles", "million", "millions", "elf"))
+# In a text with one of these, "dos" and "sei" are Portuguese words and no numbers.
+_PORTUGUESE = re.compile(r"(?i)[ãõ]|\b(?:os|as|do|das|na|uma|meu|minha)\b")
+# The library drops a word's ending, so it reads "non" as nine and "Milo" as a thousand.
+_MOSTLY_NO_NUMBER = frozenset(
+    "o oh os oss once due cent cents miles million millions elf non second tens thousands "  # noqa: SIM905
+    "quart quint sest tercer milo mila".split()
+)
 _SCALE = re.compile(r"hundred|thousand|billion")
 _AFTER_A_COUNT = re.compile(r"(?i)(?:\d|\b(?:half|quarters?)(?: of)?(?: a)?) ?$")
 _HAN_DIGIT = "[零〇一二两兩三四五六七八九]"
@@ -34,7 +40,8 @@ class Numeral:
 def spelled_numbers(text: str) -> tuple[Numeral, ...]:
     """In their order. A lone "one" is left out, since in most languages it is also a pronoun or an article."""
     pieces = [_WordOrMark(it) for it in _PIECE.finditer(text)]
-    languages = ("en",) if _ENGLISH.search(text) else ("en", *_OTHER_LANGUAGES)
+    ruled_out = _OTHER_LANGUAGES if _ENGLISH.search(text) else ("es", "it") if _PORTUGUESE.search(text) else ()
+    languages = [it for it in ("en", *_OTHER_LANGUAGES) if it not in ruled_out]
     found = [it for language in languages for it in _found_in(pieces, language) if _is_a_number(it, text)]
     found += (Numeral(*it.span(), _han_value(it[0])) for it in _HAN.finditer(text))
     return tuple(it for it in longest_apart(found) if it.value != 1 and it.value < _LARGEST)

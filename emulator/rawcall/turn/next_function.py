@@ -1,7 +1,7 @@
 """Asks a led model forwards which function the latest message is for, under a list of them and the last few turns.
 
-Every other question about a tool is asked backwards, and one tool at a time. This one errs in other places, so the two
-together do much better than either.
+The first choice of a tool is made backwards, one tool at a time. This errs in other places, so the two together do much
+better than either.
 """
 
 from collections.abc import Iterator, Sequence

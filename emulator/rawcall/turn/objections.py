@@ -21,7 +21,7 @@ from rawcall_parsers.toolset import ToolSpec
 
 ENOUGH_TO_ASK = 0.3  # whether an action is wanted
 SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
-_ENOUGH_TO_ACT, ENOUGH_TO_LOOK_UP = 0.625, 0.4  # a needless lookup does little harm
+_ENOUGH_TO_ACT, ENOUGH_TO_LOOK_UP = 2 / 3, 0.4  # a needless lookup does little harm
 _LIKELY_AN_ORDER = 0.4  # for an action to be offered, though the message may ask about it or be beside it
 _ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
 _LONGEST_NAME = 4  # words

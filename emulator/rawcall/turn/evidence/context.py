@@ -38,8 +38,13 @@ class MessageContext:
         return 3 * self.intents.agreement if self.replying else 0.0
 
     def for_none(self, tool: ToolSpec) -> Features:
-        """That the message is for no function. For a first message, this adds nothing to the other readings."""
-        return {"was_listed": 1.0, "none_next": self.next_function.odds_of_none(tool)} if self.replying else {}
+        """That the message is for no function.
+
+        For a first message this adds nothing, and after our own proposal the model names its tool even for a no.
+        """
+        if not self.replying or self.plan.thread.has_proposed(tool):
+            return {}
+        return {"was_listed": 1.0, "none_next": self.next_function.odds_of_none(tool)}
 
     def is_polled(self, tool: ToolSpec) -> bool:
         """Whether this is plainly a lookup, and its latest result said that something is still under way."""

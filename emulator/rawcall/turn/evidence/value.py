@@ -258,11 +258,12 @@ class ValueEvidence:
         return may_win and self._model.is_clearly_better(other, call)
 
     def _is_unfounded(self, slot: Slot, drafted: FormEntry) -> bool:
-        """Whether nothing speaks for a required value, so that the user would only be asked for it."""
-        mentions = self._mentions
-        is_open = slot.is_required and not (slot.choices or slot.is_date or has_a_denial(mentions.request))
-        signs = mentions.signs(slot, drafted.value)
-        return is_open and not (signs["said"] or signs["earlier"]) and drafted.support < _WELL_SUPPORTED / 2
+        """Whether nothing speaks for a required name or id. An amount or a date may have been worked out."""
+        is_a_name = not (slot.choices or slot.is_date) and (slot.kind == "text" or slot.is_an_id)
+        if not (slot.is_required and is_a_name) or has_a_denial(self._mentions.request):
+            return False
+        signs = self._mentions.signs(slot, drafted.value)
+        return not (signs["said"] or signs["earlier"]) and drafted.support < _WELL_SUPPORTED / 2
 
     def _belongs_here(self, slot: Slot, entry: FormEntry, drafted: FormEntry) -> bool:
         """Whether this is the value's role, or its place in the last such lookup, and the form hardly objects."""

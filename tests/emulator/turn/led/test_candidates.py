@@ -233,3 +233,10 @@ def test_a_date_in_words_is_a_new_value_that_no_earlier_result_answers(led, monk
     ]
     reply = led('get_events(date="2031-03-09")', beliefs=ACTS).complete(messages, tools=[get_events])
     assert bool(reply.tool_calls) is is_called
+
+
+def test_an_actions_amount_does_not_give_way_to_a_number_merely_because_the_request_has_it(led, monkeypatch):
+    use_weights(monkeypatch, arguments={"said": 3})
+    emulator = led("pay(amount=77)", beliefs={r"amount: 231\n$": -1, r"amount=231\)\nUser: .*\n$": 3})
+    reply = emulator.complete("It came to 231, pay my share of three", tools=[pay], tool_choice="required")
+    assert arguments(reply) == [{"amount": 77}]
