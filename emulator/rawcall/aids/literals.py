@@ -25,6 +25,7 @@ IDENTIFIER = re.compile(r"\b[A-Za-z]{1,8}[-_]?\d[\w-]{1,30}", re.ASCII)
 # A part of a path is another path.
 _SPAN_WORD = re.compile(f"{ADDRESS.pattern}|(?a:{FILE_NAME.pattern})|{PLAIN_WORD.pattern}")
 _CLAUSE_END = re.compile(r"(?<=[.?!])\s|[\n，。]|\", \"|\": ")
+_FEW_LETTERS = re.compile("[A-Za-z]{1,3}")
 _MOST_SPELLED = 40_000  # characters in which numbers are read from words
 _LONGEST_SPAN = 7  # words
 
@@ -55,11 +56,16 @@ def repeats(value: Any, others: Iterable[Any]) -> bool:
 def stands_in(text: str, value: Any) -> bool:
     """As it is. True, false and null never do."""
     return all(
-        bool(leaf.strip()) and leaf.casefold() in text.casefold()
-        if isinstance(leaf, str)
-        else type(leaf) in (int, float) and leaf in numbers_in(text)
+        _has_words(text, leaf) if isinstance(leaf, str) else type(leaf) in (int, float) and leaf in numbers_in(text)
         for leaf in [*leaves(value)][:16] or [None]
     )
+
+
+def _has_words(text: str, words: str) -> bool:
+    """A few letters have to begin a word, as "sat" does "Saturday". The "on" of "front" is chance."""
+    if _FEW_LETTERS.fullmatch(words):
+        return bool(re.search(f"(?i)(?<![a-z]){words}", text))
+    return bool(words.strip()) and words.casefold() in text.casefold()
 
 
 def decimal_commas_in(text: str) -> list[float]:

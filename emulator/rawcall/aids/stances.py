@@ -33,7 +33,10 @@ _YES = re.compile(
     r"|that(?:['’]s| is| sounds| works)|ja|klar|oui|d['’]accord|s[íì]|sim|vale|tak|да)"
     r"\b(?! not| wrong| incorrect)|[是好对]|はい)"
 )
-_DENIAL = re.compile(r"(?i)\b(?:no|not|never|nobody|none|without|dont|nicht|kein\w*|pas)\b|n['’]t")
+_DENIAL = re.compile(
+    r"(?i)\b(?:no|not|never|nobody|none|without|dont|nein|nicht|kein\w*|ohne|non(?!-)|pas|sans|não|nunca|niet|geen|нет?)\b"
+    r"|n['’]t|不要|不用"
+)
 _RESERVATION = re.compile(
     r"(?i)\b(?:but|(?:al)?though|however|except|instead|actually|not|until|first|before|wait|hold|later|aber|mais|pero)\b"
 )

@@ -5,6 +5,8 @@ from typing import Literal
 
 import pytest
 
+from rawcall.aids.literals import stands_in
+
 from .weak_model import ACTS, arguments, looked_up, pay, push, takes, tool_with, use_weights
 
 
@@ -189,7 +191,8 @@ def set_alarm(sound: str):
 
 
 @pytest.mark.parametrize(
-    ("said", "gain", "sound"), [("I want birds", 3, "birds"), ("I want birds", 0, "bell"), ("Not birds", 3, "bell")]
+    ("said", "gain", "sound"),
+    [("I want birds", 3, "birds"), ("I want birds", 0, "bell"), ("Not birds", 3, "bell"), ("Non birds", 3, "bell")],
 )
 def test_a_required_value_that_nobody_said_gives_way_to_words_that_explain_the_request(
     led, monkeypatch, said, gain, sound
@@ -240,3 +243,8 @@ def test_an_actions_amount_does_not_give_way_to_a_number_merely_because_the_requ
     emulator = led("pay(amount=77)", beliefs={r"amount: 231\n$": -1, r"amount=231\)\nUser: .*\n$": 3})
     reply = emulator.complete("It came to 231, pay my share of three", tools=[pay], tool_choice="required")
     assert arguments(reply) == [{"amount": 77}]
+
+
+@pytest.mark.parametrize(("text", "value", "is_said"), [("the front", "on", False), ("Saturday", "sat", True)])
+def test_a_few_letters_count_as_said_only_at_the_start_of_a_word(text, value, is_said):
+    assert stands_in(text, value) is is_said
