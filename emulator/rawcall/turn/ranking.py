@@ -32,7 +32,8 @@ def rank(context: MessageContext, weigher: EvidenceWeigher) -> Ranking:
     chances = weigher.chances("tool", _calls_of(tools), features)
     order = sorted(range(len(tools)), key=lambda at: -chances[at])
     running = [at for at in order[:_MOST_RERANKED] if chances[at] > _IN_THE_RUNNING]
-    if len(running) > 1 and max(chances) < _BEYOND_DOUBT:
+    is_taught = features[order[0]]["example"] > 0  # examples are given to overrule what the model would think
+    if len(running) > 1 and max(chances) < _BEYOND_DOUBT and not is_taught:
         few, before = [tools[at] for at in running], [chances[at] for at in running]
         again = for_a_reranking(context, few, before, [features[at] for at in running])
         for at, chance in zip(running, weigher.chances("rerank", _calls_of(few), again), strict=True):

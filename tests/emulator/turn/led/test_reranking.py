@@ -4,6 +4,8 @@ from typing import Literal
 
 import pytest
 
+from rawcall.profile import Profile
+
 from .test_threads import NO_REASON, after_a_call
 from .weak_model import ACTS, use_weights
 
@@ -86,6 +88,14 @@ def test_a_tool_that_is_beyond_doubt_is_spared_those_questions(led, lead, is_ask
     emulator = led(DRAFTS["level"], beliefs=ACTS | {r"level\(...\)\nUser: 3\?\n$": lead})
     weighed = emulator.complete("3?", tools=[level, reading_of]).trace.weighings
     assert ("rerank" in [it.question for it in weighed]) is is_asked
+
+
+@pytest.mark.parametrize(("taught", "name"), [("brine in 5", "level"), ("quite other words", "reading_of")])
+def test_an_example_that_is_like_the_message_overrules_those_questions(led, monkeypatch, taught, name):
+    use_weights(monkeypatch, tool={"example": 0.1}, rerank={"named_next": 5})
+    profile = Profile(examples=[{"request": taught, "calls": [{"name": "level", "arguments": {"tank": 5}}]}])
+    emulator = led(DRAFTS[name], beliefs=ACTS | {r"Function: reading_of\n$": 9}, profile=profile)
+    assert first_tool(emulator, "brine in 3?") == name
 
 
 FOLLOW_UP = after_a_call("How full is 2?", "level", {"tank": 2}, "half", "It is half full.", "and 3?")
