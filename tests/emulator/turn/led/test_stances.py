@@ -4,7 +4,7 @@ from typing import Literal
 
 import pytest
 
-from .weak_model import ACTS, WEIGHTS, use_weights
+from .weak_model import ACTS, WEIGHTS, pay, use_weights
 
 
 def review(claim: int, verdict: Literal["approve", "reject"] = "approve"):
@@ -97,3 +97,14 @@ def test_an_action_that_was_just_done_is_repeated_only_by_name(led, monkeypatch,
     ]
     biases = dict.fromkeys(("answered.bias", "no_order.bias", "unrelated.bias", "missing.bias"), -30)
     assert is_called(led, monkeypatch, messages, biases) == called
+
+
+@pytest.mark.parametrize(
+    ("said", "bias", "is_called"), [("Non pagare 5", -3, False), ("Non pagare 5", -9, True), ("Non, paie 5", -3, True)]
+)
+def test_an_action_after_a_foreign_not_needs_a_yes_unless_the_model_has_no_doubt(
+    led, monkeypatch, said, bias, is_called
+):
+    use_weights(monkeypatch, first_call={"unrelated.bias": -9, "missing.bias": -9, "no_order.bias": bias})
+    reply = led("pay(amount=5)").complete(said, tools=[pay])
+    assert bool(reply.tool_calls) is is_called and ("amount: 5" in reply.text) is not is_called
