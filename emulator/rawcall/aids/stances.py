@@ -37,10 +37,8 @@ _DENIAL = re.compile(
     r"(?i)\b(?:no|not|never|nobody|none|without|dont|nein|nicht|kein\w*|ohne|non(?!-)|pas|sans|não|nunca|niet|geen|нет?)\b"
     r"|n['’]t|不要|不用"
 )
-# Beyond English, where a weak model overlooks it most. Before a comma, the word is only a "no".
-_OPENS_WITH_A_DENIAL = re.compile(
-    r"(?i)\W*(?:\w+ favore?,? )?(?:(?:non|não|ne|nicht|niet|не) \w|n['’]\w|请?(?:不要|别))"
-)
+# Before a comma, such a word is only a "no".
+_FOREIGN_NOT = re.compile(r"(?i)\b(?:non|não|pas|nicht|niet|не)\b(?![,-])|不要|^请?别")
 _RESERVATION = re.compile(
     r"(?i)\b(?:but|(?:al)?though|however|except|instead|actually|not|until|first|before|wait|hold|later|aber|mais|pero)\b"
 )
@@ -88,8 +86,8 @@ def has_a_denial(text: str) -> bool:
     return bool(_DENIAL.search(text))
 
 
-def opens_with_a_denial(request: str) -> bool:
-    return bool(_OPENS_WITH_A_DENIAL.match(clipped(request, _LONGEST)))
+def has_a_foreign_not(request: str) -> bool:
+    return bool(_FOREIGN_NOT.search(clipped(request, _LONGEST)))
 
 
 def calls_off(request: str) -> bool:

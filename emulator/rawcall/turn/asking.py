@@ -1,6 +1,6 @@
 """Which of a led model's calls are put to the user, though they may well be due."""
 
-from rawcall.aids.stances import calls_off, opens_with_a_denial
+from rawcall.aids.stances import calls_off, has_a_foreign_not
 from rawcall.turn.evidence.thread import ThreadEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.picking import Pick
@@ -12,7 +12,7 @@ from rawcall_parsers.toolset import ToolSpec
 SURELY_MEANT = 0.625  # the chance of an action among those like it, of a value among its rivals, or of an entry
 SURE_ENOUGH = 1 / 3  # the confidence in an action
 ENOUGH_TO_ADD_AN_ACTION = 0.75  # behind another call, or once more, where less speaks against it
-_DESPITE_A_DENIAL = 0.98  # the chance that an action is due
+_DESPITE_A_NOT = 0.98  # the chance that an action is due; beyond English, a weak model often overlooks that word
 
 
 class Asking:
@@ -45,7 +45,7 @@ class Asking:
         It `was_doubted` if the message did not order it by itself. In the conversation, a weak model fills a gap with
         whatever the last topic left, and may overlook a "not".
         """
-        may_be_forbidden = due < _DESPITE_A_DENIAL and opens_with_a_denial(self._plan.mentions.request)
+        may_be_forbidden = due < _DESPITE_A_NOT and has_a_foreign_not(self._plan.mentions.request)
         is_unclear = action.name in self.unclear or meant < SURELY_MEANT or may_be_forbidden
         is_a_reply = len(self._plan.exchanges) > 1
         if not self._may_ask or not (
