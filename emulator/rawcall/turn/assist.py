@@ -296,8 +296,10 @@ class AssistPolicy:
     @property
     def _leaves_an_action_undone(self) -> bool:
         """Whether one is still to be offered, or may have been ordered where nothing but lookups were made."""
-        if self._closing or self._progress.has_acted or not self._exchange.past_calls:
-            return self._closing is not None
+        if self._closing:
+            return True
+        if self._progress.has_acted or not self._exchange.past_calls:
+            return False
         in_mind = [*self._wanted[:1], *(self._plan.request.tools[it.name] for it in self._choices.withheld)]
         return any(self._model.of_acting(it) > 0 for it in in_mind) and not self._intents.is_a_question
 

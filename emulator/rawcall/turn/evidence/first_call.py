@@ -68,7 +68,8 @@ class FirstCallEvidence:
         if follows := self._as_a_follow_up(tool):  # the tool explains the assistant's answer, whatever follows that
             unrelated |= {"tool_explains": 0.0, "tool_explains_share": 0.0, "values_explain": 0.0}
             unrelated |= {"follows": 1.0, "talk": follows["talk"], "same_call": is_same, "fresh_value": is_fresh}
-        unrelated |= {**self._context.in_thread.for_an_aside(tool), **self._context.for_none(tool)}
+        for_none = self._context.for_none(tool)
+        unrelated |= {**self._context.in_thread.for_an_aside(tool), **for_none}
         reasons = [(Call("unrelated", {}), named("unrelated", common | unrelated))]
         for key, signs in needed.items():
             is_read = backwards and not signs["said"]
@@ -99,7 +100,7 @@ class FirstCallEvidence:
                 "wants_a_fact": self._recall.odds > 0,
                 "no_fact": not self._recall.asked_for,
                 "fact": follows.get("fact", 0.0),
-                **self._context.for_none(tool),
+                **for_none,
                 "is_no_parameter": self._recall.asks_beyond([line.slot.label for line in values.lines]),
                 **({} if unrelated["acts"] else self._of_what_is_known()),
             }

@@ -24,6 +24,7 @@ class OrderEvidence:
         """The reasons against a call that need no draft. A question or a report may well ask for a lookup."""
         acting, reasons = self._model.of_acting(tool), Reasons()
         about_it = self._about_the_action(tool) if acting > MAY_BE_FORBIDDEN else {}
+        for_none = self._context.for_none(tool)
         for intent in NO_ORDERS:
             if intent == "prohibition" and self._context.is_polled(tool):  # a weak model retells "Done yet?" as one
                 continue
@@ -44,7 +45,7 @@ class OrderEvidence:
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
                 features |= self._for_wanting_more(tool)
-            features |= {f"{intent}_{name}": it for name, it in self._context.for_none(tool).items()}
+            features |= {f"{intent}_{name}": it for name, it in for_none.items()}
             as_a_reply = named(
                 "reply",
                 {**self._context.in_thread.for_intent(intent, features), **self._context.in_thread.for_consent(tool)},

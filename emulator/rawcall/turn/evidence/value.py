@@ -254,7 +254,7 @@ class ValueEvidence:
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
         may_be_a_value = is_in_words if slot.is_date else slot.kind != "text" or mentions.stands_out(value)
         may_win = (may_be_a_value and not (is_grounded and self._acts)) or self._in_thread.is_agreed(slot, value)
-        may_win |= self._is_unfounded(slot, drafted) and mentions.signs(slot, value)["fresh"] > 0
+        may_win = may_win or (self._is_unfounded(slot, drafted) and mentions.signs(slot, value)["fresh"] > 0)
         return may_win and self._model.is_clearly_better(other, call)
 
     def _is_unfounded(self, slot: Slot, drafted: FormEntry) -> bool:
