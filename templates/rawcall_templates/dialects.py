@@ -104,10 +104,6 @@ class Dialect:
         ending = self.link if step.endswith(self.link) else self.closer
         return self.enclose([step.removeprefix(self.opener).removesuffix(ending).strip()])
 
-    def mention(self, name: str, arguments: Mapping[str, Any]) -> str:
-        """A call as a sentence quotes it."""
-        return self.spell_call(name, arguments)
-
     def spell_call(self, name: str, arguments: Mapping[str, Any]) -> str:
         """One call, without the opener and the closer."""
         if self.format != "python":

@@ -120,7 +120,7 @@ class TurnEndpoint(Endpoint):
             if isinstance(item, Reply | Failure):
                 await send({"type": "http.response.body", "body": text.encode()})
                 return item
-            if ticket.outbox.empty():
+            if ticket.events.empty():
                 await send({"type": "http.response.body", "body": text.encode(), "more_body": True})
                 text = ""
             item = await _next_within(ticket, self.settings.keep_alive)
@@ -138,7 +138,7 @@ class TurnEndpoint(Endpoint):
 
 
 async def _collect(ticket: Ticket) -> Reply:
-    while not isinstance(item := await ticket.outbox.get(), Reply):
+    while not isinstance(item := await ticket.events.get(), Reply):
         if isinstance(item, Failure):
             raise item
     return item
@@ -147,7 +147,7 @@ async def _collect(ticket: Ticket) -> Reply:
 async def _next_within(ticket: Ticket, seconds: float) -> Event | Failure | None:
     try:
         async with asyncio.timeout(seconds):
-            return await ticket.outbox.get()
+            return await ticket.events.get()
     except TimeoutError:
         return None
 

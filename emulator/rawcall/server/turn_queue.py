@@ -28,7 +28,7 @@ class Ticket:
 
     def __init__(self) -> None:
         # What its turn has produced and its client has not yet been sent. A reply or a failure is the last that counts.
-        self.outbox: asyncio.Queue[Event | Failure] = asyncio.Queue()
+        self.events: asyncio.Queue[Event | Failure] = asyncio.Queue()
         self._ended: asyncio.Future[Failure] = asyncio.get_running_loop().create_future()
         self._tasks: list[asyncio.Task[Any]] = []
 
@@ -48,7 +48,7 @@ class Ticket:
     def end(self, failure: Failure) -> None:
         if not self._ended.done():
             self._ended.set_result(failure)
-            self.outbox.put_nowait(failure)
+            self.events.put_nowait(failure)
             self.cancel()
 
     def cancel(self) -> None:
@@ -106,12 +106,12 @@ class TurnQueue:
             ticket.end(_shutting_down())
 
     async def run_turn(self, ticket: Ticket, plan: Callable[[], Stream]) -> None:
-        """Check a turn at once and run it when a slot is free. All that comes of it goes to the ticket's outbox."""
+        """Check a turn at once and run it when a slot is free. All that comes of it goes to the ticket's events."""
         try:
             with closing(await self.planners.run(plan)) as stream:
                 await self._run_in_slot(stream, ticket)
         except Exception as error:
-            ticket.outbox.put_nowait(as_failure(error))
+            ticket.events.put_nowait(as_failure(error))
         finally:
             self._in_line.discard(ticket)  # a client that reads slowly holds neither a slot nor a place
 
@@ -123,7 +123,7 @@ class TurnQueue:
             try:
                 await self.pace()
                 async for event in stream:
-                    ticket.outbox.put_nowait(event)
+                    ticket.events.put_nowait(event)
             finally:
                 self._running -= 1
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from rawcall_parsers import Call, ParseResult, Problem, Reasoning, Text, Toolset
 from rawcall_parsers.errors import RequestError
-from rawcall_templates.dialects import DIALECTS, CallLike, Dialect, ReplyParser
+from rawcall_templates.dialects import CallLike, Dialect, ReplyParser
 from rawcall_templates.layout import Layout
 from rawcall_templates.messages import Message
 from rawcall_templates.native.conversation import Conversation
@@ -98,9 +98,6 @@ class NativeDialect(Dialect):
         """The closer is added only in place of a link, so that it never completes a call that was cut off."""
         goes_on = bool(self.link) and step.endswith(self.link)
         return self.opener + (step.removesuffix(self.link) + self.closer if goes_on else step)
-
-    def mention(self, name: str, arguments: Mapping[str, Any]) -> str:
-        return DIALECTS["python"].spell_call(name, arguments)
 
     def _ends_reasoning(self, written: str) -> bool:
         closer = self.layout.thinking.closer.strip()
