@@ -18,7 +18,7 @@ _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  
 _FROM_TODAY = {"day after tomorrow": 2, "tomorrow": 1, "today": 0, "yesterday": -1}
 _MONTH, _TH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS)]), "(?:st|nd|rd|th)"
 _DATE = re.compile(
-    rf"""\b(?: (?P<iso>\d{{4}}[-/]\d\d[-/]\d\d)
+    rf"""\b(?: (?P<iso>\d{{4}}[-/.]\d\d?[-/.]\d\d?) | (?P<figures>\d\d?(?:/\d\d?/|\.\d\d?\.)\d{{4}})
     | (?P<day>\d\d?){_TH}?\ (?:of\ )?(?P<month>{_MONTH}|this\ month|next\ month)(?:,?\ (?P<year>\d{{4}}))?
     | (?P<month_first>{_MONTH})\.?\ ?(?:the\ )?(?P<day_last>\d\d?){_TH}?(?:,?\ (?:of\ )?(?P<year_last>\d{{4}}))?
     | the\ (?P<day_alone>\d\d?){_TH}(?!\ (?:of\ )?(?:{_MONTH}|this\ month|next\ month)\b)
@@ -28,7 +28,11 @@ _DATE = re.compile(
 )
 _HOLDS_A_DAY = re.compile(rf"\d{{4}} | \d/\d | {_DATE.pattern}", _DATE.flags)
 _ZONE = re.compile(r"(?<=:\d\d)(?:Z|[+-]\d\d:\d\d)$")
-_SAYS_TODAY = re.compile(r"\b(?:today|current date)\b[^.\n]{0,60}", re.IGNORECASE)
+_SAYS_TODAY = re.compile(r"\b(?:today|current date)\b(?:[^.\n]|\.\d){0,60}", re.IGNORECASE)
+_USER_SAYS_TODAY = re.compile(r"\btoday(?:['’]s date)? is (?:\w+day,? )?((?:[^.\n]|\.\d){0,24})", re.IGNORECASE)
+_YEAR = re.compile(r"(?<!\d)(?:19|2\d)\d\d(?!\d)", re.ASCII)
+_FINER = re.compile(r"[\d:.TZ+-]*| \d[\d:.Z+-]*")  # what may follow a date or a time, as seconds do and "PM" does not
+_LEAP_YEAR = 2000
 _COUNTS_DAYS = re.compile(
     r"(?i)\b(?:(?:day|night|week|weekend|fortnight|month|year)s?|after|before|eve|following|previous|later|earlier)\b"
 )
@@ -43,28 +47,38 @@ class _Said:
     others: Sequence[date | time]  # the words may mean these too, which only the model can tell
     before: set[str]  # the words that lead up to it
     place: int
+    yearless: date | None = None  # in any leap year, where the year alone is unknown
 
     @property
     def meaning(self) -> date | time | str:
         return self.when or self.text.casefold()
 
+    def in_year(self, year: int) -> "_Said":
+        with suppress(ValueError):
+            if self.yearless:
+                return replace(self, when=(day := self.yearless.replace(year=year)), others=[day])
+        return self
+
 
 class Dates:
     def __init__(self, system: str, conversation: str) -> None:
-        stated = (_day_of(it, None) for line in _SAYS_TODAY.findall(system) for it in _DATE.finditer(line))
-        self._today = next(filter(None, stated), None)
+        stated = [it for line in _SAYS_TODAY.findall(system) for it in _DATE.finditer(line)]
+        stated += filter(None, map(_DATE.match, _USER_SAYS_TODAY.findall(conversation)))
+        self._today = next(filter(None, (_day_of(it, None) for it in stated)), None)
         self._days, self._times = (  # the latest first
             [self._read(it) for it in [*pattern.finditer(conversation)][::-1][:_MOST_KEPT]]
             for pattern in (_DATE, CLOCK_TIME)
         )
         self._conversation = conversation
+        self._moments: dict[int, list[_Said]] = {}  # by the year that is assumed
 
     def candidates(self, slot: Slot, drafted: Any = None) -> dict[str, str]:
         """From the words of each date to its value: the same words, or the day in the format that is asked for.
 
-        Where the draft is another day that the words may mean, they stand for the draft.
+        Where the draft is another day that the words may mean, they stand for the draft. A year that nobody gave is
+        the draft's too.
         """
-        said = self._said_for(slot)
+        said = self._said_for(slot, drafted)
         has_no_place = not slot.takes_a_day and "date" not in slot.key_endings
         if has_no_place and _HOLDS_A_DAY.search(str(drafted)):  # a time alone would lose the day
             return {}
@@ -81,9 +95,14 @@ class Dates:
     def is_said_in(self, message: str, slot: Slot, value: Any) -> bool:
         return any(it.text in message for it in self._mentions_of(slot, value))
 
+    def is_respelled(self, slot: Slot, value: Any, drafted: Any) -> bool:
+        """Whether the draft is this very day, in another format than the one that is asked for."""
+        found = _DATE.fullmatch(drafted) if isinstance(drafted, str) and slot.date_format else None
+        return found is not None and value != drafted and value in _values(slot, self._read(found))
+
     def are_all_named(self, slot: Slot) -> bool:
         """Whether the conversation names its days outright, so that there is none to be worked out from them."""
-        are_known = bool(self._days) and all(it.when for it in self._days)
+        are_known = bool(self._days) and all(it.when or it.yearless for it in self._days)
         return slot.takes_a_day and not slot.takes_a_time and are_known and not self._counts_days
 
     @cached_property
@@ -102,7 +121,7 @@ class Dates:
         if not (mentions := self._mentions_of(slot, value)):
             return {"date_unsaid": 1.0}
         it, others = mentions[0], [said for pair in above for said in self._mentions_of(*pair)]
-        said, key = self._said_for(slot), set(words_of(slot.key)) - {"date", "time"}
+        said, key = self._said_for(slot, value), set(words_of(slot.key)) - {"date", "time"}
         days = {each.when.isoformat() for each in said if each.when and slot.takes_a_day}
         day = it.when.isoformat() if it.when and days else ""
         return {
@@ -114,18 +133,22 @@ class Dates:
             "date_beside_key": bool(key) and any(key <= each.before for each in mentions),
         }
 
-    def _said_for(self, slot: Slot) -> list[_Said]:
-        if slot.takes_a_day:
-            return self._moments if slot.takes_a_time else self._days
-        return self._times if slot.takes_a_time else []
+    def _said_for(self, slot: Slot, value: Any) -> list[_Said]:
+        """Those that lack a year are in that of the value."""
+        if not slot.takes_a_day:
+            return self._times if slot.takes_a_time else []
+        year = int(found[0]) if (found := _YEAR.search(str(value))) else 0
+        days = [it.in_year(year) for it in self._days]
+        if slot.takes_a_time and year not in self._moments:
+            self._moments[year] = self._moments_on(days)
+        return self._moments[year] if slot.takes_a_time else days
 
-    @cached_property
-    def _moments(self) -> list[_Said]:
+    def _moments_on(self, days: Sequence[_Said]) -> list[_Said]:
         """Each time of day on the day that was said nearest to it, or today where none was."""
         moments = []
         for clock in self._times:
             today = _Said("today", self._today, [], set(), clock.place)
-            day = min(self._days, key=lambda it: abs(it.place - clock.place), default=today)
+            day = min(days, key=lambda it: abs(it.place - clock.place), default=today)
             meant = [
                 datetime.combine(on, at)
                 for on in (day.when, *day.others)
@@ -142,19 +165,23 @@ class Dates:
             times = times_meant(found)
             when = times[0] if len(times) == 1 or found["minute"] else None  # figures can be taken as they stand
             return _Said(found[0], when, times, before, found.start())
-        others = _other_days_of(found, self._today) if self._today else []
-        return _Said(found[0], _day_of(found, self._today), others, before, found.start())
+        if found["figures"]:
+            days = _days_in_figures(found["figures"])
+            return _Said(found[0], days[0] if len(days) == 1 else None, days, before, found.start())
+        when, others = _day_of(found, self._today), _other_days_of(found, self._today) if self._today else []
+        return _Said(found[0], when, others, before, found.start(), None if when else _yearless(found))
 
     def _mentions_of(self, slot: Slot, value: Any) -> list[_Said]:
         if not (slot.is_date and isinstance(value, str)):
             return []
         whole = None if slot.date_format else (_DATE if slot.takes_a_day else CLOCK_TIME).fullmatch(value)
         meaning = whole and self._read(whole).meaning
-        return [
-            it
-            for it in self._said_for(slot)
-            if it.meaning == meaning or value.startswith((*_values(slot, it), *_other_values(slot, it)))
-        ]
+
+        def is_spelled_by(said: _Said) -> bool:
+            starts = (it for it in (*_values(slot, said), *_other_values(slot, said)) if value.startswith(it))
+            return any(not slot.date_format or _FINER.fullmatch(value, len(it)) for it in starts)
+
+        return [it for it in self._said_for(slot, value) if it.meaning == meaning or is_spelled_by(it)]
 
 
 def _values(slot: Slot, said: _Said) -> Iterator[str]:
@@ -188,12 +215,29 @@ def _other_days_of(found: re.Match[str], today: date) -> list[date]:
     return []
 
 
+def _days_in_figures(text: str) -> list[date]:
+    """With slashes, the month may come first."""
+    first, second, year = map(int, re.split("[/.]", text))
+    days = []
+    for day, month in dict.fromkeys([(first, second), (second, first)][: 1 + ("/" in text)]):
+        with suppress(ValueError):
+            days.append(date(year, month, day))
+    return days
+
+
+def _yearless(found: re.Match[str]) -> date | None:
+    said, month = _fields_of(found)
+    with suppress(ValueError):
+        return date(_LEAP_YEAR, month, int(said["day"])) if month and "year" not in said else None
+    return None
+
+
 def _day_of(found: re.Match[str], today: date | None) -> date | None:
     """A date that leaves something out is the first such day from today on."""
     said, month = _fields_of(found)
     with suppress(ValueError, OverflowError):  # there is no such day
         if "iso" in said:
-            return date.fromisoformat(said["iso"].replace("/", "-"))
+            return date(*map(int, re.split("[-/.]", said["iso"])))
         if month and "year" in said:
             return date(int(said["year"]), month, int(said["day"]))
         if today is None or said.get("which") == "last":

@@ -1,14 +1,43 @@
-"""The fixed lines to a user, in the user's language."""
+"""The user's language, and the fixed lines in it."""
 
+import re
+from collections.abc import Collection
 from functools import cache
 from typing import Any
 
 from rawcall_templates.phrasing import constant
 
+_LOWER_CASE_WORD = re.compile(r"(?:^\w|(?<=\s)[^\W\dA-Z_])[^\W\d_]*(?![\w@/-])")
+_ONLY_ENGLISH = frozenset(
+    """
+    the and you your my our their this that these those it its please what which who how when where why with without
+    from for to at about there here can could would should does did have are be not now one some into off
+    """.split()  # noqa: SIM905
+)
+_HARDLY_ENGLISH, _FEWEST_WORDS = 0.02, 3
+
+
+def is_plain_english(said: str, names: Collection[str] = ()) -> bool:
+    """It spares most users the identifier, which takes a second and 80 MB to load. `names` are the tools' words."""
+    words = [it.lower() for it in _LOWER_CASE_WORD.findall(said.strip())]
+    known = sum(it in _ONLY_ENGLISH or it in names for it in words)
+    return all(it.isascii() for it in said if it.isalpha()) and known >= max(1, len(words) / 5)
+
+
+def nearest_language(said: str, among: Collection[str]) -> str | None:
+    """None where it may be English, or is too short to tell."""
+    if said.isascii() and len(_LOWER_CASE_WORD.findall(said)) < _FEWEST_WORDS:
+        return None
+    chances = dict(_identifier().rank(said))
+    return max(among, key=chances.__getitem__) if chances["en"] < _HARDLY_ENGLISH else None
+
 
 def line_in_language_of(said: str, kind: str, topic: str = "") -> str:
     """English stands in where the language is in doubt or has no such line."""
-    lines, chances = constant("fixed_lines", kind), dict(_identifier().rank(said))
+    lines = constant("fixed_lines", kind)
+    if is_plain_english(said):
+        return _filled(lines["en"], topic)
+    chances = dict(_identifier().rank(said))
     known = {language: chances[language] for language in lines}
     best = max(known, key=known.__getitem__)
     is_another = any(chance > 0.5 for language, chance in chances.items() if language not in known)

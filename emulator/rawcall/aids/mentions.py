@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -43,6 +44,8 @@ _ASKS_FOR_REGION = re.compile(r"[A-Z]\w{1,30}, [A-Z]|\b(?:[Ss]tate|[Cc]ountry)\b
 # As in "copper and tin". What follows tells the second word from a verb that begins a new clause.
 _PAIR = re.compile(r"\b(\w{1,32})(?=,? and (?:the )?(\w{1,32})(?:[.,?!]|$| (?:in|for|on|at|to|off)\b))")
 _DENIALS = frozenset("no not t never without avoid except exclude excluding skip off".split())  # noqa: SIM905
+_CODE = re.compile("[A-Z]{2,5}")
+_NEARLY, _LONGEST_COMPARED = 0.9, 80  # the share of characters in common, and their number
 _NEARBY = 3  # words
 _SCALES, _LOST_COMMA = (-1, 1e-6, 1e-3, 0.01, 1e3, 1e6, 1e9), (10, 100, 1000)
 _BRIEF = 48  # bytes, which say about as much in any script
@@ -138,13 +141,28 @@ class Mentions:
         by_kind: dict[str, Sequence[Any]] = {
             "choice": sorted(slot.choices, key=lambda it: not stems_of(str(it)) & self._user_stems)[:_MOST_CHOICES],
             "number": [*self._numbers[:_MOST_MENTIONS], *numbers[: _MOST_MENTIONS + 1]],
-            "text": [] if slot.has_format or self.dates.candidates(slot, drafted) else texts,
+            "text": texts if self.may_be_in_words(slot, drafted) else [],
         }
         earlier = [
             self._earlier.get(slot.key),
             *(() if self._thread.was_asked_back else self.references.candidates(slot)),
         ]
         return [*earlier, *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
+
+    def may_be_in_words(self, slot: Slot, drafted: Any) -> bool:
+        """Whether the user's own words may be the value. Where a format is asked for, they beat only its example."""
+        is_copied = slot.is_an_example(drafted) and not self.is_said(drafted) and not slot.date_format
+        return (is_copied or not slot.has_format) and not self.dates.candidates(slot, drafted)
+
+    def is_garbled(self, value: Any) -> bool:
+        """Whether it is an address, a path or the like from the request, with a few characters wrong."""
+        is_short = isinstance(value, str) and len(value) <= _LONGEST_COMPARED
+        return is_short and not self.is_said(value) and bool(get_close_matches(value, self._unbroken, 1, _NEARLY))
+
+    def abbreviates(self, value: Any) -> bool:
+        """As "AAPL" may stand for "Apple"."""
+        is_a_code = isinstance(value, str) and bool(_CODE.fullmatch(value)) and not self.is_said(value)
+        return is_a_code and any(it.startswith(value[0]) for it in self._texts)
 
     def as_carried_over(self, value: Any) -> Features:
         """Empty unless the value is an earlier call's or result's, and nobody has brought it up for this request."""
@@ -195,11 +213,11 @@ class Mentions:
 
     def is_begun_by(self, slot: Slot, value: Any, drafted: Any) -> bool:
         """Whether the draft is a piece of this date or has its words, or is this measure before it is converted."""
-        words = [text for text, it in self.dates.candidates(slot).items() if it == value and slot.date_format]
+        words = [text for text, it in self.dates.candidates(slot, value).items() if it == value and slot.date_format]
         is_piece = isinstance(drafted, str) and (drafted in str(value) or any(repeats(drafted, [it]) for it in words))
-        return is_piece or any(
-            it.value == value and drafted in it.parts for it in conversions(self._measured, slot).values()
-        )
+        measures = conversions(self._measured, slot).values()
+        is_unconverted = any(it.value == value and drafted in it.parts for it in measures)
+        return is_piece or is_unconverted or self.dates.is_respelled(slot, value, drafted)
 
     def item_candidates(self, slot: Slot, drafted: Any) -> list[list[Any]]:
         """For a list: the drafted items that were touched on with the choices that were said, and the request's own."""
@@ -274,7 +292,8 @@ class Mentions:
         """Where a value stands in the conversation."""
         if self.adds_region(slot, value):
             return {**self.signs(slot, value.partition(",")[0]), "lacks_region": 0.0, "adds_region": 1.0}
-        stems = stems_of(slot.key) if isinstance(value, bool) else slot.own_stems(value)
+        flag = slot.as_a_flag(value)
+        stems = slot.own_stems(value) if flag is None else stems_of(slot.key)
         words, measures = PLAIN_WORD.findall(str(value).casefold())[:16], conversions(self._measured, slot).values()
         is_in_request = stands_in(self.request, value) or self.dates.is_said_in(self.request, slot, value)
         return {
@@ -285,7 +304,7 @@ class Mentions:
             "unbroken": any(value in (it, [it]) for it in self._unbroken),
             "outnamed": any(it != value and is_within(str(value), it) for it in self._named_choices(slot)),
             "cut_out": isinstance(value, str) and self._is_cut_out(value),
-            "key_said": self.speaks_of(slot) and slot.kind != "flag",
+            "key_said": self.speaks_of(slot) and flag is None,
             "fresh": is_in_request or self.lists.is_named(value) or bool(stems & self._stems),
             "proposed": stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
             "in_system": stands_in(self._system, value),
@@ -297,8 +316,8 @@ class Mentions:
             **self.lists.signs(slot, value),
             **self._thread.signs(slot, value),
             "of_result": value in self.from_results(slot),
-            "flag_said": (flag_said := isinstance(value, bool) and self.speaks_of(slot)),
-            "flag_agrees": flag_said and (-1 if value == self.denies(slot.key) else 1),
+            "flag_said": (flag_said := flag is not None and self.speaks_of(slot)),
+            "flag_agrees": flag_said and (-1 if flag == self.denies(slot.key) else 1),
             "lacks_region": slot.lacks_region(value),
             "items_said": isinstance(value, list) and bool(value) and all(map(self._touches_on, value[:16])),
             "beside_key": bool(self._stems_beside(words) & stems_of(slot.key)),

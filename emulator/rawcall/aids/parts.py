@@ -8,7 +8,7 @@ from rawcall_parsers.toolset import ToolSpec
 
 _CLAUSE_END = re.compile(r"(?<=[.?!;,])(?=\s)|(?<=[。？！；，])|(?= (?:and|then) )")
 _JOINER = re.compile(r"\b(?:and|or|also|then|plus|both|each|vs|und|oder|et|ou|y|e|o|en|i|och|ve)\b|[,;&+/\n]|[.?!] ")
-_CLEAR_LEAD = 0.5  # of one tool's match over every other's, which takes a word of its name or description
+_CLEAR_MARGIN = 0.5  # of one tool's match over every other's, which takes a word of its name or description
 _LONGEST_REQUEST, _MOST_CLAUSES, _MOST_PARTS = 1600, 48, 8  # the first is in characters
 
 
@@ -33,12 +33,12 @@ def parts_of(request: str, tools: Sequence[ToolSpec], match: Callable[[str], Map
     for clause in _CLAUSE_END.split(request, _MOST_CLAUSES):
         matches = match(clause)
         best, second, *_ = sorted(tools, key=lambda tool: -matches[tool.name])
-        leads = matches[best.name] - matches[second.name] > _CLEAR_LEAD
-        if leads and not (parts and parts[-1].tool is best):
+        is_clear = matches[best.name] - matches[second.name] > _CLEAR_MARGIN
+        if is_clear and not (parts and parts[-1].tool is best):
             parts.append(Part(best, clause if parts else opening + clause, ()))
         elif parts:
             last = parts.pop()
-            parts.append(Part(last.tool, last.text + clause, () if leads else (*last.tail, clause)))
+            parts.append(Part(last.tool, last.text + clause, () if is_clear else (*last.tail, clause)))
         else:
             opening += clause
     return parts if 1 < len(parts) <= _MOST_PARTS else []

@@ -59,8 +59,8 @@ class Rivals:
         """That this value alone is meant."""
         place, own, gaps = self.in_order.index(said), self.said[0], self._gaps
         before, after = self.request[: said.start], self.request[said.end :]
-        lead, tail = _CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after)[0]
-        nearby = stems_of(" ".join([*words_of(lead)[-2:], *words_of(tail)[:1]]))
+        head, tail = _CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after)[0]
+        nearby = stems_of(" ".join([*words_of(head)[-2:], *words_of(tail)[:1]]))
         is_ruled_out, is_calm = self._is_ruled_out(said), not any(map(_SECOND_THOUGHT.search, gaps))
         gap = gaps[place - 1] if place and not is_ruled_out else None
         return {
@@ -70,8 +70,8 @@ class Rivals:
             "taken_back": any(map(_SECOND_THOUGHT.search, gaps[place : place + 1])),
             "second_thought": gap is not None and bool(_SECOND_THOUGHT.search(gap)),
             "ruled_out": is_ruled_out,
-            "after_the_name": bool(stems_of(lead) & stems_of(self.tool.name)),
-            "ordered_if_calm": self._has_verb(lead) and is_calm and not is_ruled_out,
+            "after_the_name": bool(stems_of(head) & stems_of(self.tool.name)),
+            "ordered_if_calm": self._has_verb(head) and is_calm and not is_ruled_out,
             "beside_key": bool(nearby & stems_of(f"{self.slot.key} {self.slot.description}")),
             "plain_word": said is not own and not self.slot.choices and _sort(said.words) == "words",
             "unlike": _shape(said.words) != _shape(own.words),
@@ -128,8 +128,8 @@ def rivals_in(request: str, tool: ToolSpec, arguments: Mapping[str, Any], in_wor
 
     def distance(own: SaidValue, rival: SaidValue) -> tuple[bool, bool, int]:
         """In "from Lyon to Brest, no, to Calvi", Calvi is the rival of Brest alone."""
-        leads = (words_of(request[: it.start])[-1:] for it in (own, rival))
-        return next(leads) != next(leads), own.start > rival.start, abs(rival.start - own.start)
+        words_before = (words_of(request[: it.start])[-1:] for it in (own, rival))
+        return next(words_before) != next(words_before), own.start > rival.start, abs(rival.start - own.start)
 
     def is_nearest(own: SaidValue, rival: SaidValue) -> bool:
         owners = (said[0] for said in found.values() if any(it.start == rival.start for it in said[1:]))

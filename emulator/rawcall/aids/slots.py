@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
-from rawcall.aids.words import stems_of, words_of
+from rawcall.aids.words import is_within, stems_of, words_of
 from rawcall.grammar.subschemas import choices_of, resolved, types_of, variants
 from rawcall_parsers.toolset import ToolSpec
 
@@ -14,10 +14,16 @@ _NAMES_A_REGION = re.compile(r"(?i:\b(?:city|town)(?:,| and) (?:state|country)\b
 _DATE_FORMAT = re.compile(r"\b(?:YYYY([-/.])MM\1DD|MM([-/.])DD\2YYYY|DD([-/.])MM\3YYYY)\b(?! to | ?HH)", re.IGNORECASE)
 _TIME_FORMAT = re.compile(r"\bHH:MM(:SS)?\b", re.IGNORECASE)
 _MORE_THAN_A_TIME = re.compile(r"YY|\b(?:DD|12.h|duration)|AM/PM|HH:MM(?::SS)?(?: [AP]M| to | ?- ?H)", re.IGNORECASE)
+_FIELDS = {"day": "DD", "month": "MM", "year": "YYYY"}
+_FORMAT_IN_WORDS = re.compile(r"(?i)\b(day|month|year)([-/.])(day|month)\2(day|year)\b")
+_ISO_EXAMPLE = re.compile(r"(?<![\d-])\d{4}-\d\d-\d\d(?![T ]?\d)")
+_CLOCK_EXAMPLE = re.compile(r"\b24.hour\b|(?<![\d:])(?:0\d|1[3-9]|2[0-3]):[0-5]\d(?![\d:Z+-])")
+_MORE_THAN_A_CLOCK = re.compile(r"(?i)\d{4}|YY|HH|:\d\d:|\b(?:12.h|duration|date)")
 _MOMENT_FORMAT = re.compile(r"\bYYYY-MM-DD([T ])HH:MM(:SS)?", re.IGNORECASE)
 _ENDS_WITH_THE_TIME = re.compile(r"HH:MM(?::SS)?+(?![Z+±]|[.-]\w)", re.IGNORECASE)
 _IDENTIFIERS = ("id", "no", "number", "code", "ref", "reference", "key", "uuid", "sku")
 _EXAMPLE = re.compile(r"""(?<!\w)['"`](\w[^'"`\n]{1,40})['"`](?!\w)""")
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _LONGEST_DESCRIPTION = 600  # characters
 _NAMES_ISO = re.compile(r"\bISO\b")
 
@@ -87,6 +93,14 @@ class Slot:
         stems = stems_of(str(choice)) if self.choices else set()
         return stems - stems_of(" ".join(str(it) for it in self.choices if it != choice)) or stems
 
+    def as_a_flag(self, value: Any) -> bool | None:
+        """Some schemas spell true and false as choices."""
+        return value if isinstance(value, bool) else _FLAGS.get(str(value).lower()) if self.choices else None
+
+    def is_an_example(self, value: Any) -> bool:
+        """Whether its description has this text or number, which a weak model then copies."""
+        return not self.choices and type(value) in (str, int, float) and is_within(str(value), self.description)
+
     def lacks_region(self, value: Any) -> bool:
         return isinstance(value, str) and "," not in value and self.wants_region
 
@@ -104,7 +118,7 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         schema, required = resolved(part, root), key in root.get("required", ())
         description, choices = str(schema.get("description", "")), choices_of(part, root)
         formatted = any(it.keys() & {"format", "pattern"} for it in variants(part, root))
-        formatted |= bool(_NAMES_A_FORMAT.search(description))
+        formatted |= bool(_NAMES_A_FORMAT.search(description)) and not _NAMES_A_REGION.search(description)
         formats = {str(it.get("format")) for it in variants(part, root)}
         date_format = _date_format(key, description or _pattern_for(key, tool.description), formats)
         items = [choice for it in variants(part, root) for choice in choices_of(it.get("items"), root)]
@@ -130,6 +144,7 @@ def _pattern_for(key: str, purpose: str) -> str:
 
 def _date_format(key: str, description: str, formats: set[str]) -> str:
     """`formats` are those that the schema names."""
+    description = _FORMAT_IN_WORDS.sub(lambda it: it[2].join(_FIELDS[it[at].lower()] for at in (1, 3, 4)), description)
     is_iso = bool(_NAMES_ISO.search(description))
     if moment := _MOMENT_FORMAT.search(description):
         return f"%Y-%m-%d{moment[1].upper()}%H:%M" + ":%S" * bool(moment[2])
@@ -137,6 +152,10 @@ def _date_format(key: str, description: str, formats: set[str]) -> str:
         return "" if _DATE_FORMAT.search(description) or "HH" in description else "%Y-%m-%dT%H:%M:%S"
     if (clock := _TIME_FORMAT.search(description)) and not _MORE_THAN_A_TIME.search(description):
         return "%H:%M" + ":%S" * bool(clock[1])
-    named, is_iso = _DATE_FORMAT.search(description), "date" in formats or (is_iso and words_of(key)[-1:] == ["date"])
+    ending = "".join(words_of(key)[-1:])
+    if ending == "time" and _CLOCK_EXAMPLE.search(description) and not _MORE_THAN_A_CLOCK.search(description):
+        return "%H:%M"
+    is_iso = is_iso or bool(_ISO_EXAMPLE.search(description))
+    named, is_iso = _DATE_FORMAT.search(description), "date" in formats or (is_iso and ending == "date")
     spelling = named[0].upper() if named else "YYYY-MM-DD" if is_iso and "HH" not in description.upper() else ""
     return spelling.replace("YYYY", "%Y").replace("MM", "%m").replace("DD", "%d")

@@ -1,6 +1,7 @@
 """Asks a led model about a draft's arguments one at a time, as the lines of a form under the conversation."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,7 +28,8 @@ from rawcall_templates.phrasing import constant, phrase
 _LONGEST_CONVERSATION, _LONGEST_SYSTEM, _LONGEST_RESULT, _LONGEST_NOTE = 1600, 600, 300, 120  # characters
 _LONGEST_VALUE = 80  # characters; a longer one is the model's own composition, and is left alone
 _LONGEST_READING, _LONGEST_REGION = 24, 6  # tokens
-_MOST_SLOTS = 12
+_SURE_OF_A_REGION = math.log(0.7)
+_MOST_SLOTS, _MOST_DRAFTED = 12, 32  # a drafted value that is not checked goes out
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class ArgumentForm:
         tool, lines = self._tool, list[FormLine]()
         slots = [it for it in slots_of(tool) if len(_spelled(draft.arguments.get(it.key))) <= _LONGEST_VALUE]
         slots = [it for it in slots if not (self._pick and it.key in self._pick.keys)]
-        asked = sorted(slots, key=lambda it: it.key not in draft.arguments)[: _MOST_SLOTS if self._shown else 0]
+        most = max(_MOST_SLOTS, min(len(draft.arguments), _MOST_DRAFTED)) if self._shown else 0
+        asked = sorted(slots, key=lambda it: it.key not in draft.arguments)[:most]
         slots = [slot for slot in slots if slot in asked]
         system = " ".join(message.text for message in self._plan.request.messages[:4] if message.role == "system")
         said = [(it, with_amounts_explained(text, slots) if it == "user" else text) for it, text in self._shown]
@@ -72,7 +75,7 @@ class ArgumentForm:
             habits = self._habits(draft, slots)
             for slot in slots:
                 prompt += (question := self._question(slot))
-                drafted, *others = *self._proposed(draft, slot), *filter(is_own, self._read(slot, prompt))
+                drafted, *others = *self._proposed(draft, slot), *filter(is_own, self._read(slot, prompt, draft))
                 others = [it for it in others if not self._cuts_short(slot, it, drafted)]
                 others = [it for it in others if slot.choices or it != slot.label]
                 others += self._with_region(slot, prompt, drafted, others)
@@ -126,10 +129,10 @@ class ArgumentForm:
             return False
         return value.casefold() in drafted.casefold() != value.casefold() and not self._mentions.lists.is_named(value)
 
-    def _read(self, slot: Slot, prompt: str) -> Iterator[Any]:
+    def _read(self, slot: Slot, prompt: str, draft: Call) -> Iterator[Any]:
         """What the model itself writes on a line: any number, or words from the conversation."""
         schemas: Sequence[Any] = [{"type": "number" if "number" in slot.types else "integer"}] * (slot.kind == "number")
-        if slot.kind == "text" and not slot.has_format and not self._mentions.dates.candidates(slot):
+        if slot.kind == "text" and self._mentions.may_be_in_words(slot, draft.arguments.get(slot.key)):
             schemas = [{"enum": spans} for spans in self._spans if spans]
         for schema in schemas if schemas and self._has_room(prompt) else ():
             output = self._runner.complete(
@@ -142,14 +145,15 @@ class ArgumentForm:
                 yield json.loads(unescape(output.text))
 
     def _with_region(self, slot: Slot, prompt: str, drafted: Any, others: Sequence[Any]) -> Iterator[str]:
-        """The model's own state or country for a place, unless the user gave one. An action takes no guess."""
-        if not (self._only_looks_up and slot.lacks_region(drafted) and self._mentions.is_said(drafted)):
+        """The model's own state or country for a place, unless the user gave one. An action takes no mere guess."""
+        if not (slot.lacks_region(drafted) and self._mentions.is_said(drafted)):
             return
         begun = prompt + escaped(self._plan, _spelled(f"{drafted},")).removesuffix('"\n')
         if not any(self._mentions.completes(it, drafted) for it in others) and self._has_room(begun):
             output = self._runner.complete(until='"', prompt=begun, limit=_LONGEST_REGION, overdraft=_LONGEST_REGION)
             region, end, _ = output.text.partition('"')
-            if end and region.replace(" ", "").isalpha():
+            is_a_name = end and region.replace(" ", "").isalpha()
+            if is_a_name and (self._only_looks_up or self._runner.score(begun, [region])[0] > _SURE_OF_A_REGION):
                 yield f"{drafted}, {region.strip()}"
 
     def _has_room(self, prompt: str) -> bool:

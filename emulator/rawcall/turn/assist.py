@@ -39,7 +39,7 @@ _MOST_CANDIDATES = 12
 _MOST_OPTIONAL = 3  # parameters in a draft that follows one without end
 _WORTH_A_STEP = -2.0  # the model's log-odds of a call after results, from which one is drafted with no other sign
 _WORTH_READING_AGAIN = 2000  # characters of a conversation
-_MAY_STRAY = 0.15
+_MAY_STRAY, _MAY_REFUSE = 0.15, 0.3
 _ONLY_MENTIONS = ("prohibition", "question", "report")
 _MAY_RECALL = ("answered", "question", "unrelated")  # the objections to a call after which a fact may be read out
 
@@ -60,7 +60,7 @@ class AssistPolicy:
         self._sent, self._asking = self._progress.sent, self._choices.asking
         self._answer = Step("answer", stops_loops=plan.request.max_tokens is None)  # or it would fill the context
         limit = _UNINVITED_TOKENS + len(self._exchange.request) // 2
-        self._call = Step("call", limit=limit, overdraft=_UNINVITED_TOKENS, stops_loops=self._aids.arguments)
+        self._call = Step("call", limit=limit, overdraft=limit, stops_loops=self._aids.arguments)
         self._wanted: list[ToolSpec] = []  # the likeliest tool, and those that other parts of the request may ask for
         self._agenda = Agenda(plan, ())
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
@@ -269,12 +269,20 @@ class AssistPolicy:
         if self._objections.was_close and not (self._exchange.past_calls or self._intents.is_a_question):
             return Review(next=self._refraining())
         hides_tools = self._is_plain_talk()
-        step = None if hides_tools else self._short_answer()
+        step = self._in_place_of_an_excuse(hides_tools) or (None if hides_tools else self._short_answer())
         return Review(next=step or replace(self._answer, reminder=reminder, hides_tools=hides_tools))
 
     def _refraining(self) -> Step:
         """Left to answer a no or a report, a weak model says that it will do the thing, or has done it."""
         return Step("line", wording=line_in_language_of(self._said, "to_refrain"))
+
+    def _in_place_of_an_excuse(self, hides_tools: bool) -> Step | None:
+        """With no values, "Find me a flight" looks unrelated, and a weak model then says that it cannot search."""
+        lack = self._objections.also_missing
+        if not lack or self._intents.is_a_statement or self._model.of_refusing(hides_tools) <= _MAY_REFUSE:
+            return None
+        nearest = line_in_language_of(self._said, "when_nearest", purpose_of(lack.tool))
+        return Step("line", wording=f"{nearest} {lack.question(self._said)}")
 
     def _short_answer(self) -> Step | None:
         """A question that has nothing to do with the tools or their results may need a long answer."""
@@ -368,7 +376,10 @@ class AssistPolicy:
         was_last_called = any(past.call.name == tool.name for past in plan.earlier_calls[-1:])
         declines = plan.thread.is_open and self._intents.reply["prohibition"] > self._intents.reply["report"]
         is_the_topic = was_last_called or plan.thread.has_proposed(tool) or declines
-        return bool(self._mentions.share_of(tool.name)) or (is_the_topic and objection != "question")
+        if self._mentions.share_of(tool.name) or (is_the_topic and objection != "question"):
+            return True
+        # In another language, no message has a word of the tool's name.
+        return (objection == "prohibition" or self._mentions.has_a_number) and bool(self._intents.language)
 
     def _show(self, tools: Sequence[ToolSpec]) -> None:
         """A weak model does best when it sees only what it needs. What it sees is part of what was found to fit."""

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rawcall.aids.numerals import in_digits
 from rawcall.aids.words import clipped
 from rawcall.errors import ContextOverflowError
+from rawcall.turn.plan import Plan
 from rawcall.turn.runner import Runner
 from rawcall.turn.spelling import as_python, call_prefix, escaped, one_line, spell_reply
 from rawcall.turn.tool_kinds import ToolKinds
@@ -38,10 +40,16 @@ class Likelihoods:
 
     def of_straying(self) -> float:
         """The probability that an answer begins as a reply to the latest result."""
-        runner = self._runner
-        start = "" if runner.written else runner.plan.settings.layout.reply_prefix
-        openings = [start + opening for opening in constant("reminder", "stray_openings")]
-        return sum(map(math.exp, self.scores(runner.plan.prompt.text + runner.written, openings)))
+        return self._of_beginning(self._runner.plan, constant("reminder", "stray_openings"))
+
+    def of_refusing(self, hides_tools: bool) -> float:
+        """The probability that an answer begins with an excuse."""
+        return self._of_beginning(replace(self._runner.plan, hides_tools=hides_tools), constant("reminder", "refusals"))
+
+    def _of_beginning(self, plan: Plan, openings: Sequence[str]) -> float:
+        written = self._runner.written
+        start = "" if written else plan.settings.layout.reply_prefix
+        return sum(map(math.exp, self.scores(plan.prompt.text + written, [start + it for it in openings])))
 
     def of_going_on(self, calls: Sequence[CallLike]) -> float:
         """The log-odds that another call follows these."""

@@ -44,6 +44,8 @@ def run_turn(
             continue
 
         review = policy.review(step, draft)
+        if step.overdraft and review.commit:
+            draft = replace(draft, call_tokens=_tokens_sent(plan, draft, review))
         if step.overdraft and review.commit and draft.call_tokens > budget.tokens_left:
             draft, review = replace(draft, cut=True), Review()
         for call, confidence in review.commit:
@@ -68,3 +70,11 @@ def run_turn(
     trace.timings["total"] = time.perf_counter() - began
     outcome = Outcome(budget.cause, tuple(corrections), draft.text, builder.stop_sequence)
     return Reply(builder.message(), budget.finish_reason, Usage(runner.prompt_tokens, budget.spent), trace, outcome)
+
+
+def _tokens_sent(plan: Plan, draft: Draft, review: Review) -> int:
+    """A call may have lost most of its draft's arguments."""
+    calls = [call for call, _ in review.commit]
+    if calls == [*draft.calls]:
+        return draft.call_tokens
+    return min(draft.call_tokens, plan.measure(plan.settings.dialect.spell_calls(calls)))

@@ -32,7 +32,7 @@ class NextFunction:
         """The same after a message that says nothing."""
         return self._scores([("user", constant("next_function", "any_message"))], tools)[:-1]
 
-    def lead(self, tool: ToolSpec, other: ToolSpec) -> float:
+    def margin(self, tool: ToolSpec, other: ToolSpec) -> float:
         """Half the log-odds of one tool against another, less those of the model's habit."""
         (own, others), (own_habit, others_habit) = self.scores([tool, other]), self.by_habit([tool, other])
         return bounded(own - others - (own_habit - others_habit), -10, 10) / 2

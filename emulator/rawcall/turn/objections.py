@@ -46,6 +46,7 @@ class Objections:
         self.is_unrelated = False  # whether the request is surely beside every tool that was tried
         self.was_close = False  # whether the first draft was an action that may have been wanted all the same
         self.missing: Lack | None = None  # what to ask the user for
+        self.also_missing: Lack | None = None  # the same, where the first tool was found to be beside the request
         self._unsaid: list[Call] = []  # the required values of a first call that nobody has said
 
     def find_dictation(self) -> Dictated | None:
@@ -111,7 +112,11 @@ class Objections:
         reasons = [
             it for it in self._reasons_against(call, values) if it[0].arguments.get("key") not in (*given, *texts)
         ]
+        is_first = not self.first
         reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons, texts)
+        if is_first and self.first == "unrelated":
+            lacks = (it for it in reasons if it[0].name == "missing" and self._chances_with([it])[1] > 0.5)
+            self.also_missing = next((_lack_in(it, values) for it, _ in lacks), None)
         self._unsaid = [it for it, _ in _for_unsaid_values(reasons)]
         if reason and reason.name == "missing" and not self.missing:
             self.missing = _lack_in(reason, values)
@@ -129,14 +134,15 @@ class Objections:
         return not self._weigher.decide(call, False, _REASONS["missing"], confidence)
 
     def is_far_fetched(self, call: Call, confidence: float) -> bool:
-        """For a first call that was found due. In a chat, a weak model can make a lookup of any message."""
+        """For a first call that was found due. A weak model can make a lookup of any message, above all in a chat."""
         plan, intents = self._plan, self._context.intents
         is_asked_for = plan.thread.consent.is_given or plan.thread.has_proposed(plan.request.tools[call.name])
-        if confidence >= SURELY_NOT or not self._context.replying or is_asked_for or self._progress.acts(call):
+        least = SURELY_NOT if self._context.replying else SURELY_NOT / 2
+        if confidence >= least or is_asked_for or self._progress.acts(call):
             return False
         if not (self._asks_whether and plan.request.mode == "auto"):
             return False
-        if not (self.first or intents.is_a_statement or intents.is_a_question):
+        if not (self.first or (self._context.replying and (intents.is_a_statement or intents.is_a_question))):
             self._asking.maybe_wanted = call
         self.first = self.first or "unrelated"
         return not self._weigher.decide(call, False, "it is most likely not the call that is wanted", confidence)
@@ -229,6 +235,7 @@ class Objections:
         may_repeat = reason.name == "report" and self._context.may_repeat(tool)
         in_doubt = is_no_order and (due > ENOUGH_TO_ASK or may_correct or may_repeat)
         in_doubt |= reason.name in ("question", "unrelated") and due > _LIKELY_AN_ORDER
+        in_doubt |= reason.name in NO_ORDERS and due > SURELY_NOT and bool(self._context.intents.language)
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:

@@ -90,8 +90,8 @@ class Revision:
             if chance <= _ENOUGH_TO_REPLACE:
                 continue
             other = replace(call, arguments=slot.put(best, call.arguments))
-            lead = evidence.gain(best) - evidence.gain(call.arguments.get(slot.key))
-            if lead > math.log(CLEARLY if best else 1 / 3) and self._is_valid(nested(other)):
+            margin = evidence.gain(best) - evidence.gain(call.arguments.get(slot.key))
+            if margin > math.log(CLEARLY if best else 1 / 3) and self._is_valid(nested(other)):
                 call = other
             if call == other and best and evidence.is_singled_out(best):
                 values.implied[slot.key] = chance

@@ -29,11 +29,11 @@ Words = str | int | float
 @dataclass(frozen=True)
 class Role:
     likelihood: float  # the log-probability of this parameter, given the value
-    lead: float  # of that and the form's odds together, over any other line that has the value; 0 where none has
+    margin: float  # of that and the form's odds together, over any other line that has the value; 0 where none has
 
     @property
     def is_its_own(self) -> bool:
-        return self.lead >= 0 and self.likelihood > _LIKELY
+        return self.margin >= 0 and self.likelihood > _LIKELY
 
 
 class Roles:
@@ -46,8 +46,8 @@ class Roles:
         if words is None or line.slot.key not in (likelihoods := self._likelihoods.get(words, {})):
             return None
         own, odds = likelihoods[line.slot.key], self._odds[words]
-        leads = (own + entry.odds - it - odds[key] for key, it in likelihoods.items() if key != line.slot.key)
-        return Role(own, min(leads, default=0.0))
+        margins = (own + entry.odds - it - odds[key] for key, it in likelihoods.items() if key != line.slot.key)
+        return Role(own, min(margins, default=0.0))
 
     @cached_property
     def _odds(self) -> dict[Words, dict[str, float]]:

@@ -1,1 +1,1 @@
-"""The features of each question that a led turn weighs, in a file for each. docs/accuracy.md explains them."""
+"""The features of the questions that a led turn weighs. docs/leading.md explains them."""

@@ -81,13 +81,13 @@ class ChoiceEvidence:
     @cached_property
     def _readings(self) -> dict[str, list[float]]:
         """Of the message, after each call and after each choice in words."""
-        plan, lead = self._plan, constant("implied", "lead")
+        plan, prefix = self._plan, constant("implied", "prefix")
         purpose, label, said = (one_line(plan, it) for it in (purpose_of(self._tool), self._slot.label, self._request))
-        leads = [str(lead(label, one_line(plan, it.replace("_", " ")))) for it in (*self.choices, "")]
+        prefixes = [str(prefix(label, one_line(plan, it.replace("_", " ")))) for it in (*self.choices, "")]
         scene = plan.settings.layout.bos + phrase("implied", purpose=purpose)
         return {
             "explains": self._model.of_message_given_calls(self.calls),
-            "implies": self._model.scores_after(scene, leads, f" {said}\n"),
+            "implies": self._model.scores_after(scene, prefixes, f" {said}\n"),
         }
 
     def _is_in_the_name(self, choice: str) -> bool:

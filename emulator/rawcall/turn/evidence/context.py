@@ -54,7 +54,7 @@ class MessageContext:
     def was_made(self, call: Call) -> bool:
         return any(_is_part_of(call, past.call) for past in self.plan.earlier_calls)
 
-    def lead_of_another_name(self, tool: ToolSpec) -> float:
+    def margin_of_another_name(self, tool: ToolSpec) -> float:
         """A lookup is tried after a question about an action, and may have nothing to do with it."""
         shares = (self.plan.mentions.share_of(it.name) for it in self.plan.retrieval.contenders)
         return max(max(shares, default=0.0) - self.plan.mentions.share_of(tool.name), 0.0)

@@ -42,8 +42,8 @@ class DirectionEvidence:
         bos, purpose, message = plan.settings.layout.bos, model.description(self._tool), one_line(plan, self._request)
         labels = [one_line(plan, it.label) for it in self._slots]
         words = [[one_line(plan, it.words) for it in way] for way in ways]
-        leads = [str(constant("direction", "lead")(labels[0], one, labels[1], other)) for one, other in words]
-        explained = model.scores_after(f"{bos}{phrase('direction', purpose=purpose)}\n", leads, f" {message}\n")
+        prefixes = [str(constant("direction", "prefix")(labels[0], one, labels[1], other)) for one, other in words]
+        explained = model.scores_after(f"{bos}{phrase('direction', purpose=purpose)}\n", prefixes, f" {message}\n")
         asked = phrase("roles", purpose=purpose, labels=labels, before="", speaker="user", text=message)
         lines = [
             f'"{it}" {constant("roles", "link")} {label}\n'
@@ -66,11 +66,11 @@ class DirectionEvidence:
 
     def _led_rightly(self, way: list[SaidValue]) -> int:
         """How many of the values follow a word that fits their parameter."""
-        leads = ([it for it in words_of(self._request[: said.start]) if it not in ("the", "my")][-1:] for said in way)
+        before = ([it for it in words_of(self._request[: said.start]) if it not in ("the", "my")][-1:] for said in way)
         return sum(
-            bool({*lead} & {*words_of(it.key), *_end_of(it)}) for it, lead in zip(self._slots, leads, strict=True)
+            bool({*word} & {*words_of(it.key), *_end_of(it)}) for it, word in zip(self._slots, before, strict=True)
         )
 
 
 def _end_of(slot: Slot) -> list[str]:
-    return next((leads.split() for names, leads in _ENDS if {*names.split()} & {*words_of(slot.key)}), [])
+    return next((words.split() for names, words in _ENDS if {*names.split()} & {*words_of(slot.key)}), [])

@@ -60,7 +60,7 @@ class FirstCallEvidence:
             "opens_call": self._replying and self._opens_call(),
             "new_value": self._replying * self._mentions.has_new_value,
             "goes_on": self._replying * self._mentions.references.goes_on,
-            "other_named": self._replying * self._context.lead_of_another_name(tool),
+            "other_named": self._replying * self._context.margin_of_another_name(tool),
             "second_choice": self._replying * is_second_choice,
         }
         is_same = self._context.was_made(call)

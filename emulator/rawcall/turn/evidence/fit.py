@@ -83,6 +83,6 @@ def _side_by_side(plan: Plan, model: Likelihoods, action: ToolSpec, message: str
 
     same = odds_of_the_same(purpose, message) - fmean(odds_of_the_same(*it) for it in constant("fit", "known"))
     reworded, another = model.scores_after(
-        bos + phrase("fit", purpose=purpose), constant("fit", "leads"), f" {message}\n"
+        bos + phrase("fit", purpose=purpose), constant("fit", "prefixes"), f" {message}\n"
     )
     return {"same": bounded(same, -4, 4), "reworded": bounded(reworded - another, -8, 8) / 2}

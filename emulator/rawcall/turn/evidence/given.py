@@ -89,5 +89,5 @@ class GivenEvidence:
         label, note = (one_line(self._plan, it[:_LONGEST_NOTE]) for it in (slot.label, slot.description))
         field = f"{self._plan.settings.layout.bos}{phrase('given', label=label, description=note)}\n"
         typed = one_line(self._plan, json.dumps(value, ensure_ascii=False))
-        stand_in, real = self._model.scores_after(field, constant("given", "leads"), f" {typed}\n")
+        stand_in, real = self._model.scores_after(field, constant("given", "prefixes"), f" {typed}\n")
         return real - stand_in

@@ -32,7 +32,7 @@ def for_a_lapse(
         **{f"as_{kind}": intents.reply[kind] for kind in ("yes", "detail", "change")},
         "another_tool": is_another,
         "another_chance": is_another * chance,
-        "another_named_next": next_function.lead(tool, question.tools[0]),
+        "another_named_next": next_function.margin(tool, question.tools[0]),
         "none_next": next_function.odds_of_none(question.tools[0]),
         **{f"another_{name}": is_another * topic[name] for name in ("tool_explains", "shared_words", "name_said")},
         "another_explains_more": bounded(by_tool - by_its_own, -4, 12) / 4,

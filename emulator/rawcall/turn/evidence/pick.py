@@ -80,11 +80,11 @@ class PickEvidence:
 
     def _explained(self) -> list[float]:
         """How likely the message is after each entry. Its place counts only in a list that the user has seen."""
-        lead, count = constant("picks", "lead"), len(self.listing.entries)
+        prefix, count = constant("picks", "prefix"), len(self.listing.entries)
         places = [(0, 3) if self.is_fetched else (at, count) for at in self.places]
-        leads = [str(lead(*place, self._facts(at))) for place, at in zip(places, self.places, strict=True)]
+        prefixes = [str(prefix(*place, self._facts(at))) for place, at in zip(places, self.places, strict=True)]
         asked, message = self._plan.settings.layout.bos + phrase("picks"), self._model.said(BRIEF)[1]
-        return self._model.scores_after(asked, leads, f" {message}\n") if count > 1 else [0.0]
+        return self._model.scores_after(asked, prefixes, f" {message}\n") if count > 1 else [0.0]
 
     def _facts(self, at: int) -> str:
         if self.is_fetched:

@@ -21,7 +21,7 @@ def for_a_new_topic(whole: Plan, alone: Plan, model: Likelihoods, tool: ToolSpec
     earlier = one_line(whole, clipped(whole.exchanges[-2].request, _LONGEST_EARLIER))
     bos, stems, slots = whole.settings.layout.bos, stems_of(message), slots_of(tool)
     scene = f"{bos}{phrase('topic', earlier=earlier, before=before)}\n"
-    going_on, as_new = model.scores_after(scene, constant("topic", "leads"), f" {message}\n")
+    going_on, as_new = model.scores_after(scene, constant("topic", "prefixes"), f" {message}\n")
     unclear, clear = model.scores(bos + phrase("topic", message=message), constant("topic", "verdicts"))
     by_tool, by_nothing = model.of_request_given_tools([tool, None], alone=True)
     called, references = [past.call.name for past in whole.earlier_calls], whole.mentions.references

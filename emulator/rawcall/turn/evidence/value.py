@@ -12,7 +12,7 @@ from rawcall.aids.references import is_a_pointer
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.stances import has_a_denial
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import is_within
+from rawcall.aids.words import is_within, stems_of
 from rawcall.turn.argument_form import ArgumentForm, FormEntry, FormLine
 from rawcall.turn.evidence.thread import ThreadEvidence
 from rawcall.turn.likelihoods import CLEARLY, Likelihoods
@@ -30,6 +30,7 @@ _COST_OF_A_REGION, _COST_OF_WORDS = math.log(10), math.log(100)  # a form finds 
 _NO_HABIT, _WELL_SUPPORTED = -5.0, 5.0  # log-odds of a value under no conversation, and its gain under this one
 _COST_OF_A_ROLE, _UNLIKELY_ROLE = math.log(5), math.log(0.1)
 _SENTENCE = 4  # words
+_SURE_OF_A_CODE = math.log(0.75)
 _FAR_FETCHED, _A_GUESS = -5.0, 0.1  # a value's log-odds on the form against none, and its probability in the draft
 
 Option = tuple[FormEntry, Call]  # a value, and the call with it
@@ -47,6 +48,7 @@ class ValueEvidence:
         self.written, self._key_logprobs = self.fields.flat(draft.calls[0]), draft.key_logprobs
         self._tool = self.fields.tool
         slots, self._keys = slots_of(self._tool), self._tool.parameters["properties"]
+        self._slots = slots
         self._date_slots = [slot for slot in slots if slot.is_date]
         self._known = [*self._lists.named, *(str(choice) for slot in slots for choice in slot.choices)]
         unlisted = {it.key for it in slots if self._lists.lacks(it, self.written.arguments.get(it.key))}
@@ -86,16 +88,24 @@ class ValueEvidence:
             return features | {"none": 1.0, "no_choice": slot.kind == "choice"}
         signs = self._mentions.signs(slot, value)
         unsaid, others = 1 - signs["said"], [it for key, it in {**self._sound, **settled}.items() if key != slot.key]
+        is_flag = slot.as_a_flag(value) is not None
+        is_unworded = unsaid and not any(signs[it] for it in ("fresh", "named", "earlier", "items_said"))
         features |= {
             **signs,
             f"support_{slot.kind}": unsaid * bounded(entry.support, -4, 8) / 3,
-            "drafted_elsewhere": repeats(value, others),
+            "drafted_elsewhere": not is_flag and repeats(value, others),
             "spent": self._mentions.is_spent(value, others),
-            "taken": repeats(value, settled.values()),
+            "taken": not is_flag and repeats(value, settled.values()),
             "copied_from_example": unsaid * self._is_in_example(slot, value) * (slot.kind != "choice"),
             "completes_draft": self._mentions.completes(value, self.written.arguments.get(slot.key)),
             "meaning": self._meaning(slot, value),
-            "in_description": unsaid * (str(value).casefold() in slot.description.casefold()),
+            "in_description": unsaid * (str(value).casefold() in slot.description.casefold()) * (not is_flag),
+            "example_said": signs["fresh"] and slot.is_an_example(value),
+            "items_listed": signs["items_said"] and bool(slot.item_choices) and signs["said"],
+            "optional_unworded": is_unworded and not slot.is_required and not is_flag,
+            "stands_out": signs["fresh"] and self._mentions.stands_out(value) and not slot.is_required,
+            "flag_described": is_flag and self._share_described(slot) * bool(slot.as_a_flag(value)),
+            "best_supported": unsaid * self._margin_of_support(line, entry),
             "wrong_unit": slot.key not in self._mentions.by_units({slot.key: value}, self._keys),
             "better_elsewhere": self._gain_elsewhere(line, entry),
         }
@@ -106,7 +116,7 @@ class ValueEvidence:
         if role := self._roles.of(line, entry):
             features |= {
                 "role": bounded(role.likelihood + 1.5, -5, 1.5) / 2,
-                "role_lead": bounded(role.lead, -6, 6) / 3,
+                "role_lead": bounded(role.margin, -6, 6) / 3,
                 "role_of_unused": role.is_its_own
                 and not features["drafted_elsewhere"]
                 and entry is not line.entries[0],
@@ -177,6 +187,11 @@ class ValueEvidence:
             return False
         if self._lists.contradicts(slot, entry.value) or self._mentions.dates.are_all_named(slot):
             return False
+        if self._mentions.is_garbled(entry.value) or self._is_misspelt_date(line):
+            return False
+        rivals = (it for it in line.entries if it.value in slot.choices)
+        if any(it.likelihood > entry.likelihood and it.support > entry.support for it in rivals):
+            return False
         if self._overrides_a_default(line):
             return True
         chance = math.exp(self._key_logprobs.get(slot.key, 0.0))
@@ -191,6 +206,10 @@ class ValueEvidence:
             return False
         least = _WELL_SUPPORTED / 2 if chance > 0.5 else math.inf if slot.is_required else _WELL_SUPPORTED
         return entry.odds - entry.support < _NO_HABIT and entry.support > least
+
+    def _is_misspelt_date(self, line: FormLine) -> bool:
+        drafted, *others = (it.value for it in line.entries)
+        return any(self._mentions.dates.is_respelled(line.slot, it, drafted) for it in others)
 
     def _overrides_a_default(self, line: FormLine) -> bool:
         """Whether the conversation speaks for an action's drafted choice, where leaving it out would pick another."""
@@ -249,6 +268,8 @@ class ValueEvidence:
             cost = _COST_OF_WORDS
         if entry.likelihood > drafted.likelihood - cost:
             return True
+        if mentions.abbreviates(drafted.value) and self._key_logprobs.get(slot.key, 0.0) > _SURE_OF_A_CODE:
+            return False
         if entry.support > max(drafted.support, 0) or self._belongs_here(slot, entry, drafted):
             return True
         # Whatever is copied from the request makes it likelier, even after a "not". That is too little for an action.
@@ -277,13 +298,24 @@ class ValueEvidence:
         if self._acts and (slot.choices or is_contested or self._mentions.denies(f"{slot.key} {entry.value}")):
             return False
         role = self._roles.of(next(it for it in self.lines if it.slot == slot), entry)
-        return role is not None and role.lead >= 0 and role.likelihood > _UNLIKELY_ROLE
+        return role is not None and role.margin >= 0 and role.likelihood > _UNLIKELY_ROLE
 
     def _gain_elsewhere(self, line: FormLine, entry: FormEntry) -> float:
         """How much better the value fits another line of the form, as a singer fits `artist` and not `genre`."""
         others = (it for other in self.lines if other is not line for it in other.entries)
-        odds = [it.odds for it in others if it.value == entry.value and line.slot.kind != "flag"]
+        odds = [it.odds for it in others if it.value == entry.value and line.slot.as_a_flag(it.value) is None]
         return bounded(max(odds, default=entry.odds) - entry.odds, 0, 4) / 2
+
+    def _margin_of_support(self, line: FormLine, entry: FormEntry) -> float:
+        """A conversation may raise the odds of all the choices alike, which speaks for none."""
+        others = [it.support for it in line.entries if it is not entry and it.value in line.slot.choices]
+        return bounded(entry.support - statistics.mean(others), -6, 6) / 3 if others else 0.0
+
+    def _share_described(self, slot: Slot) -> float:
+        """By the words of the request that only this parameter's description has, as "subfolders" for `recursive`."""
+        others = " ".join(f"{it.key} {it.description}" for it in self._slots if it != slot)
+        own = stems_of(slot.description) - stems_of(f"{self._tool.name} {self._tool.description} {others}")
+        return min(len(own & stems_of(self._mentions.request)), 2) / 2
 
     def _holds_known(self, value: str) -> bool:
         """As "kitchen fans" holds the listed "Kitchen" and the choice "fan"."""

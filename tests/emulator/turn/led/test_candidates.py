@@ -145,11 +145,43 @@ def test_one_is_a_candidate_only_where_it_counts_something(led, said, rooms):
     assert arguments(reply) == [{"rooms": rooms}]
 
 
-def test_an_action_gets_no_guessed_region(led, monkeypatch):
+@pytest.mark.parametrize(("belief", "sent"), [(0, "Tulsa"), (0.9, "Tulsa, OK")])
+def test_an_action_gets_a_region_only_where_the_model_is_sure_of_it(led, monkeypatch, belief, sent):
     use_weights(monkeypatch, arguments={"lacks_region": -3, "none": -9})
     tool = tool_with("Set a trip.", place={"type": "string", "description": "The city and state"})
-    emulator = led('visit(place="Tulsa")', beliefs=ACTS, readings={"Tulsa,": ' OK"'})
-    assert arguments(emulator.complete("Book Tulsa", tools=[tool])) == [{"place": "Tulsa"}]
+    emulator = led('visit(place="Tulsa")', beliefs=ACTS | {"Tulsa, OK$": belief}, readings={"Tulsa,": ' OK"'})
+    assert arguments(emulator.complete("Book Tulsa", tools=[tool])) == [{"place": sent}]
+
+
+@pytest.mark.parametrize(
+    ("description", "drafted", "sent"),
+    [
+        ("In the format 'City, State'", "Reno, NV", "Tulsa"),
+        ("In a short format, such as 'Reno'", "Reno", "Tulsa"),
+        ("In a short format, such as 'Reno'", "TUL", "TUL"),
+    ],
+)
+def test_where_a_format_is_asked_for_the_users_words_may_replace_its_example(led, description, drafted, sent):
+    tool = tool_with("Get sights.", place={"type": "string", "description": description})
+    emulator = led(f'visit(place="{drafted}")', beliefs=ACTS | {r'"Tulsa"\n$': 5, r'"TUL"\n$': 2})
+    assert arguments(emulator.complete("What is there in Tulsa?", tools=[tool])) == [{"place": sent}]
+
+
+@pytest.mark.parametrize(
+    ("said", "sent"), [("with parking", {"parking": "yes"}), ("without parking", {"parking": "no"})]
+)
+def test_a_yes_or_no_among_choices_is_weighed_as_a_flag(led, monkeypatch, said, sent):
+    use_weights(monkeypatch, arguments={"flag_agrees": 9})
+    tool = tool_with("Get sights.", parking={"enum": ["any", "yes", "no"]})
+    emulator = led('visit(parking="any")', beliefs=ACTS | {r'"(yes|no)"\n$': 1})
+    assert arguments(emulator.complete(f"Sights {said}", tools=[tool])) == [sent]
+
+
+def test_every_value_of_a_long_draft_is_checked(led):
+    keys = [f"{letter}_count" for letter in "abcdefghijklmnop"]
+    draft = f"hold({', '.join(f'{key}=7' for key in keys)})"
+    reply = led(draft, beliefs={r"not given\n$": 3}).complete("Hold", tools=[takes(*keys)], max_tokens=12)
+    assert (arguments(reply), reply.finish_reason) == ([{}], "tool_calls")
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,10 @@ def sent(led, monkeypatch):
         ("on Friday next week", "07.02.2031"),
         ("on 2031-05-06", "06.05.2031"),
         ("on 2031/05/06", "06.05.2031"),
+        ("on 2031.5.6", "06.05.2031"),
+        ("on 6.5.2031", "06.05.2031"),
+        ("on 05/23/2031", "23.05.2031"),
+        ("on 23/05/2031", "23.05.2031"),
         ("on June 9th of 2032", "09.06.2032"),
     ],
 )
@@ -58,6 +62,49 @@ def test_a_date_goes_out_in_the_format_that_the_description_asks_for(sent, said,
 )
 def test_a_day_that_cannot_be_told_is_not_guessed(sent, said, system):
     assert sent('sail(day="soon")', chat(f"Sail {said}", system), sail(day="As YYYY-MM-DD")) == {"day": "soon"}
+
+
+@pytest.mark.parametrize("drafted", ["2031-05-06", "2031-06-05", "soon"])
+def test_figures_that_may_be_either_of_two_days_are_left_to_the_model(sent, drafted):
+    assert sent(f'sail(day="{drafted}")', chat("Sail on 05/06/2031"), sail(day="As YYYY-MM-DD")) == {"day": drafted}
+
+
+@pytest.mark.parametrize(
+    ("said", "drafted", "day"),
+    [
+        ("on June 9th", "2029-06-09", "2029-06-09"),
+        ("on June 9th", "2029-04-15", "2029-06-09"),
+        ("on February 29", "2029-04-15", "2029-04-15"),
+    ],
+)
+def test_a_year_that_nobody_gave_is_the_drafts(sent, said, drafted, day):
+    assert sent(f'sail(day="{drafted}")', chat(f"Sail {said}", "Be brief."), sail(day="As YYYY-MM-DD")) == {"day": day}
+
+
+def test_the_user_may_say_what_day_it_is(led, monkeypatch):
+    use_weights(monkeypatch, arguments=SAID_DATES | {"form": 3})
+    messages = chat("Today is 2031.3.1, and I sail tomorrow", "Be brief.")
+    reply = led('sail(day="soon")', beliefs={r'"tomorrow"\n$': 3}).complete(
+        messages, tools=[sail(day="As YYYY-MM-DD")], tool_choice="required"
+    )
+    assert arguments(reply) == [{"day": "2031-03-02"}]
+
+
+@pytest.mark.parametrize(
+    ("key", "description", "said", "drafted", "value"),
+    [
+        ("day", "As MM/DD/YYYY", "next month, on March 9th 2031", "2031-03-09", "03/09/2031"),
+        ("day", "As month-day-year", "on 2031/03/09", "2031/03/09", "03-09-2031"),
+        ("day", "As YYYY-MM-DD", "on 2031.3.9", "2031-3-9", "2031-03-09"),
+        ("time", "As HH:MM", "at 10:00 AM", "10:00 AM", "10:00"),
+        ("time", "On a 24-hour clock", "at 9 pm", "9 pm", "21:00"),
+        ("time", "Such as '14:00'", "at 9 pm", "14:00", "21:00"),
+        ("date", "Such as '2020-04-15'", "tomorrow", "2020-04-15", "2031-01-30"),
+        ("time", "Such as '2020-04-15 14:00'", "at 9 pm", "2031-01-29 21:00", "2031-01-29 21:00"),
+    ],
+)
+def test_the_format_of_a_description_or_of_its_example_is_kept_to(sent, key, description, said, drafted, value):
+    assert sent(f'sail({key}="{drafted}")', chat(f"Sail {said}"), sail(**{key: description})) == {key: value}
 
 
 def test_a_date_that_the_model_does_not_take_for_given_leaves_the_draft_alone(sent):

@@ -20,3 +20,10 @@ def test_an_action_whose_draft_has_no_end_keeps_its_parameters_and_is_not_made(l
     emulator = led('visit(host="' + " ".join(map(str, range(400))), "visit()", beliefs=ACTS)
     assert emulator.complete("Set castor back", tools=[tool]).tool_calls == ()
     assert emulator.backend.drafts == ["visit()"]
+
+
+def test_a_draft_that_never_ends_leaves_a_small_budget_to_the_answer(led):
+    emulator = led(*[f'visit(place="{" ".join(map(str, range(400)))}")'] * 3)
+    tool = {"name": "visit", "parameters": {"properties": {"place": {"type": "string"}}, "required": ["place"]}}
+    reply = emulator.complete("How are you today, my friend?", tools=[tool], max_tokens=20)
+    assert (reply.text, reply.finish_reason) == ("In words.", "stop")

@@ -104,3 +104,18 @@ def test_a_later_lookup_with_hardly_a_chance_is_not_made(led, monkeypatch, said,
     reply = led('status(host="atlas")', beliefs=ACTS).complete(after_a_lookup(said), tools=[status])
     assert reply.text.startswith(opening)
     assert bool(reply.tool_calls) is not bool(opening)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "text"),
+    [
+        (0.5, "The nearest thing that I can do is this: Get flights. Could you tell me this: Where to?"),
+        (-9, "In words."),
+    ],
+)
+def test_a_value_is_asked_for_where_the_model_would_say_that_it_has_no_such_ability(led, monkeypatch, refusal, text):
+    use_weights(monkeypatch, first_call={"unrelated.bias": 5, "missing.bias": 2, "no_order.bias": -9})
+    parameters = {"properties": {"to": {"type": "string", "description": "Where to"}}, "required": ["to"]}
+    tool = {"name": "flights", "description": "Get flights.", "parameters": parameters}
+    emulator = led('flights(to="Oslo")', beliefs=ACTS | {r"assistant\n(I'm sorry|I don't|As an)$": refusal})
+    assert emulator.complete("Can you find me a plane?", tools=[tool]).text == text

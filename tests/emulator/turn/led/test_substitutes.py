@@ -51,8 +51,8 @@ def test_a_model_that_finds_all_things_different_is_not_doubted_for_that(led, mo
     [
         ("Any bookings?", "Paris", -3, False),
         ("Any bookings?", "Paris", -2, True),
-        ("Any bookings?", "all", -3, True),
-        ("Any in Paris?", "Paris", -3, True),
+        ("Any bookings?", "all", -2.5, True),
+        ("Any in Paris?", "Paris", -2.5, True),
     ],
 )
 def test_a_name_that_nobody_said_is_asked_for_where_the_call_is_hopeless(
@@ -87,3 +87,9 @@ def test_a_number_beyond_the_limits_is_asked_for_anew(led):
 def test_a_number_that_is_for_something_else_does_not_count(led, calls):
     reply = led("set_heat(degrees=30)", beliefs=ACTS).complete("Set the heat in 45 to the most", tools=[set_heat])
     assert calls(reply) == [("set_heat", 30)]
+
+
+def test_a_lookup_with_next_to_no_hope_is_put_to_the_user(led, monkeypatch):
+    use_weights(monkeypatch, confidence={"bias": -3})
+    reply = led("get_bookings(city='Paris')", beliefs=ACTS).complete("Any in Paris?", tools=[get_bookings])
+    assert not reply.tool_calls and reply.text.startswith("I have not done anything yet.")

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from rawcall import Tool
+
 from .weak_model import ACTS, ASKED, arguments, on_call, pay, push, reset, takes, use_weights
 
 BLANK = r"User: Hello\.\nForm: Pay an amount\.\namount: "
@@ -85,3 +87,28 @@ def test_an_actions_choice_that_the_message_implies_does_not_give_way_to_another
     beliefs = {rf'User: Hello\.\n.*\ncurrency: "{choice}"\n$': gain for choice, gain in habits.items()}
     emulator = led('tip(amount=4, currency="GBP")', beliefs=ACTS | beliefs | {r"currency: not given\n$": 7})
     assert ("currency" in arguments(emulator.complete("Give him £4", tools=[tool]))[0]) == is_kept
+
+
+@pytest.mark.parametrize(("drafted", "sent"), [("rsds.example.org", "rds.example.org"), ("10.0.0.7", "10.0.0.7")])
+def test_an_address_that_was_copied_wrongly_does_not_count_as_worked_out(led, drafted, sent):
+    beliefs = {r'"rds.example.org"\n$': 3, rf'(?s)User: Hello\.\nForm: .*"{drafted}"\n$': -12}
+    reply = led(f'reset(host="{drafted}")', beliefs=beliefs).complete("Wipe rds.example.org", tools=[reset])
+    assert arguments(reply) == [{"host": sent}]
+
+
+@pytest.mark.parametrize(("habit", "role"), [(-14, "web"), (0, "cache")])
+def test_nor_does_a_choice_where_another_is_both_likelier_and_better_supported(led, habit, role):
+    blank = r"(?s)User: Hello\.\nForm: .*"
+    beliefs = {r'"web"\n$': 3, blank + r'"cache"\n$': -12, blank + r'"web"\n$': habit}
+    reply = led('reset(role="cache")', beliefs=beliefs).complete("Wipe the front ends", tools=[reset])
+    assert arguments(reply) == [{"role": role}]
+
+
+@pytest.mark.parametrize(("belief", "sent"), [(1, "ATLS"), (3, "Atlas")])
+def test_a_code_for_a_name_gives_way_only_if_the_form_prefers_the_name(led, monkeypatch, belief, sent):
+    use_weights(monkeypatch, arguments={"said": 9})
+    beliefs = {r'"ATLS"\n$': 2, r'"Atlas"\n$': belief, r'"Atlas"\)\nUser: .*\n$': 9}
+    reply = led('reset(host="ATLS")', beliefs=ACTS | beliefs).complete(
+        "Wipe the box Atlas", tools=[Tool(reset, read_only=True)]
+    )
+    assert arguments(reply) == [{"host": sent}]
