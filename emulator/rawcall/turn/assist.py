@@ -102,8 +102,8 @@ class AssistPolicy:
             return Review(next=self._next_report() or self._closing or self._what_was_left_out(draft))
         if step.kind == "line" or (step.kind == "free" and not draft.calls):
             return Review()
-        if shorter := self._shorter_step(step, draft):
-            return Review(next=shorter)
+        if again := self._longer_step(step, draft) or self._shorter_step(step, draft):
+            return Review(next=again)
         commit = self._choices.calls_from(draft, self._insisting, self._agenda) if draft.calls else []
         if commit:  # a tool that was drafted with another's values may do better now that those are used
             self._given_up &= {(sent.name,) for sent in self._sent}
@@ -125,6 +125,11 @@ class AssistPolicy:
             self._given_up.add(_names(tools))
         commit = commit if self._sent else self._choices.mend()
         return Review(commit) if self._sent else self._without_a_call()
+
+    def _longer_step(self, step: Step, draft: Draft) -> Step | None:
+        """A call that the model sets out to write by itself may be of any length. Few are long enough to ask."""
+        was_stopped = not draft.calls and draft.call_tokens == step.limit and not self._sent and not self._agenda.plan
+        return replace(step, limit=None) if was_stopped and self._model.of_opening() > 0 else None
 
     def _shorter_step(self, step: Step, draft: Draft) -> Step | None:
         """A weak model fills in every parameter, so its draft may never end. The form can bring a value back."""
@@ -228,8 +233,7 @@ class AssistPolicy:
             self._show([*self._runner.plan.offered, *tools])
         if not self._progress.made and not self._aids.whether and self._plan.request.mode == "auto":
             return Step("free", tools, stops_loops=self._aids.arguments)
-        invited = self._plan.request.mode == "required" or (not self._sent and self._model.of_opening() > 0)
-        limit = None if invited else self._call.limit
+        limit = None if self._plan.request.mode == "required" else self._call.limit
         return replace(self._call, tools=tools, after=[*self._echoes()[:1], *self._sent], limit=limit)
 
     def _without_a_call(self) -> Review:

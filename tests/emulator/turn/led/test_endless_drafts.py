@@ -1,6 +1,6 @@
 """A led model's draft may never end."""
 
-from .weak_model import ACTS, arguments, tool_with
+from .weak_model import ACTS, EAGER, arguments, tool_with
 
 
 def test_a_draft_without_end_is_followed_by_one_with_fewer_parameters(led):
@@ -27,3 +27,10 @@ def test_a_draft_that_never_ends_leaves_a_small_budget_to_the_answer(led):
     tool = {"name": "visit", "parameters": {"properties": {"place": {"type": "string"}}, "required": ["place"]}}
     reply = emulator.complete("How are you today, my friend?", tools=[tool], max_tokens=20)
     assert (reply.text, reply.finish_reason) == ("In words.", "stop")
+
+
+def test_a_long_call_is_written_to_its_end_where_the_model_would_open_one_by_itself(led):
+    text = " ".join(map(str, range(400)))
+    tool = tool_with("Set a note.", text={"type": "string"})
+    emulator = led(*[f'visit(text="{text}")'] * 2, beliefs=ACTS | EAGER)
+    assert arguments(emulator.complete("Set a note that counts up", tools=[tool])) == [{"text": text}]
