@@ -28,7 +28,6 @@ class Prompt:
     text: str  # with BOS and control tokens spelled out: tokenize it with special tokens on, and add no BOS
     chat: tuple[tuple[str, str], ...]  # the same as (role, text): at most one system turn, then user and assistant
     reasoning_open: bool  # the template has opened a reasoning block, so the reply starts inside it
-    reasoning_closer: str = ""  # ends the reasoning, whoever opened it; empty where the model is not known to reason
 
 
 def sure_overflow(tools: Sequence[ToolSpec], context: int | None) -> int:
@@ -80,7 +79,7 @@ def build_prompt(
     if found := _SURROGATE.search(text):
         raise RequestError(f"the request is not valid Unicode: it has a lone surrogate, {found[0]!a}")
     chat = tuple((turn.role, turn.text) for turn in arrange(preamble, answer_format, conversation, "first"))
-    return Prompt(text, chat, layout.thinking.is_open(text), layout.thinking.closer)
+    return Prompt(text, chat, layout.thinking.is_open(text))
 
 
 def _close(turns: list[PromptTurn], note: str) -> list[PromptTurn]:

@@ -202,7 +202,7 @@ def test_thinking_is_switched_through_the_template(build, real_templates, dialec
     without, with_it = (build(layout, [("user", "Hi")], dialect=dialect, thinking=wanted) for wanted in (False, True))
     assert without.text.endswith(off) and not without.reasoning_open
     assert with_it.text.endswith(on) and with_it.reasoning_open == ("think" in on)
-    assert with_it.reasoning_closer == ("<|end|><|start|>assistant" if closer is None else closer)
+    assert layout.thinking.closer == ("<|end|><|start|>assistant" if closer is None else closer)
 
 
 @pytest.mark.parametrize(

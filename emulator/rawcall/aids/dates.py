@@ -168,8 +168,8 @@ class Dates:
         if found["figures"]:
             days = _days_in_figures(found["figures"])
             return _Said(found[0], days[0] if len(days) == 1 else None, days, before, found.start())
-        when, others = _day_of(found, self._today), _other_days_of(found, self._today) if self._today else []
-        return _Said(found[0], when, others, before, found.start(), None if when else _yearless(found))
+        day, others = _day_of(found, self._today), _other_days_of(found, self._today) if self._today else []
+        return _Said(found[0], day, others, before, found.start(), None if day else _yearless(found))
 
     def _mentions_of(self, slot: Slot, value: Any) -> list[_Said]:
         if not (slot.is_date and isinstance(value, str)):
