@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from rawcall.aids.dates import Dates
+from rawcall.aids.exclusions import rules_out
 from rawcall.aids.lists import Lists
 from rawcall.aids.literals import (
     ADDRESS,
@@ -340,6 +341,17 @@ class Mentions:
         """As "pdf" is from "plan.pdf"."""
         alone = rf"(?<![\w./@-]){re.escape(value)}(?![\w@/-]|\.\w)"
         return any(value in it != value for it in self._unbroken) and not re.search(alone, self.request)
+
+    def rules_out(self, slot: Slot, value: Any) -> bool:
+        is_one_value = type(value) in (str, int, float) and slot.as_a_flag(value) is None
+        return (
+            is_one_value
+            and not slot.is_for_excluding
+            and rules_out(self.request, value, slot.label, bool(slot.choices))
+        )
+
+    def asks_for_choice(self, slot: Slot, choice: Any) -> bool:
+        return is_within(str(choice), self.request) and not self.rules_out(slot, choice)
 
     def denies(self, words: str) -> bool:
         """Whether a "not" stands shortly before one of the words, in its clause."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
+from rawcall.aids.exclusions import is_for_excluding
 from rawcall.aids.words import is_within, stems_of, words_of
 from rawcall.grammar.subschemas import choices_of, resolved, types_of, variants
 from rawcall_parsers.toolset import ToolSpec
@@ -41,6 +42,7 @@ class Slot:
     key_endings: frozenset[str]  # the last words of all the tool's keys
     is_list_of_texts: bool
     limits: tuple[float, float]  # of a number
+    is_for_excluding: bool = False  # so that what the user rules out is its value
 
     @property
     def label(self) -> str:
@@ -125,9 +127,8 @@ def slots_of(tool: ToolSpec) -> list[Slot]:
         types = types_of(part, root)
         lists = not items and any(types_of(it.get("items"), root) == {"string"} for it in variants(part, root))
         limits = _limit(schema.get("minimum"), -inf), _limit(schema.get("maximum"), inf)
-        slots.append(
-            Slot(key, description, types, choices, required, formatted, date_format, items, endings, lists, limits)
-        )
+        slot = Slot(key, description, types, choices, required, formatted, date_format, items, endings, lists, limits)
+        slots.append(replace(slot, is_for_excluding=True) if is_for_excluding(tool.name, key, description) else slot)
     return slots
 
 

@@ -18,7 +18,7 @@ _DESPITE_A_NOT = 0.98  # the chance that an action is due; beyond English, a wea
 class Asking:
     def __init__(self, plan: Plan, model: Likelihoods, in_thread: ThreadEvidence, weigher: EvidenceWeigher) -> None:
         self._plan, self._model, self._in_thread, self._weigher = plan, model, in_thread, weigher
-        self._may_ask = plan.settings.aids.whether and plan.request.mode == "auto"
+        self.may_ask = plan.settings.aids.whether and plan.request.mode == "auto"
         self.unclear: set[str] = set()  # the actions that the message may well not mean
         self.unfit: set[str] = set()  # those of them that may only be the nearest to what is asked for
         self.maybe_wanted: Call | None = None  # a withheld action that the message may well have ordered
@@ -30,7 +30,7 @@ class Asking:
 
     def needs_a_choice(self, pick: Pick | None) -> bool:
         """Whether only the user can say which entry of a list is meant. A lookup may take the likeliest."""
-        if not pick or not self._may_ask:
+        if not pick or not self.may_ask:
             return False
         acts = self._model.of_acting(self._plan.request.tools[pick.call.name]) > 0
         is_clear = pick.chance >= SURELY_MEANT if acts else pick.doubt <= SURELY_MEANT
@@ -48,7 +48,7 @@ class Asking:
         may_be_forbidden = due < _DESPITE_A_NOT and has_a_foreign_not(self._plan.mentions.request)
         is_unclear = action.name in self.unclear or meant < SURELY_MEANT or may_be_forbidden
         is_a_reply = len(self._plan.exchanges) > 1
-        if not self._may_ask or not (
+        if not self.may_ask or not (
             is_unclear or (is_a_reply and self._is_doubtful(action, confidence, due, was_doubted))
         ):
             return False
@@ -57,12 +57,12 @@ class Asking:
 
     def offer(self, action: Call, pick: Pick) -> None:
         """One that is not quite due. Left to answer from a list, a weak model says that it has done what was asked."""
-        if self._may_ask and not self.maybe_wanted and not self.needs_a_choice(pick):
+        if self.may_ask and not self.maybe_wanted and not self.needs_a_choice(pick):
             self.maybe_wanted = action
 
     def offer_as_well(self, action: Call, pick: Pick | None) -> None:
         """After the answer from results, so that a part of the request is never left undone in silence."""
-        if self._may_ask and not self.undone and (not pick or pick.chance >= SURELY_MEANT):
+        if self.may_ask and not self.undone and (not pick or pick.chance >= SURELY_MEANT):
             self.undone = action
 
     def _is_doubtful(self, action: Call, confidence: float, due: float, was_doubted: bool) -> bool:

@@ -28,6 +28,7 @@ from rawcall.turn.runner import Runner
 from rawcall.turn.screening import Screening
 from rawcall.turn.steps import Draft
 from rawcall.turn.weigher import EvidenceWeigher
+from rawcall.turn.wishes import Wishes
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
@@ -42,6 +43,7 @@ class Choices:
         self._runner, self._plan, self._model = runner, runner.plan, model
         self._weigher = EvidenceWeigher(self._plan.settings.weights, trace)
         self._revision = Revision(self._plan, model, self._weigher)
+        self._wishes = Wishes(self._plan, model, self._weigher)
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
         self._context, self._settled = context, settled
         self._amended: list[Call] = []  # drafts that went out changed; the model tends to write them again
@@ -104,6 +106,7 @@ class Choices:
             self._chances["arguments"] *= prod(values.implied.values())
             if not dictated and (agenda.plan or all(it.name != call.name for it in made)):
                 filled_in, (call, meant) = call, self._revision.as_meant(call, plan)
+                call = self._wishes.without_ruled_out_choices(call, may_drop=not self._acts(call))
                 call = call if made else self._revision.as_agreed(call, self._context.in_thread)
                 self._chances["arguments"] *= meant
                 if call != filled_in:
@@ -148,6 +151,12 @@ class Choices:
         self._screening.check_the_outcome(self._plan.request.tools[call.name], call)
         doubted = call.name == self._settled.doubted and call.name not in self._revision.picked
         due = self._chances.get("due", 1.0)
+        if self._aids.arguments and self.asking.may_ask and not self.objections.dictated:
+            wished = self._wishes.without_ruled_out_choices(call, may_drop=True)
+            if slot := next(self._wishes.ruled_out_in(wished), None):
+                return self.objections.needs_another_value(call, slot)
+            wished = self._wishes.with_its_flags(wished)
+            call, meant = wished, meant if wished == call else 0.0
         return self.asking.needs_a_yes(call, confidence=confidence, due=due, meant=meant, was_doubted=doubted)
 
     def _is_due(self, call: Call, draft: Draft, values: ValueEvidence, agenda: Agenda) -> bool:

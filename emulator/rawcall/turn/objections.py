@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from rawcall.aids.slots import slots_of
+from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.stances import stance_towards
 from rawcall.aids.weights import Features
 from rawcall.turn.dictation import Dictated, dictated_in
@@ -158,6 +158,10 @@ class Objections:
             return False
         self.first, self.missing = self.first or "missing", Lack(tool, slot, limits_in_signs(slot))
         return not self._weigher.decide(call, False, "the value that was asked for is beyond the parameter's limits")
+
+    def needs_another_value(self, action: Call, slot: Slot) -> bool:
+        self.first, self.missing = self.first or "missing", Lack(self._plan.request.tools[action.name], slot)
+        return not self._weigher.decide(action, False, "the message rules out one of its values")
 
     def lacks_a_value(self, call: Call, values: ValueEvidence) -> bool:
         """An action that follows a lookup may not make up what would have been asked for without that lookup."""

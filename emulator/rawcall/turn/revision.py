@@ -64,7 +64,7 @@ class Revision:
             options[1:] = [
                 (entry, other)
                 for entry, other in options[1:]
-                if self._is_valid(nested(other)) and values.is_free(entry.value, settled)
+                if self._is_valid(nested(other)) and values.may_take(line.slot, entry.value, settled)
             ]
             if values.must_keep_a_value(line.slot, call):
                 options = [(entry, other) for entry, other in options if entry.value is not None]
@@ -139,10 +139,16 @@ class Revision:
         chances, own = self._weigher.chances(question, options, features), options.index(draft)
         best = max(range(len(options)), key=chances.__getitem__)
         may_replace = self._weigher.may_replace(features[own], features[best]) and self._is_valid(options[best])
+        may_replace = may_replace and not self._brings_what_is_ruled_out(options[best], draft)
         if chances[best] <= enough or not may_replace:
             best = own
         chance = chances[best] + sum(chances[len(options) :])  # if several calls are wanted, so is this one
         return self._weigher.amend(draft, options[best], chance), chance
+
+    def _brings_what_is_ruled_out(self, other: Call, draft: Call) -> bool:
+        slots = slots_of(self._plan.request.allowed[draft.name])
+        new = (it for it in slots if other.arguments.get(it.key) != draft.arguments.get(it.key))
+        return any(self._plan.mentions.rules_out(it, other.arguments.get(it.key)) for it in new)
 
     def _is_a_choice(self, calls: Sequence[Call]) -> bool:
         return len(calls) > 1 and all(map(self._is_valid, calls))

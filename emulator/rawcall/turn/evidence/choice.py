@@ -42,7 +42,8 @@ class ChoiceEvidence:
             return []
         signs = {it: plan.mentions.signs(slot, it) for it in words}
         said = [it for it in words if signs[it]["fresh"] and not self._is_in_the_name(it)]
-        if self._standing in said or (said and has_a_denial(self._request)):  # backwards, "not admin" is "admin"
+        is_denied = has_a_denial(self._request) or any(plan.mentions.rules_out(slot, it) for it in said)
+        if self._standing in said or (said and is_denied):  # backwards, "not admin" is "admin"
             return []
         standing = signs.get(str(self._standing), {})
         is_agreed = standing.get("gathered") or (standing.get("in_proposal") and plan.thread.question)

@@ -227,10 +227,10 @@ class ValueEvidence:
         fits_elsewhere = self._lists.has(value) or self._holds_known(value) or repeats(value, others)
         return not fits_elsewhere and self._acts
 
-    def is_free(self, value: Any, settled: Mapping[str, Any]) -> bool:
+    def may_take(self, slot: Slot, value: Any, settled: Mapping[str, Any]) -> bool:
         """Put into several of an action's parameters, one value would hide that the others lack theirs."""
         is_taken = value is not None and not isinstance(value, bool) and str(value) in map(str, settled.values())
-        return not (is_taken and self._acts)
+        return not (is_taken and self._acts) and not self._mentions.rules_out(slot, value)
 
     def preferred(self, slot: Slot, options: Sequence[Option], chances: Sequence[float]) -> int:
         """The draft's option, which is the first, unless another is better and the model itself prefers it."""

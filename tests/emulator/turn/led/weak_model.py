@@ -37,6 +37,7 @@ WEIGHTS = Weights(
         "condition": {"bias": -9},
         "dictation": {"bias": -9},
         "paste": {"bias": -9},
+        "flag": {"on": -9, "off": -9},
         "fit": {"bias": 9},
         "rerank": {"as_a_tool": 1},
         "rival": {"drafted": 9, "several": 9},
