@@ -24,12 +24,10 @@ def is_plain_english(said: str, names: Collection[str] = ()) -> bool:
     return all(it.isascii() for it in said if it.isalpha()) and known >= max(1, len(words) / 5)
 
 
-def nearest_language(said: str, among: Collection[str]) -> str | None:
-    """None where it may be English, or is too short to tell."""
-    if said.isascii() and len(_LOWER_CASE_WORD.findall(said)) < _FEWEST_WORDS:
-        return None
-    chances = dict(_identifier().rank(said))
-    return max(among, key=chances.__getitem__) if chances["en"] < _HARDLY_ENGLISH else None
+def may_be_english(said: str) -> bool:
+    """So may a text that is too short to tell."""
+    is_short = said.isascii() and len(_LOWER_CASE_WORD.findall(said)) < _FEWEST_WORDS
+    return is_short or dict(_identifier().rank(said))["en"] >= _HARDLY_ENGLISH
 
 
 def line_in_language_of(said: str, kind: str, topic: str = "") -> str:

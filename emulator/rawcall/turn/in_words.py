@@ -186,4 +186,4 @@ class InWords:
         if self._mentions.share_of(tool.name) or (is_the_topic and objection != "question"):
             return True
         # In another language, no message has a word of the tool's name.
-        return (objection == "prohibition" or self._mentions.has_a_number) and bool(self._intents.language)
+        return (objection == "prohibition" or self._mentions.has_a_number) and self._intents.is_foreign

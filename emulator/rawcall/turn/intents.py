@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from statistics import fmean
 
-from rawcall.aids.languages import is_plain_english, nearest_language
+from rawcall.aids.languages import is_plain_english, may_be_english
 from rawcall.aids.literals import QUOTED
 from rawcall.aids.thread import has_a_question
 from rawcall.aids.words import clipped, stems_of, words_of
@@ -44,24 +44,10 @@ class Intents:
         return [self._odds("", it) for it in clauses] if before or len(clauses) > 1 else [self.odds]
 
     @cached_property
-    def language(self) -> str | None:
-        """That of our examples which is nearest to the message's, unless it is in English or is a reply."""
+    def is_foreign(self) -> bool:
+        """Whether the message is in another language than English, and is no reply to a question."""
         message, names = self._unquoted[1], {word for it in self._plan.request.tools for word in words_of(it.name)}
-        if self._plan.thread.invites_a_reply or is_plain_english(message, names):
-            return None
-        return nearest_language(message, constant("other_languages", "messages"))
-
-    @cached_property
-    def in_its_language(self) -> dict[str, dict[str, float]]:
-        """By the way of asking, the log-odds of a prohibition, a question and a report against an order."""
-        odds = {}
-        for way, openings in constant("other_languages", "openings").items() if self.language else ():
-            asked = self._bos + phrase("other_languages", way=way, language=self.language, message=self._unquoted[1])
-            texts = [f" {it}" for each in openings.values() for it in each]
-            scores = dict(zip(texts, self._model.scores(asked, texts), strict=True))
-            by_kind = {kind: _log_sum(scores[f" {it}"] for it in each) for kind, each in openings.items()}
-            odds[way] = {kind: score - by_kind["order"] for kind, score in by_kind.items()}
-        return odds
+        return not (self._plan.thread.invites_a_reply or is_plain_english(message, names) or may_be_english(message))
 
     def odds_of_forbidding(self, tool: ToolSpec) -> float:
         """The log-odds that the message forbids this very action, against ordering it.

@@ -239,7 +239,7 @@ class Objections:
         may_repeat = reason.name == "report" and self._context.may_repeat(tool)
         in_doubt = is_no_order and (due > ENOUGH_TO_ASK or may_correct or may_repeat)
         in_doubt |= reason.name in ("question", "unrelated") and due > _LIKELY_AN_ORDER
-        in_doubt |= reason.name in NO_ORDERS and due > SURELY_NOT and bool(self._context.intents.language)
+        in_doubt |= reason.name in NO_ORDERS and due > SURELY_NOT and self._context.intents.is_foreign
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:

@@ -42,7 +42,6 @@ class OrderEvidence:
                 features["odds"] = bounded(self._intents.odds[intent], -6, 6)
             if acts:
                 features |= {**about_it[intent], **self._of_its_stance(tool, intent)}
-                features |= self._in_another_language(intent, features)
             else:
                 features |= {"new_value": self._mentions.has_new_value, "was_asked": self._mentions.was_asked}
                 features |= self._for_wanting_more(tool)
@@ -53,16 +52,6 @@ class OrderEvidence:
             )
             reasons.append((Call(intent, {}), {**named("no_order" if acts else "no_lookup", features), **as_a_reply}))
         return reasons
-
-    def _in_another_language(self, intent: str, usual: Features) -> Features:
-        """The `usual` readings, whose examples are mostly English, may then count for less."""
-        readings = {way: it[intent] for way, it in self._intents.in_its_language.items() if intent in it}
-        if not readings:
-            return {}
-        features = {"bias": 1.0, **{way: bounded(it, -8, 8) / 2 for way, it in readings.items()}}
-        features |= {name: usual[name] for name in ("odds", "forbids", "forbids_this", "explains") if name in usual}
-        features["denies"] = has_a_denial(self._mentions.request)
-        return {f"foreign_{intent}_{name}": it for name, it in features.items()}
 
     def _for_wanting_more(self, lookup: ToolSpec) -> Features:
         """That a message which is no plain order is a further request all the same, and neither a no nor thanks."""
