@@ -28,6 +28,7 @@ _LONGEST_COMPILE = 120  # seconds
 INSTRUCTION_SETS = {
     "avx512_vnni": ("-mavx512vnni", "-mavx512bw", "-mavx512dq", "-mavx512vl"),
     "avx_vnni": ("-mavxvnni",),
+    "avx2": (),
 }
 ATTENTION_HEAD_SIZES = (64, 128, 192, 256)
 _FLAGS = ("-std=gnu11", "-O2", "-shared", "-fPIC", "-mavx2", "-mfma", "-mf16c")

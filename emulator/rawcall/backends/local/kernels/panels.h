@@ -22,13 +22,13 @@ typedef struct {
 } RowBlock;
 
 typedef struct {
-    Ints quads[QUADS][2];  // raised by 128, since one side of a product must be unsigned
+    Ints quads[QUADS][2];  // with RAISE added
     uint16_t scales[ROWS];
 } PanelBlock;
 
 typedef struct {
     int32_t quads[QUADS];
-    int32_t correction;  // takes that 128 out again
+    int32_t correction;  // takes that out again
     float scale;
 } ColumnBlock;
 
@@ -61,13 +61,13 @@ static void round_column(Group *columns, int index, const float *values, int blo
             store_bytes((char *)column->quads + at * LANES, rounded);
             sums += SIMD(cvtepi32_ps)(rounded);
         }
-        column->correction = -128 * (int32_t)total(sums);
+        column->correction = -RAISE * (int32_t)total(sums);
         column->scale = size * (factor / 127);
     }
 }
 
 static void turn_rows(PanelBlock *panel, const char *rows, size_t step, int blocks, Ahead ahead) {
-    const Ints top_bits = SIMD(set1_epi8)(-128);
+    const Ints top_bits = SIMD(set1_epi8)(-RAISE);
     for (int block = 0; block < blocks; block++, panel++) {
         fetch_ahead(&ahead);
         for (int side = 0; side < 2; side++) {
@@ -107,7 +107,7 @@ INLINE void multiply_panel(int count, const PanelBlock *panel, const Group *grou
         fetch_ahead(&ahead);
         Ints sums[AT_ONCE][2];
         EACH_OF(count, column) {
-            sums[column][0] = sums[column][1] = SIMD(set1_epi32)(group[block][column].correction);
+            sums[column][0] = sums[column][1] = SIMD(set1_epi32)(RAISE ? group[block][column].correction : 0);
         }
         UNROLLED for (int quad = 0; quad < QUADS; quad++) {
             EACH_OF(count, column) {

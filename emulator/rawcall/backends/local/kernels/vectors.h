@@ -1,4 +1,4 @@
-// All that differs between AVX-512 VNNI and AVX-VNNI. The other files are written for any width.
+// All that differs between AVX-512 VNNI, AVX-VNNI and AVX2. The other files are written for any width.
 
 #pragma once
 
@@ -9,6 +9,13 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
+// VNNI multiplies unsigned bytes with signed ones, so a row's bytes are raised for it.
+#if defined __AVX512VNNI__ || defined __AVXVNNI__
+enum { RAISE = 128 };
+#else
+enum { RAISE = 0 };
+#endif
+
 #ifdef __AVX512VNNI__
 
 #define SIMD(name) _mm512_##name
@@ -17,8 +24,8 @@ typedef __m512 Floats;
 typedef __m512i Ints;
 
 // As an intrinsic, GCC surrounds this instruction with copies.
-INLINE Ints add_dots(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
+INLINE Ints add_dots(Ints sums, Ints rows, Ints column) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(rows), "v"(column));
     return sums;
 }
 
@@ -45,8 +52,15 @@ enum { LANES = 8, AT_ONCE = 3 };
 typedef __m256 Floats;
 typedef __m256i Ints;
 
-INLINE Ints add_dots(Ints sums, Ints unsigned_bytes, Ints signed_bytes) {
-    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(unsigned_bytes), "x"(signed_bytes));
+INLINE Ints add_dots(Ints sums, Ints rows, Ints column) {
+#ifdef __AVXVNNI__
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(rows), "x"(column));
+#else
+    // Two products of raised bytes would overflow sixteen bits, so the rows give their signs to the column.
+    Ints pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(rows), _mm256_sign_epi8(column, rows));
+    sums = _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    __asm__("" : "+x"(sums));  // or the compiler adds up last, and runs out of registers
+#endif
     return sums;
 }
 
