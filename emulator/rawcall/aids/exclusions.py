@@ -17,10 +17,11 @@ _NOT = re.compile(r"n['’]t\b|(?<=\bdo)nt\b")
 _NO_DENIAL = re.compile(r"\bwhy not\b|\bnot (?:forget|mind|only)\b")
 _SETS_APART = frozenset({"not", "never", "except", "excluding", "nicht", "außer", "pas", "sauf", "excepto"})
 _DENIES = _SETS_APART | frozenset("no nobody nothing without avoid exclude skip kein keine ohne sans não".split())  # noqa: SIM905
-_SWITCHES_OFF = frozenset({"off", "disabled", "forbidden", "not"})
+_SWITCHES_OFF = frozenset({"off", "false", "disabled", "forbidden", "not"})
 _EXCLUDES = re.compile(
     r"exclu|except|without|avoid|skip|omit|ignor|allerg|disabl|block|mute|hide|unsubscr|opt$|off$|remov|revok|stop"
 )
+_RULE = re.compile(r"\b(?:always|never|must|should|unless|until|recommend)", re.IGNORECASE)
 _FILLERS = frozenset("a an the my our to in on at for from with by as".split())  # noqa: SIM905
 _REACH = 4  # words
 
@@ -28,6 +29,11 @@ _REACH = 4  # words
 def is_for_excluding(*texts: str) -> bool:
     """By a tool's name and a parameter's words. To "I don't want the weekly one", `unsubscribe` needs just that one."""
     return any(_EXCLUDES.match(word) for text in texts for word in words_of(text[:_LONGEST_NOTE]))
+
+
+def lays_down_a_rule(*texts: str) -> bool:
+    """As "Never change anything for real" does, with no word of the flag that it needs."""
+    return any(_RULE.search(text) for text in texts)
 
 
 def rules_out(request: str, value: object, label: str, is_a_choice: bool) -> bool:

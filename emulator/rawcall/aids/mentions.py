@@ -64,21 +64,21 @@ class Mentions:
         self.request, self._proposal = clipped(request), text_of(messages[:start][-1:], "assistant")
         self._thread, self._messages = thread, messages[:start]
         self._measured = f"{self.request} \n{thread.text}" if thread.is_open else self.request
-        self._system = text_of(messages[:4], "system")
+        self.system = text_of(messages[:4], "system")
         self._said = text_of(messages[-24:], "user", "assistant", "tool")
         self._stems, self._user_stems = stems_of(self.request), stems_of(text_of(messages[-24:], "user"))
         self._user_words = {word[:WORD_START] for word in words_of(text_of(messages[-24:], "user"))}
-        self._words = set(PLAIN_WORD.findall(f"{self._system} {self._said}".casefold()))
+        self._words = set(PLAIN_WORD.findall(f"{self.system} {self._said}".casefold()))
         self._earlier = {key: it for past in messages for call in past.tool_calls for key, it in call.arguments.items()}
         self.lists = Lists("\n".join(it.text for it in messages[:4] if it.role == "system"), self.request)
         self.references = References(request, messages[:start])
-        self.dates = Dates(self._system, text_of(messages[-24:], "user", "assistant"))
+        self.dates = Dates(self.system, text_of(messages[-24:], "user", "assistant"))
         self._first_words = [] if thread.was_asked_back else PLAIN_WORD.findall(self.request.casefold())[:16]
         found = dict.fromkeys([*self.lists.named, *QUOTED.findall(self.request), *NAME.findall(self.request)][:32])
         texts = {text.casefold(): text for text in reversed(found)}
         self._texts = [text for key, text in reversed(texts.items()) if not any(key in it != key for it in texts)]
         self._unbroken = unbroken_in(self.request)
-        self._identifiers = [*self._unbroken[:3], *IDENTIFIER.findall(self._system)[:2]]
+        self._identifiers = [*self._unbroken[:3], *IDENTIFIER.findall(self.system)[:2]]
         self._counts = Counter(numbers_in(self.request))
         self._numbers = [*self._counts]
         self._pairs = _PAIR.findall(self.request.casefold())[:8]
@@ -308,7 +308,7 @@ class Mentions:
             "key_said": self.speaks_of(slot) and flag is None,
             "fresh": is_in_request or self.lists.is_named(value) or bool(stems & self._stems),
             "proposed": stands_in(self._proposal, value) or bool(stems & stems_of(self._proposal)),
-            "in_system": stands_in(self._system, value),
+            "in_system": stands_in(self.system, value),
             "grounded": sum(word in self._words for word in words) / max(len(words), 1),
             "named": len(stems & self._user_stems) / max(len(stems), 1),
             "earlier": value == self._earlier.get(slot.key),

@@ -41,7 +41,9 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = [name in names for name, _ in weighing.options]
             case "pick" if len(weighing.features) > len(weighing.options):
                 right = _right_entries(case, name, [arguments for _, arguments in weighing.options])
-            case "arguments" | "choice" | "flag" | "pick" | "direction":
+            case "flag":  # weighed after the confidence, which has counted the call as served
+                right = _right_values(case, case.expected, name, [arguments for _, arguments in weighing.options])
+            case "arguments" | "choice" | "pick" | "direction":
                 right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
             case "first_call" | "given" if name in names:
                 right = [True, *(_may_ask(case, name, arguments, *reason) for reason in weighing.options[1:])]

@@ -107,6 +107,7 @@ class Choices:
             if not dictated and (agenda.plan or all(it.name != call.name for it in made)):
                 filled_in, (call, meant) = call, self._revision.as_meant(call, plan)
                 call = self._wishes.without_ruled_out_choices(call, may_drop=not self._acts(call))
+                call = self._wishes.without_invented_flags(call) if self._acts(call) else call
                 call = call if made else self._revision.as_agreed(call, self._context.in_thread)
                 self._chances["arguments"] *= meant
                 if call != filled_in:

@@ -1,18 +1,20 @@
 """Checks a led model's call against what the message rules out, and against the flags that it speaks of.
 
-A weak model copies "theatre" from "any layout but theatre", and drafts `keep_backup=false` for "keep a backup".
+A weak model copies "theatre" from "any layout but theatre", drafts `keep_backup=false` for "keep a backup", and
+adds flags that nobody wanted.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import replace
 from typing import Any
 
-from rawcall.aids.exclusions import flag_stance
+from rawcall.aids.exclusions import flag_stance, lays_down_a_rule
+from rawcall.aids.languages import is_plain_english
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.thread import purpose_of
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import stems_of
+from rawcall.aids.words import stems_of, words_of
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
@@ -24,6 +26,7 @@ from rawcall_templates.phrasing import constant, phrase
 _LONGEST_REQUEST, _LONGEST_NOTE = 400, 80  # characters
 _MOST_FLAGS = 6
 _OBJECTS = math.log(5)  # the model's odds for a choice that seemed to be ruled out
+_UNSPOKEN = math.log(0.5)  # by which a message changes the odds of any wish about a flag
 
 
 class Wishes:
@@ -54,13 +57,24 @@ class Wishes:
         self._weigher.note(f"the message rules out a choice of {call.arguments}", call)
         return amended
 
+    def without_invented_flags(self, action: Call) -> Call:
+        """Only where nothing can have asked for one, since to lose a `dry_run` is worse than any question."""
+        tool, amended = self._plan.request.allowed[action.name], action
+        if len(self._plan.exchanges) > 1 or not is_plain_english(self._request, words_of(tool.name)):
+            return action
+        for slot in self._flags_of(tool):
+            is_set = action.arguments.get(slot.key) is (not _is_on_by_default(tool, slot)) and not slot.is_required
+            if not is_set or self._mentions.share_with(slot) or self._is_set_beforehand(tool, slot):
+                continue
+            may_be_a_rule = lays_down_a_rule(self._mentions.system, tool.description, slot.description)
+            if not may_be_a_rule and max(self._gains(tool, slot).values()) < _UNSPOKEN:
+                amended = replace(amended, arguments=slot.put(None, amended.arguments))
+        return self._weigher.amend(action, amended)
+
     def with_its_flags(self, action: Call) -> Call:
         """With each flag turned round that the message probably wants the other way. Only the user may settle that."""
         tool = self._plan.request.allowed[action.name]
-        if len(self._request) > _LONGEST_REQUEST or self._plan.thread.has_proposed(tool):
-            return action
-        flags = sorted((it for it in slots_of(tool) if it.kind == "flag"), key=self._mentions.share_with, reverse=True)
-        for slot in flags[:_MOST_FLAGS]:
+        for slot in () if self._plan.thread.has_proposed(tool) else self._flags_of(tool):
             is_on = action.arguments.get(slot.key, _default_of(tool, slot)) is True
             if features := self._for_turning(tool, slot, to_on=not is_on):
                 turned = replace(action, arguments=action.arguments | {slot.key: not is_on})
@@ -68,27 +82,48 @@ class Wishes:
                     action = turned
         return action
 
+    def _flags_of(self, tool: ToolSpec) -> list[Slot]:
+        flags = [it for it in slots_of(tool) if it.kind == "flag" and len(self._request) <= _LONGEST_REQUEST]
+        return sorted(flags, key=self._mentions.share_with, reverse=True)[:_MOST_FLAGS]
+
     def _for_turning(self, tool: ToolSpec, slot: Slot, to_on: bool) -> Features:
-        """Empty where a later message has no word of the flag, since an earlier one may have set it."""
-        about_the_tool = stems_of(f"{tool.name} {tool.description}")
-        stance = flag_stance(self._request, slot.key)
-        described = (stems_of(slot.description) - about_the_tool) & stems_of(self._request)
-        if len(self._plan.exchanges) > 1 and not (stance or described):
+        """Empty where the message has no word of the flag, and something before it may have set it."""
+        stance, described = flag_stance(self._request, slot.key), _own_stems(tool, slot) & stems_of(self._request)
+        if not (stance or described) and (len(self._plan.exchanges) > 1 or self._is_set_beforehand(tool, slot)):
             return {}
-        label, note = (one_line(self._plan, it) for it in (slot.label, slot.description[:_LONGEST_NOTE].rstrip(".")))
-        wishes = [str(constant("flag_wish", "wish")(it, label, note)) for it in (to_on, not to_on)]
-        asked = (phrase("flag_wish", message=one_line(self._plan, it)) for it in (self._request, purpose_of(tool)))
-        now, by_habit = (self._model.scores(self._bos + it, wishes) for it in asked)
-        turned, kept = (score - habit for score, habit in zip(now, by_habit, strict=True))
-        way, spoken_of = "on" if to_on else "off", bounded((turned + kept) / 2, 0, 16) / 4
+        by_default, words_object = _is_on_by_default(tool, slot), stance == (-1 if to_on else 1)
+        if words_object and to_on != by_default:  # "extra rinse off" speaks of the flag as loudly as a wish for it
+            return {}
+        gains, way = self._gains(tool, slot), "back" if to_on == by_default else "away"
         return {
             way: 1.0,
-            f"{way}_spoken_of": spoken_of,
+            f"{way}_spoken_of": bounded(gains[not by_default], -4, 12) / 4,
             f"{way}_described": min(len(described), 2) / 2,
-            "likelier": bounded(turned - kept, -4, 4) / 2,
-            "words_agree": stance == (1 if to_on else -1),
-            "words_object": stance == (-1 if to_on else 1),
+            "likelier": bounded(gains[to_on] - gains[not to_on], -4, 4) / 2,
+            f"{way}_words_agree": stance == (1 if to_on else -1),
+            "words_object": words_object,
         }
+
+    def _gains(self, tool: ToolSpec, slot: Slot) -> dict[bool, float]:
+        """How much likelier a wish for each value is after the message than after the tool's bare purpose."""
+        label, note = (one_line(self._plan, it) for it in (slot.label, slot.description[:_LONGEST_NOTE].rstrip(".")))
+        wishes = [str(constant("flag_wish", "wish")(it, label, note)) for it in (True, False)]
+        asked = (phrase("flag_wish", message=one_line(self._plan, it)) for it in (self._request, purpose_of(tool)))
+        now, by_habit = (self._model.scores(self._bos + it, wishes) for it in asked)
+        return {True: now[0] - by_habit[0], False: now[1] - by_habit[1]}
+
+    def _is_set_beforehand(self, tool: ToolSpec, slot: Slot) -> bool:
+        """The system text or an example may set a flag once and for all, and the model is not shown them here."""
+        is_spoken_of = bool(stems_of(self._mentions.system) & (stems_of(slot.key) | _own_stems(tool, slot)))
+        return is_spoken_of or self._plan.examples.holds(tool.name, slot.key, not _is_on_by_default(tool, slot))
+
+
+def _own_stems(tool: ToolSpec, slot: Slot) -> Set[str]:
+    return stems_of(slot.description) - stems_of(f"{tool.name} {tool.description}")
+
+
+def _is_on_by_default(tool: ToolSpec, slot: Slot) -> bool:
+    return _default_of(tool, slot) is True
 
 
 def _default_of(tool: ToolSpec, slot: Slot) -> Any:

@@ -96,6 +96,10 @@ class TestFlags:
     def test_a_call_goes_out_where_the_model_finds_no_such_wish(self, led):
         assert arguments(led("wipe(disk=3)", beliefs=ACTS).complete(self.SAID, tools=[wipe])) == [{"disk": 3}]
 
+    def test_none_is_proposed_that_the_words_turn_down(self, led):
+        reply = led("wipe(disk=3)", beliefs=KEEPS_BACKUP).complete("Wipe disk 3, no backup or copy", tools=[wipe])
+        assert arguments(reply) == [{"disk": 3}]
+
     def test_none_is_turned_round_where_nobody_can_be_asked(self, led):
         reply = led("wipe(disk=3)", beliefs=KEEPS_BACKUP).complete(self.SAID, tools=[wipe], tool_choice="required")
         assert arguments(reply) == [{"disk": 3}]
@@ -103,3 +107,28 @@ class TestFlags:
     def test_none_is_weighed_without_the_aid_for_arguments(self, led):
         emulator = led("wipe(disk=3)", beliefs=KEEPS_BACKUP).with_options(aids=Aids(arguments=False))
         assert arguments(emulator.complete(self.SAID, tools=[wipe])) == [{"disk": 3}]
+
+
+class TestInventedFlags:
+    DRAFT, SAID = "wipe(disk=3, backup=True)", "Wipe disk 3 for me please"
+    # The form keeps the flag, and the message makes any wish about it less likely.
+    BELIEFS = ACTS | {r"Wipe disk 3[^$]*backup[^\n]*: true\n$": 9, r"Message: Wipe disk 3[^\n]*\nWish: .*\n$": -3}
+
+    def sent(self, led, *messages, beliefs=None):
+        asked = [{"role": role, "content": text} for role, text in messages]
+        return arguments(led(self.DRAFT, beliefs=beliefs or self.BELIEFS).complete(asked, tools=[wipe]))
+
+    def test_one_that_nothing_speaks_of_is_left_out(self, led):
+        assert self.sent(led, ("user", self.SAID)) == [{"disk": 3}]
+
+    def test_it_stays_where_the_model_finds_it_spoken_of(self, led):
+        beliefs = {key: it for key, it in self.BELIEFS.items() if "Wish" not in key}
+        assert self.sent(led, ("user", self.SAID), beliefs=beliefs) == [{"disk": 3, "backup": True}]
+
+    @pytest.mark.parametrize("system", ["We take a backup of each disk.", "You must lose no data."])
+    def test_it_stays_where_the_system_text_may_ask_for_it(self, led, system):
+        assert self.sent(led, ("system", system), ("user", self.SAID)) == [{"disk": 3, "backup": True}]
+
+    @pytest.mark.parametrize("said", ["Wipe disk 3 with the backup", "Wipe disk 3, aber sichere sie vorher für mich"])
+    def test_it_stays_where_the_message_names_it_or_is_not_in_english(self, led, said):
+        assert self.sent(led, ("user", said)) == [{"disk": 3, "backup": True}]
