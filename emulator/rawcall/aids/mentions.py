@@ -284,7 +284,8 @@ class Mentions:
         return share_among(name, self._stems)
 
     def is_asked_for(self, value: Any, results: Sequence[str]) -> bool:
-        """Whether the request has the value, if not in this spelling, or one of these results does."""
+        """Whether the request has the value, if not in this spelling or with this region, or a result does."""
+        value = value.partition(",")[0] if isinstance(value, str) and _WHOLE_NAME.fullmatch(value) else value
         stems = stems_of(value) if isinstance(value, str) else set()
         as_it_is = stands_in(" \n".join([self.request, *map(clipped, results[-8:])]), value)
         return as_it_is or self._is_scaled(value) or (bool(stems) and stems <= self._stems)

@@ -9,7 +9,7 @@ from rawcall_parsers.toolset import ToolSpec
 _CLAUSE_END = re.compile(r"(?<=[.?!;,])(?=\s)|(?<=[。？！；，])|(?= (?:and|then) )")
 _JOINER = re.compile(r"\b(?:and|or|also|then|plus|both|each|vs|und|oder|et|ou|y|e|o|en|i|och|ve)\b|[,;&+/\n]|[.?!] ")
 _CLEAR_MARGIN = 0.5  # of one tool's match over every other's, which takes a word of its name or description
-_LONGEST_REQUEST, _MOST_CLAUSES, _MOST_PARTS = 1600, 48, 8  # the first is in characters
+LONGEST_REQUEST, _MOST_CLAUSES, MOST_PARTS = 1600, 48, 8  # the first is in characters
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Part:
     tool: ToolSpec
     text: str
     tail: Sequence[str]  # its last clauses, which speak of no tool, and so may hold the next part's values
+    stands_alone: bool = False  # the earlier parts would only lend it values that are not meant for it
 
 
 def may_hold_several(request: str) -> bool:
@@ -26,7 +27,7 @@ def may_hold_several(request: str) -> bool:
 
 def parts_of(request: str, tools: Sequence[ToolSpec], match: Callable[[str], Mapping[str, float]]) -> list[Part]:
     """They hold all of the request, in its order. There are none unless it speaks of several tools."""
-    if len(tools) < 2 or len(request) > _LONGEST_REQUEST:
+    if len(tools) < 2 or len(request) > LONGEST_REQUEST:
         return []
     parts: list[Part] = []
     opening = ""
@@ -41,4 +42,4 @@ def parts_of(request: str, tools: Sequence[ToolSpec], match: Callable[[str], Map
             parts.append(Part(last.tool, last.text + clause, () if is_clear else (*last.tail, clause)))
         else:
             opening += clause
-    return parts if 1 < len(parts) <= _MOST_PARTS else []
+    return parts if 1 < len(parts) <= MOST_PARTS else []

@@ -16,7 +16,7 @@ _LONGEST_REQUEST = 200  # characters
 _MOST_RIVALS, _MOST_SLOTS, _MOST_CONTESTED, _NEARBY = 3, 12, 3, 3
 # These words only propose a rival, or are weighed beside the likelihoods. `revision.py` bounds what they can do.
 _TOKEN = re.compile(r"[\w/~+#][\w./\\@:+#~-]*(?<=[\w/])")
-_SECOND_THOUGHT = re.compile(
+SECOND_THOUGHT = re.compile(
     r"(?i)\b(?:no(?! (?:hurry|rush|need|idea|problem|longer))|nope|nah|sorry|wait"
     r"|oops|whoops|actually|rather|means?|meant|typo|correction|scratch|hold on|hang on"
     r"|make (?:it|that)|er+m?|u[hm]+|a+h|oh|äh|euh|hm+|mistake|wrong|nein|non|não|pardon|perdón)\b|\*|\.\.\.|[…—–]| -+ "
@@ -27,8 +27,9 @@ _RULES_OUT = re.compile(
 )
 _AS_WELL = re.compile(r"(?i)\b(?:also|too(?! \w)|as well|same for|likewise|both|each|auch|aussi|también|também)\b")
 _ADDS = re.compile(rf"{_AS_WELL.pattern}|\b(?:and|plus|then|und|et|y|e)\b|[&+]")
-_JOINT = re.compile(rf"{_ADDS.pattern}|{_SECOND_THOUGHT.pattern.removeprefix('(?i)')}|,(?= \w+(?:,|$| and| &))")
+_JOINT = re.compile(rf"{_ADDS.pattern}|{SECOND_THOUGHT.pattern.removeprefix('(?i)')}|,(?= \w+(?:,|$| and| &))")
 _ONLY_JOINS = re.compile(r"(?i)\W*(?:(?:and|plus|as well as|und|et|y|e) (?:\w+ )?\W?)?")
+_IN_A_ROW = re.compile(r"(?i)(?:['’]s?)?(?:,|,? (?:and|und|et|y|e|&)(?: the)?) ['\"]?")
 _PLURAL = re.compile(r" ?([a-z]{3,20}s|[ap]m)\b")
 _CLAUSE_END = re.compile(r"[.,;:?!](?:\s|$)|\n| (?:but|so) ")
 
@@ -50,6 +51,7 @@ class Rivals:
     slot: Slot
     said: Sequence[SaidValue]  # the call's own value comes first
     has_company: bool  # another argument has rivals too
+    further: Sequence[SaidValue] = ()  # the rest of a long list, which stands or falls with its first values
 
     @property
     def in_order(self) -> list[SaidValue]:
@@ -61,19 +63,19 @@ class Rivals:
         before, after = self.request[: said.start], self.request[said.end :]
         head, tail = _CLAUSE_END.split(before)[-1], _CLAUSE_END.split(after)[0]
         nearby = stems_of(" ".join([*words_of(head)[-2:], *words_of(tail)[:1]]))
-        is_ruled_out, is_calm = self._is_ruled_out(said), not any(map(_SECOND_THOUGHT.search, gaps))
+        is_ruled_out, is_calm = self._is_ruled_out(said), not any(map(SECOND_THOUGHT.search, gaps))
         gap = gaps[place - 1] if place and not is_ruled_out else None
         return {
             "drafted": said is own,
             "last": place == len(gaps) and not is_calm,
             "last_if_calm": place == len(gaps) and is_calm,
-            "taken_back": any(map(_SECOND_THOUGHT.search, gaps[place : place + 1])),
-            "second_thought": gap is not None and bool(_SECOND_THOUGHT.search(gap)),
+            "taken_back": any(map(SECOND_THOUGHT.search, gaps[place : place + 1])),
+            "second_thought": gap is not None and bool(SECOND_THOUGHT.search(gap)),
             "ruled_out": is_ruled_out,
             "after_the_name": bool(stems_of(head) & stems_of(self.tool.name)),
             "ordered_if_calm": self._has_verb(head) and is_calm and not is_ruled_out,
             "beside_key": bool(nearby & stems_of(f"{self.slot.key} {self.slot.description}")),
-            "plain_word": said is not own and not self.slot.choices and _sort(said.words) == "words",
+            "plain_word": said is not own and not self.slot.choices and sort_of(said.words) == "words",
             "unlike": _shape(said.words) != _shape(own.words),
             "counts_something_else": self._unit(said) not in ("", self._unit(own)),
         }
@@ -83,7 +85,8 @@ class Rivals:
         own, gaps, first = self.said[0], self._gaps, self.in_order[0]
         place = self.in_order.index(own)
         beside = gaps[max(place - 1, 0) : place + 1]
-        is_listed = any(_ONLY_JOINS.fullmatch(it) and it.strip() and not _SECOND_THOUGHT.search(it) for it in beside)
+        is_listed = any(_ONLY_JOINS.fullmatch(it) and it.strip() and not SECOND_THOUGHT.search(it) for it in beside)
+        is_alike = len({_shape(it.words) for it in self.said}) == 1 and max(map(len, gaps)) < 32
         is_ordered = self._has_verb(_CLAUSE_END.split(self.request[: first.start])[-1])
         return {
             "several": 1.0,
@@ -91,13 +94,13 @@ class Rivals:
             "added": any(map(_ADDS.search, beside)),
             "added_later": bool(_ADDS.search(self.request, first.end)),
             "added_as_well": bool(_AS_WELL.search(self.request, first.end)),
-            "in_a_row": len(gaps) > 1 and len({_shape(it.words) for it in self.said}) == 1 and max(map(len, gaps)) < 32,
-            "in_pairs": self.has_company and not any(map(_SECOND_THOUGHT.search, beside)),
-            "several_with_second_thought": any(map(_SECOND_THOUGHT.search, beside)),
+            "in_a_row": len(gaps) > 1 and (is_alike or all(map(_IN_A_ROW.fullmatch, gaps))),
+            "in_pairs": self.has_company and not any(map(SECOND_THOUGHT.search, beside)),
+            "several_with_second_thought": any(map(SECOND_THOUGHT.search, beside)),
             "several_ruled_out": any(map(self._is_ruled_out, self.said)),
             "several_far_apart": min(len(words_of(it)) for it in beside) > 4,
             "several_ordered": is_ordered,
-            "several_plain_words": not self.slot.choices and _sort(own.words) == "words",
+            "several_plain_words": not self.slot.choices and sort_of(own.words) == "words",
             "ordered_later": not is_ordered and self._has_verb(self.request[first.end :]),
         }
 
@@ -124,7 +127,10 @@ def rivals_in(request: str, tool: ToolSpec, arguments: Mapping[str, Any], in_wor
     if len(request) > _LONGEST_REQUEST:
         return []
     slots = [it for it in slots_of(tool) if type(arguments.get(it.key)) in (str, int, float)][:_MOST_SLOTS]
-    found = {it.key: said for it in slots if (said := _said(request, tool, it, arguments, in_words))}
+    every = {it.key: said for it in slots if (said := _said(request, tool, it, arguments, in_words))}
+    rows = {key: row for key, it in every.items() if len(row := _row_around(request, it[0], it)) > _MOST_RIVALS + 1}
+    listed = {key: [it for it in row if it is not every[key][0]] for key, row in rows.items()}
+    found = {key: [own, *listed.get(key, rest[-_MOST_RIVALS:])[:_MOST_RIVALS]] for key, (own, *rest) in every.items()}
 
     def distance(own: SaidValue, rival: SaidValue) -> tuple[bool, bool, int]:
         """In "from Lyon to Brest, no, to Calvi", Calvi is the rival of Brest alone."""
@@ -137,7 +143,33 @@ def rivals_in(request: str, tool: ToolSpec, arguments: Mapping[str, Any], in_wor
 
     kept = {key: [own, *(it for it in rest if is_nearest(own, it))] for key, (own, *rest) in found.items()}
     contested = [it for it in slots if len(kept.get(it.key, ())) > 1]
-    return [Rivals(request, tool, it, kept[it.key], len(contested) > 1) for it in contested[:_MOST_CONTESTED]]
+    return [
+        Rivals(request, tool, it, kept[it.key], len(contested) > 1, listed.get(it.key, [])[_MOST_RIVALS:])
+        for it in contested[:_MOST_CONTESTED]
+    ]
+
+
+def listed_with(
+    request: str, tool: ToolSpec, slot: Slot, calls: Sequence[Mapping[str, Any]], in_words: InWords
+) -> list[Any]:
+    """The values of the plain list, such as "A, B and C", that holds the first call's own."""
+    values = [it[slot.key] for it in calls if type(it.get(slot.key)) in (str, int, float)]
+    if len(values) < len(calls):
+        return []
+    found = _said(request, tool, slot, calls[0], in_words)
+    found += [SaidValue(it, place[0], *place.span()) for it in values for place in _places(str(it), request)]
+    row = _row_around(request, found[0], [*{it.start: it for it in reversed(found)}.values()]) if found else []
+    return [it.value for it in row]
+
+
+def _row_around(request: str, own: SaidValue, found: Sequence[SaidValue]) -> list[SaidValue]:
+    """Only commas and an "and" stand between its values."""
+    rows: list[list[SaidValue]] = []
+    for said in sorted(found, key=lambda it: it.start):
+        if not (rows and _IN_A_ROW.fullmatch(request[rows[-1][-1].end : said.start])):
+            rows.append([])
+        rows[-1].append(said)
+    return next(row for row in rows if own in row)
 
 
 def said_alike(request: str, value: str, other: str) -> list[SaidValue]:
@@ -145,7 +177,7 @@ def said_alike(request: str, value: str, other: str) -> list[SaidValue]:
     said = [
         SaidValue(it, place[0], *place.span()) for it in (value, other) for place in islice(_places(it, request), 1)
     ]
-    return said if len(said) == 2 and said[0].start != said[1].start and _sort(value) == _sort(other) else []
+    return said if len(said) == 2 and said[0].start != said[1].start and sort_of(value) == sort_of(other) else []
 
 
 def _said(request: str, tool: ToolSpec, slot: Slot, arguments: Mapping[str, Any], in_words: InWords) -> list[SaidValue]:
@@ -161,7 +193,7 @@ def _said(request: str, tool: ToolSpec, slot: Slot, arguments: Mapping[str, Any]
     taken = " \n".join(map(str, leaves(others)))
     whole = (it for it in found.values() if not any(_is_inside(it, other) for other in found.values()))
     unused = (it for it in whole if not any(_places(it.words, taken)) and it.value not in others)
-    return [own, *[it for it in unused if it.end <= own.start or it.start >= own.end][-_MOST_RIVALS:]]
+    return [own, *(it for it in unused if it.end <= own.start or it.start >= own.end)]
 
 
 def _is_inside(said: SaidValue, other: SaidValue) -> bool:
@@ -180,7 +212,7 @@ def _of_its_sort(request: str, tool: ToolSpec, slot: Slot, value: Any) -> dict[s
     own = next(_places(value, request), None)
     if own is None:
         return {}
-    sort, quoted = _sort(own[0]), QUOTED.findall(request)
+    sort, quoted = sort_of(own[0]), QUOTED.findall(request)
     if own[0] in quoted:
         found = quoted
     elif sort == "name":
@@ -188,7 +220,7 @@ def _of_its_sort(request: str, tool: ToolSpec, slot: Slot, value: Any) -> dict[s
     elif sort == "words":
         found = [*_plain_words(request, tool, own)] if own[0].count(" ") < 2 else []
     else:
-        found = [it for it in _TOKEN.findall(request) if _sort(it) == sort and " " not in value]
+        found = [it for it in _TOKEN.findall(request) if sort_of(it) == sort and " " not in value]
     return {it: it for it in (own[0], *found)}
 
 
@@ -197,8 +229,8 @@ def _plain_words(request: str, tool: ToolSpec, own: re.Match[str]) -> Iterator[s
     name, about = stems_of(tool.name), stems_of(f"{tool.name} {tool.description}")
 
     def values_in(text: str) -> list[str]:
-        words = (it for it in _TOKEN.findall(text) if _sort(it) == "words" and stems_of(it) - about)
-        return [it for it in words if not _SECOND_THOUGHT.match(it) and not _ADDS.match(it)]
+        words = (it for it in _TOKEN.findall(text) if sort_of(it) == "words" and stems_of(it) - about)
+        return [it for it in words if not SECOND_THOUGHT.match(it) and not _ADDS.match(it)]
 
     for joint in _JOINT.finditer(request, own.end()):
         yield from values_in(" ".join(_CLAUSE_END.split(request[joint.end() :])[0].split()[:_NEARBY]))[:1]
@@ -207,7 +239,7 @@ def _plain_words(request: str, tool: ToolSpec, own: re.Match[str]) -> Iterator[s
         yield from (word for it in orders for word in values_in(it)[-1:])
 
 
-def _sort(words: str) -> str:
+def sort_of(words: str) -> str:
     sorts = {
         "address": "@" in words,
         "path": "/" in words or "\\" in words,

@@ -1,4 +1,4 @@
-"""Takes a led model through a request for several tools, one part at a time.
+"""Takes a led model through a request for several calls, one part at a time.
 
 Shown the whole request, a weak model gives each tool the first values that fit. So it is shown each part as a request
 of its own, after the earlier parts and their calls.
@@ -39,9 +39,11 @@ class Agenda:
     def _plan_for_part(self) -> Plan | None:
         if not self._parts:
             return None
-        request = replace(self._whole.request, messages=(*self._before, Message("user", self._parts[0].text.strip())))
-        plan = replace(self._whole, request=request, offered=[self._parts[0].tool])
-        return plan if plan.room >= min(self._whole.room, _LEAST_ROOM) else None
+        part, whole = self._parts[0], self._whole
+        before = self._before[: whole.exchanges[-1].start] if part.stands_alone else self._before
+        request = replace(whole.request, messages=(*before, Message("user", part.text.strip())))
+        plan = replace(whole, request=request, offered=[part.tool])
+        return plan if plan.room >= min(whole.room, _LEAST_ROOM) else None
 
 
 def _exchange(request: str, calls: Sequence[Call], place: int) -> Iterator[Message]:

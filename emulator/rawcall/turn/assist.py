@@ -9,6 +9,7 @@ from math import inf
 from rawcall.aids.entries import can_be_fed
 from rawcall.aids.parts import Part, may_hold_several
 from rawcall.aids.records import records_of_a_list
+from rawcall.aids.sequels import sequels_in
 from rawcall.aids.slots import slots_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
@@ -23,6 +24,7 @@ from rawcall.turn.progress import Settled
 from rawcall.turn.recall import Recall
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import MOST_CALLS, Draft, Review, Step
+from rawcall.turn.trial_run import TrialRun
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 
@@ -48,6 +50,7 @@ class AssistPolicy:
         self._call = Step("call", limit=limit, overdraft=limit, stops_loops=self._aids.arguments)
         self._wanted: list[ToolSpec] = []  # the likeliest tool, and those that other parts of the request may ask for
         self._agenda = Agenda(plan, ())
+        self._trial = TrialRun(plan, ())
         self._given_up: set[tuple[str, ...]] = set()  # sets of tools from which a draft came to nothing
         self._insisting = False  # a call is required, so the next draft goes out whatever the evidence
 
@@ -76,6 +79,7 @@ class AssistPolicy:
             return [needs.wanted]
         parts = needs.parts or self._parts_around(main)
         self._agenda = Agenda(self._plan, parts)
+        self._trial = TrialRun(self._plan, () if parts or needs.actions else self._sequels(main))
         wanted = (main, *needs.actions, *(it.tool for it in parts), *self._plan.retrieval.companions(main))
         return [*{tool.name: tool for tool in wanted}.values()]
 
@@ -84,6 +88,10 @@ class AssistPolicy:
             return Review(next=self._in_words.step_after(draft))
         if step.kind == "line" or (step.kind == "free" and not draft.calls):
             return Review()
+        if self._trial.plan and (trial_step := self._trial_step(step, draft)):
+            return Review(next=trial_step)
+        if self._trial.parts:
+            step, draft = self._after_the_trial(), Draft()
         if again := self._longer_step(step, draft) or self._shorter_step(step, draft):
             return Review(next=again)
         commit = self._choices.calls_from(draft, self._insisting, self._agenda) if draft.calls else []
@@ -105,7 +113,7 @@ class AssistPolicy:
             if not any(map(self._objections.is_only_mentioned, tools)):
                 return Review(commit, self._call_step(tools))
             self._given_up.add(_names(tools))
-        commit = commit if self._sent else self._choices.mend()
+        commit = [*commit, *self._choices.combinations_left()] if self._sent else self._choices.mend()
         return Review(commit) if self._sent else self._without_a_call()
 
     def _longer_step(self, step: Step, draft: Draft) -> Step | None:
@@ -129,11 +137,35 @@ class AssistPolicy:
         return replace(step, tools=[shorter], note="") if left_out else None
 
     def _parts_around(self, main: ToolSpec) -> list[Part]:
-        """Only a request that nothing has followed yet is taken in parts."""
-        parts, since = self._plan.retrieval.parts, self._plan.request.messages[self._exchange.start :]
-        is_new = all(message.role == "user" for message in since)
+        parts = self._plan.retrieval.parts
         fits = any(part.tool is main for part in parts) and all(part.tool in self._plan.offered for part in parts)
-        return parts if self._aids.how_many and self._aids.whether and is_new and fits else []
+        return parts if self._may_be_cut and fits else []
+
+    def _sequels(self, main: ToolSpec) -> list[Part]:
+        may_be_cut = self._may_be_cut and self._plan.request.parallel and not self._goes_on_with_thread
+        return sequels_in(self._exchange.request, main, self._model.of_acting(main) > 0) if may_be_cut else []
+
+    @property
+    def _may_be_cut(self) -> bool:
+        """Only a request that nothing has followed yet is taken in parts."""
+        is_new = all(message.role == "user" for message in self._plan.request.messages[self._exchange.start :])
+        return self._aids.how_many and self._aids.whether and is_new
+
+    def _trial_step(self, step: Step, latest: Draft) -> Step | None:
+        if step.kind != "think":
+            self._trial.take(latest.calls)
+        if not (plan := self._trial.plan):
+            return None
+        self._runner.use(plan)
+        return replace(self._call, tools=plan.offered)
+
+    def _after_the_trial(self) -> Step:
+        """The turn begins anew, in parts or whole."""
+        if self._trial.holds and self._choices.wants_several(self._trial.drafts):
+            self._agenda = Agenda(self._plan, self._trial.parts)
+        self._trial = TrialRun(self._plan, ())
+        self._show(self._wanted)
+        return Step("think")
 
     def _part_step(self, step: Step, latest: Draft, was_sent: bool) -> Step | None:
         """A part gets another call for as long as it has values left over, or the model goes on by itself."""

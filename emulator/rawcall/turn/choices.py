@@ -10,7 +10,9 @@ from rawcall.aids.rivals import is_same
 from rawcall.aids.slots import slots_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
+from rawcall.turn.asides import chance_of_an_order
 from rawcall.turn.asking import ENOUGH_TO_ADD_AN_ACTION, SURE_ENOUGH, SURELY_MEANT, Asking
+from rawcall.turn.combinations import lookups_left
 from rawcall.turn.dictation import with_the_words_kept
 from rawcall.turn.evidence.confidence import for_confidence
 from rawcall.turn.evidence.context import MessageContext
@@ -20,6 +22,7 @@ from rawcall.turn.exchanges import identity
 from rawcall.turn.mending import mended
 from rawcall.turn.objections import ENOUGH_TO_ASK, ENOUGH_TO_LOOK_UP, SURELY_NOT, Objections
 from rawcall.turn.picking import Pick
+from rawcall.turn.plan import Plan
 from rawcall.turn.progress import Settled, TurnProgress
 from rawcall.turn.ranking import rank
 from rawcall.turn.repeats import is_worth_repeating
@@ -34,7 +37,8 @@ from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.dialects import CallLike
 
 MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
-_HARDLY = 0.2  # the probability of a draft
+_SURELY_AN_ORDER = 0.8  # a clause with another verb than the tool's, by itself
+_HARDLY = 0.2  # the probability of a draft, or of a reading
 
 
 class Choices:
@@ -56,6 +60,7 @@ class Choices:
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's
+        self._latest_confidence = 0.0
         self.has_entries_left = False  # the request wants the latest call for further entries of a list
 
     @property
@@ -99,7 +104,7 @@ class Choices:
         draft, meant = replace(draft, calls=[call]), 1.0
         evidence_for = partial(ValueEvidence, self._runner, plan, self._model, self._context.in_thread, pick)
         values = evidence_for(draft)
-        # A later call of one tool follows the form of the first, which has been looked at already.
+        # A later call of one tool follows the form of the first, so only what is new and unsaid is looked at.
         is_first = all(it.name != call.name for it in (agenda.calls if agenda.plan else self._sent))
         if self._aids.arguments and is_first and not self.finishes(call):
             call, self._chances["arguments"] = self._revision.by_the_form(call, values, self.objections.dictated_keys)
@@ -113,6 +118,9 @@ class Choices:
                 if call != filled_in:
                     implied, values = values.implied, evidence_for(replace(draft, calls=[call]))
                     values.implied = implied
+        elif self._aids.arguments and not is_first and not pick and (made_up := self._made_up_in(call, plan)):
+            kept = [it.key for it in slots_of(values.fields.tool) if it.key not in made_up]
+            call, self._chances["arguments"] = self._revision.by_the_form(call, values, kept)
         required, weigher = insisting or self.finishes(call), self._weigher
         due = (
             weigher.decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
@@ -128,9 +136,33 @@ class Choices:
             self.withheld.append(call)
             return []
         self._sent.append(call)
+        self._latest_confidence = sure
         self.has_entries_left = pick is not None and pick.has_more
         self._amended += [written] * (call != written and not pick)
         return [(call, sure)]
+
+    def _made_up_in(self, later: Call, plan: Plan) -> list[str]:
+        """The keys for which a later call of a tool has a value that neither the request nor an earlier call has."""
+        earlier = [it.arguments for it in self._sent if it.name == later.name]
+        new = {key: it for key, it in later.arguments.items() if all(it != past.get(key) for past in earlier)}
+        return [key for key, it in new.items() if not isinstance(it, bool) and not plan.mentions.is_asked_for(it, ())]
+
+    def combinations_left(self) -> list[tuple[Call, float]]:
+        """They have the confidence of the last call that the model wrote."""
+        plan, sent = self._plan, self._sent
+        if not (self._aids.how_many and plan.request.parallel and self.progress.made == sent):
+            return []
+        left = lookups_left(sent, plan, self._model)
+        if not left or plan.measure(plan.settings.dialect.spell_calls([sent[-1], *left])) > self._runner.tokens_left:
+            return []
+        self._sent += [it for it in left if self._weigher.decide(it, True, "the request has two lists")]
+        return [(it, self._latest_confidence) for it in left]
+
+    def wants_several(self, drafts: Sequence[Call]) -> bool:
+        """Unless the model reads the whole request as one that settles on a single value."""
+        left = self._revision.values_left(drafts[:1], drafts[0].name, self._plan)
+        chances = [chance for key, it, chance in left if any(is_same(it, call.arguments.get(key)) for call in drafts)]
+        return max(chances, default=1.0) > _HARDLY
 
     def mend(self) -> list[tuple[Call, float]]:
         """A refused call once more, as its error asks. An action needs a yes if more than a spelling changes."""
@@ -200,11 +232,21 @@ class Choices:
             return self._weigher.decide(call, False, "the model would hardly have repeated this action")
         if due > 0.5 and self._plan.thread.is_revived_by(call, done) and self._acts(call):
             return self._weigher.decide(call, False, "it goes back to a request that the user has left")
-        if due > 0.5 and self.objections.lacks_a_value(call, values):
+        if due > 0.5 and (self.objections.lacks_a_value(call, values) or self._is_from_an_aside(call, draft)):
             return False
         return self._weigher.decide(
             call, self._is_enough(call, due, listed), "how much more of the request it explains", due
         )
+
+    def _is_from_an_aside(self, call: Call, draft: Draft) -> bool:
+        """For an action that is repeated with values from a clause which has a verb of its own."""
+        if self._pick or not (self.asking.may_ask and self._acts(call)):
+            return False
+        chance = chance_of_an_order(replace(draft, calls=[call]), self.progress.done, self._plan, self._runner)
+        if chance > _SURELY_AN_ORDER:
+            return False
+        self.asking.offer_as_well(call, None)
+        return not self._weigher.decide(call, False, "its values are from a clause that may not order it", chance)
 
     def _is_enough(self, call: Call, due: float, listed: float) -> bool:
         """An action that falls a little short is offered to the user."""

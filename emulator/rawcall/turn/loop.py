@@ -73,8 +73,9 @@ def run_turn(
 
 
 def _tokens_sent(plan: Plan, draft: Draft, review: Review) -> int:
-    """A call may have lost most of its draft's arguments."""
+    """A call may have lost most of its draft's arguments, and others may have joined it."""
     calls = [call for call, _ in review.commit]
     if calls == [*draft.calls]:
         return draft.call_tokens
-    return min(draft.call_tokens, plan.measure(plan.settings.dialect.spell_calls(calls)))
+    tokens = plan.measure(plan.settings.dialect.spell_calls(calls))
+    return tokens if len(calls) > len(draft.calls) else min(draft.call_tokens, tokens)

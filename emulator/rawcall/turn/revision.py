@@ -159,7 +159,8 @@ class Revision:
         used = {str(it).casefold() for it in leaves(alike)}
         for first in (Call(name, it) for it in alike[:1] if name in plan.request.allowed):
             for rivals in self._rivals(first, plan):
-                if left := [it.value for it in rivals.said if str(it.value).casefold() not in used]:
+                said = (*rivals.said, *rivals.further)
+                if left := [it.value for it in said if str(it.value).casefold() not in used]:
                     features = for_rivals(plan, self._model, rivals)
                     *_, chance = self._weigher.chances("rival", _with_each(rivals, first), features)
                     yield from ((rivals.slot.key, it, chance) for it in left)

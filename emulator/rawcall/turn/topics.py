@@ -71,7 +71,7 @@ class TopicPolicy:
             is_doubted = objection == "missing" or (objection in ("prohibition", "") and not is_agreed)
             settled = Settled(doubted=topic.tool.name if is_doubted else "")
             return self._with_conversation(topic, settled, "by itself, the message leads to no call")
-        ((call, confidence),) = review.commit
+        call, confidence = review.commit[0]
         tool = self._plan.request.tools[call.name]
         chosen = Settled(tool, topic.chance)
         if Likelihoods(self._runner).of_acting(tool) > 0:

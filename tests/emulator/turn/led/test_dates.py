@@ -121,7 +121,7 @@ def test_a_right_draft_keeps_its_own_spelling(sent):
 
 def test_two_parameters_get_two_dates_in_the_words_that_were_said(sent):
     tool, draft = sail(out_date="Leaving", back_date="Returning"), 'sail(out_date="2023", back_date="2024")'
-    messages = chat("Back on March 11th, and leaving next Monday")
+    messages = chat("Back on March 11th, leaving next Monday")
     assert sent(draft, messages, tool) == {"out_date": "next Monday", "back_date": "March 11th"}
 
 

@@ -1,0 +1,58 @@
+"""Whether a clause orders a further action, when the model reads it as a message of its own.
+
+Beside a real order, a weak model takes any value that is left over for a second one.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from rawcall.aids.asides import aside_with
+from rawcall.aids.languages import is_plain_english
+from rawcall.aids.words import words_of
+from rawcall.errors import ContextOverflowError
+from rawcall.reply import Trace
+from rawcall.turn.asking import Asking
+from rawcall.turn.evidence.context import MessageContext
+from rawcall.turn.evidence.value import ValueEvidence
+from rawcall.turn.intents import Intents
+from rawcall.turn.likelihoods import Likelihoods
+from rawcall.turn.objections import Objections
+from rawcall.turn.plan import Plan, with_messages
+from rawcall.turn.progress import Settled, TurnProgress
+from rawcall.turn.recall import Recall
+from rawcall.turn.runner import Runner
+from rawcall.turn.screening import Screening
+from rawcall.turn.steps import Draft
+from rawcall.turn.weigher import EvidenceWeigher
+from rawcall_templates.dialects import CallLike
+from rawcall_templates.messages import Message
+
+
+def chance_of_an_order(draft: Draft, done: Sequence[CallLike], whole: Plan, runner: Runner) -> float:
+    """It is 1 where no clause is in doubt. The call's other values may stand in other clauses."""
+    (call,), request, shown = draft.calls, whole.exchanges[-1].request, runner.plan
+    earlier = [value for it in done if it.name == call.name for value in it.arguments.values()]
+    clause = aside_with(request, tool := whole.request.tools[call.name], call.arguments, earlier)
+    if not (clause and is_plain_english(request, words_of(tool.name))):
+        return 1.0
+    system = [it for it in whole.request.messages[:1] if it.role == "system"]
+    chance = 1.0  # with no room to ask, nothing speaks against it
+    with suppress(ContextOverflowError):
+        alone = with_messages(replace(whole, past_calls=()), [*system, Message("user", clause)], tool)
+        runner.use(replace(alone, offered=[tool]))
+        chance = _chance_as_a_first_call(draft, runner)
+    runner.use(shown)
+    return chance
+
+
+def _chance_as_a_first_call(draft: Draft, runner: Runner) -> float:
+    plan, model, (call,) = runner.plan, Likelihoods(runner), draft.calls
+    context = MessageContext(plan, model, Intents(plan, model), Recall(plan, model))
+    weigher, progress = EvidenceWeigher(plan.settings.weights, Trace()), TurnProgress(plan, model, Settled())
+    screening = Screening(context, weigher, Asking(plan, model, context.in_thread, weigher), progress)
+    objections, tool = Objections(context, weigher, screening), plan.request.tools[call.name]
+    values = ValueEvidence(runner, plan, model, context.in_thread, None, draft)
+    if objections.is_only_mentioned(tool) or not objections.is_due_first(call, values, tool.parameters["properties"]):
+        return 0.0
+    return progress.chances.get("due", 1.0)

@@ -1,0 +1,92 @@
+"""A request that asks for one tool anew is taken in parts, if a trial run shows that each is a call of its own."""
+
+import pytest
+
+from rawcall import Aids
+
+from .weak_model import ACTS, arguments, use_weights
+
+SAID = "Print a.pdf, and then print 25 copies of b.pdf."
+FIRST, SECOND = 'print_file(file="a.pdf")', 'print_file(file="b.pdf", copies=25)'
+BOTH = [{"file": "a.pdf"}, {"file": "b.pdf", "copies": 25}]
+BELIEFS = ACTS | {r"copies: not given\n$": 0.5, r"25 copies(?s:.{0,200})copies: 25\n$": 3}
+
+
+def print_file(file: str, copies: int = 1):
+    """Print a file."""
+
+
+@pytest.fixture(autouse=True)
+def every_next_call_is_due(led, monkeypatch):
+    use_weights(monkeypatch, next_call={"bias": 9})
+
+
+def drafting_prompts(emulator):
+    return [job.prompt for job in emulator.backend.jobs if job.logprobs]
+
+
+def test_each_part_is_drafted_without_the_other(led):
+    emulator = led(FIRST, SECOND, FIRST, SECOND, beliefs=BELIEFS)
+    reply = emulator.complete(SAID, tools=[print_file])
+    first, second = drafting_prompts(emulator)[2:4]
+    assert arguments(reply) == BOTH
+    assert "b.pdf" not in first and "a.pdf" not in second
+
+
+def test_the_trial_run_costs_no_token_of_the_budget(led):
+    emulator = led(FIRST, SECOND, FIRST, SECOND, beliefs=BELIEFS)
+    reply = emulator.complete(SAID, tools=[print_file])
+    assert reply.usage.completion_tokens == sum(emulator.backend.count_tokens(f"[{it}]") for it in (FIRST, SECOND))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Print a.pdf, and then do the same with 25 copies of b.pdf.",
+        "For the meeting, print a.pdf, and then print 25 copies of b.pdf.",
+    ],
+)
+def test_a_part_that_may_lean_on_the_first_is_shown_after_it(led, said):
+    emulator = led(FIRST, SECOND, FIRST, SECOND, beliefs=BELIEFS)
+    emulator.complete(said, tools=[print_file])
+    assert FIRST in drafting_prompts(emulator)[3]
+
+
+@pytest.mark.parametrize(
+    ("said", "second"),
+    [
+        ("Print a.pdf, and make 25 copies.", 'print_file(file="a.pdf", copies=25)'),
+        ("Print a.pdf, and make 25 copies.", 'print_file(file="copies", copies=25)'),
+        ("Print a.pdf, and then print b.pdf, 25 copies.", SECOND),
+    ],
+)
+def test_a_clause_that_adds_to_the_first_call_leaves_the_request_whole(led, said, second):
+    emulator = led(FIRST, second, 'print_file(file="a.pdf", copies=25)', beliefs=BELIEFS)
+    reply = emulator.complete(said, tools=[print_file])
+    assert said in drafting_prompts(emulator)[2]
+    assert arguments(reply)[0] == {"file": "a.pdf", "copies": 25}
+
+
+def test_so_does_a_model_that_hears_only_one_value_in_it(led, monkeypatch):
+    use_weights(monkeypatch, rival={"drafted": 9})
+    emulator = led(FIRST, SECOND, FIRST, beliefs=BELIEFS)
+    emulator.complete(SAID, tools=[print_file])
+    assert SAID in drafting_prompts(emulator)[2]
+
+
+@pytest.mark.parametrize(
+    ("said", "options", "setup"),
+    [
+        ("Print a.pdf, and then never print b.pdf.", {}, {}),
+        ("Print a.pdf, and I have printed b.pdf.", {}, {}),
+        ("Print a.pdf, and then print b.pdf, 25 copies of each.", {}, {}),
+        ("Print c.pdf, a.pdf, and the other b.pdf.", {}, {}),
+        ("Open b.pdf, and then print a.pdf.", {}, {}),
+        (SAID, {"parallel_tool_calls": False}, {}),
+        (SAID, {}, {"aids": Aids(how_many=False)}),
+    ],
+)
+def test_no_trial_is_run(led, said, options, setup):
+    emulator = led(FIRST, beliefs=BELIEFS, **setup)
+    emulator.complete(said, tools=[print_file], **options)
+    assert said in drafting_prompts(emulator)[0]
