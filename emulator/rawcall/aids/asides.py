@@ -15,7 +15,7 @@ from rawcall.aids.words import first_words, stems_of, words_of
 from rawcall_parsers.toolset import ToolSpec
 
 _LONGEST_REQUEST = 240  # characters
-_CLAUSE_END = re.compile(rf"(?i)(?:[,;.?!]\s+| (?=and |but |then ))(?:(?:and|but|now|please|{NEXT}),? )*")
+_CLAUSE_END = re.compile(rf"(?i)(?:[,;.?!]\s+| & | (?=and |but |then ))(?:(?:and|but|now|please|{NEXT}),? )*")
 _BEFORE_A_THING = frozenset("a an the my our some any another one two three four five both".split())  # noqa: SIM905
 _VERB_AFTER_A_THING = re.compile(r"is|are|was|were|has|have|had|can|will|should|must|still|already|[a-z]{2,}(?:s|ed)")
 
@@ -34,7 +34,7 @@ def aside_with(request: str, tool: ToolSpec, arguments: Mapping[str, Any], earli
 
 
 def _has_a_verb(clause: str, tool: ToolSpec, arguments: Mapping[str, Any]) -> bool:
-    """As its first word, or right after the thing that it begins with."""
+    """As its first word, or between the thing that it begins with and further words."""
     choices = [choice for slot in slots_of(tool) for choice in slot.choices]
     known = stems_of(f"{tool.name} {tool.description} {[*arguments.items()]} {choices}")
 
@@ -46,4 +46,4 @@ def _has_a_verb(clause: str, tool: ToolSpec, arguments: Mapping[str, Any]) -> bo
     rest = [*dropwhile(is_of_a_thing, words)]
     if not rest or rest[0] in LINKS:
         return False
-    return rest == words or bool(_VERB_AFTER_A_THING.fullmatch(rest[0]))
+    return rest == words or (len(rest) > 1 and bool(_VERB_AFTER_A_THING.fullmatch(rest[0])))

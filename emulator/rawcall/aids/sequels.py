@@ -47,7 +47,8 @@ def _is_restated(tool: ToolSpec, before: str, after: str) -> bool:
     """A bare "and" mostly joins two values, unless the verb comes again or both sides are built alike."""
     if _first_word(after) in {*first_words(tool.name, tool.description), _first_word(before)}:
         return True
-    return _first_word(after) not in LINKS and bool(LINKS.intersection(words_of(before), words_of(after)) - {"of"})
+    shared = LINKS.intersection(words_of(before), words_of(_CLAUSE_END.split(after)[0]))
+    return _first_word(after) not in LINKS and bool(shared - {"of"})
 
 
 def own_words(part: Part) -> str:

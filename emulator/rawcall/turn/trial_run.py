@@ -11,7 +11,7 @@ from typing import Any
 from rawcall.aids.literals import stands_in
 from rawcall.aids.parts import Part
 from rawcall.aids.rivals import is_same, sort_of
-from rawcall.aids.sequels import may_lean_on, own_words
+from rawcall.aids.sequels import may_lean_on, own_words, refers_back
 from rawcall.aids.slots import slots_of
 from rawcall.aids.words import stems_of
 from rawcall.turn.agenda import Agenda
@@ -48,13 +48,14 @@ class TrialRun:
         self.parts[place] = replace(part, stands_alone=is_whole and not may_lean)
         self._agenda.calls.append(call)
         self._agenda.go_on()
-        self._has_failed = not all(map(_renews_a_value, self._said, self._said[1:])) or self._ends_with_a_shared_value()
+        is_a_call = (is_whole or refers_back(part.text)) and all(map(_renews_a_value, self._said, self._said[1:]))
+        self._has_failed = not is_a_call or self._ends_with_a_shared_value()
 
     def _ends_with_a_shared_value(self) -> bool:
-        """One that an earlier call needs as well, or that may be meant for every part."""
+        """One that the first call lacks, and that may be meant for every part."""
         part, latest = self.parts[len(self._said) - 1], self._said[-1]
         lacking = [it for it in slots_of(part.tool) if it.key in latest and it.key not in self._said[0]]
-        return any(it.is_required or not stands_in(own_words(part), latest[it.key]) for it in lacking)
+        return any(not stands_in(own_words(part), latest[it.key]) for it in lacking)
 
 
 def _said_in(plan: Plan, part: Part, call: Call) -> dict[str, Any]:

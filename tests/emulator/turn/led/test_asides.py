@@ -31,6 +31,7 @@ def test_it_is_made_where_the_model_hears_an_order_in_the_clause(after_paying):
     "said",
     [
         "Pay the 5 and the 7",
+        "Pay the 5 and the 7 thanks",
         "Pay the 5, and finally 7 for the bills",
         "Pay the 5, and do the same with 7",
         "Pay the 5, and go on to pay the 7",

@@ -57,6 +57,7 @@ def test_a_part_that_may_lean_on_the_first_is_shown_after_it(led, said):
     [
         ("Print a.pdf, and make 25 copies.", 'print_file(file="a.pdf", copies=25)'),
         ("Print a.pdf, and make 25 copies.", 'print_file(file="copies", copies=25)'),
+        ("Print a.pdf 2 times, and then the other 25 times.", 'print_file(file="a.pdf", copies=25)'),
         ("Print a.pdf, and then print b.pdf, 25 copies.", SECOND),
     ],
 )
@@ -64,7 +65,7 @@ def test_a_clause_that_adds_to_the_first_call_leaves_the_request_whole(led, said
     emulator = led(FIRST, second, 'print_file(file="a.pdf", copies=25)', beliefs=BELIEFS)
     reply = emulator.complete(said, tools=[print_file])
     assert said in drafting_prompts(emulator)[2]
-    assert arguments(reply)[0] == {"file": "a.pdf", "copies": 25}
+    assert [it["file"] for it in arguments(reply)] == ["a.pdf"]
 
 
 def test_so_does_a_model_that_hears_only_one_value_in_it(led, monkeypatch):
