@@ -6,6 +6,7 @@ from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
+from rawcall.aids.literals import stands_in
 from rawcall.aids.rivals import Rivals, rivals_in
 from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
@@ -87,7 +88,7 @@ class Revision:
                 continue
             chances = self._weigher.chances("choice", [*map(nested, evidence.calls)], evidence.features())
             chance, best = max(zip(chances, [*evidence.choices, None], strict=True), key=itemgetter(0))
-            if chance <= _ENOUGH_TO_REPLACE:
+            if chance <= _ENOUGH_TO_REPLACE or self._is_for_an_earlier_part(best, values.plan):
                 continue
             other = replace(call, arguments=slot.put(best, call.arguments))
             margin = evidence.gain(best) - evidence.gain(call.arguments.get(slot.key))
@@ -96,6 +97,11 @@ class Revision:
             if call == other and best and evidence.is_singled_out(best):
                 values.implied[slot.key] = chance
         return call
+
+    def _is_for_an_earlier_part(self, choice: Any, part: Plan) -> bool:
+        """One that the model is not shown. The whole message is likelier for it, whichever call it is given to."""
+        before = self._plan.exchanges[-1].request.partition(part.exchanges[-1].request or " ")[0]
+        return stands_in(before, choice) and not part.mentions.is_said(choice)
 
     def as_agreed(self, call: Call, in_thread: ThreadEvidence) -> Call:
         """A yes is to the values that the user was shown, but for those that the message itself speaks of."""

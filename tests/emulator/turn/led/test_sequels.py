@@ -1,5 +1,7 @@
 """A request that asks for one tool anew is taken in parts, if a trial run shows that each is a call of its own."""
 
+from typing import Literal
+
 import pytest
 
 from rawcall import Aids
@@ -25,12 +27,12 @@ def drafting_prompts(emulator):
     return [job.prompt for job in emulator.backend.jobs if job.logprobs]
 
 
-def test_each_part_is_drafted_without_the_other(led):
+def test_a_part_sees_the_earlier_one_and_no_later_one(led):
     emulator = led(FIRST, SECOND, FIRST, SECOND, beliefs=BELIEFS)
     reply = emulator.complete(SAID, tools=[print_file])
     first, second = drafting_prompts(emulator)[2:4]
     assert arguments(reply) == BOTH
-    assert "b.pdf" not in first and "a.pdf" not in second
+    assert "b.pdf" not in first and FIRST in second
 
 
 def test_the_trial_run_costs_no_token_of_the_budget(led):
@@ -40,16 +42,29 @@ def test_the_trial_run_costs_no_token_of_the_budget(led):
 
 
 @pytest.mark.parametrize(
-    "said",
+    ("said", "is_alone"),
     [
-        "Print a.pdf, and then do the same with 25 copies of b.pdf.",
-        "For the meeting, print a.pdf, and then print 25 copies of b.pdf.",
+        ("Print b.pdf in 25 copies, and then print a.pdf.", True),
+        ("Print b.pdf in 25 copies, and then do the same with a.pdf.", False),
+        ("For the meeting, print b.pdf in 25 copies, and then print a.pdf.", False),
+        ("Print 25 copies of b.pdf, and then of a.pdf.", False),
     ],
 )
-def test_a_part_that_may_lean_on_the_first_is_shown_after_it(led, said):
-    emulator = led(FIRST, SECOND, FIRST, SECOND, beliefs=BELIEFS)
+def test_after_an_option_a_part_is_drafted_alone_unless_it_may_lean_on_the_first(led, said, is_alone):
+    emulator = led(SECOND, FIRST, SECOND, FIRST, beliefs=BELIEFS)
     emulator.complete(said, tools=[print_file])
-    assert FIRST in drafting_prompts(emulator)[3]
+    assert ("b.pdf" not in drafting_prompts(emulator)[3]) is is_alone
+
+
+def test_an_earlier_parts_choice_is_not_taken_for_implied_in_a_later_one(led, monkeypatch):
+    def ship(parcel: int, speed: Literal["slow", "express"] = "slow"):
+        """Ship a parcel."""
+
+    use_weights(monkeypatch, next_call={"bias": 9}, choice={"likely": 9, "explains": 9})
+    drafts = ['ship(parcel=11, speed="express")', "ship(parcel=12)"] * 2
+    beliefs = {r"""speed=['"]express['"]\)\nUser: .*\n$""": 9, r"speed: not given\n$": 1}
+    reply = led(*drafts, beliefs=beliefs).complete("Ship 11 by express, and then ship 12.", tools=[ship])
+    assert arguments(reply)[1] == {"parcel": 12}
 
 
 @pytest.mark.parametrize(
