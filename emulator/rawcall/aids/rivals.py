@@ -51,7 +51,7 @@ class Rivals:
     slot: Slot
     said: Sequence[SaidValue]  # the call's own value comes first
     has_company: bool  # another argument has rivals too
-    further: Sequence[SaidValue] = ()  # the rest of a long list, which stands or falls with its first values
+    further: Sequence[SaidValue]  # the rest of a long list, which stands or falls with its first values
 
     @property
     def in_order(self) -> list[SaidValue]:
@@ -127,10 +127,10 @@ def rivals_in(request: str, tool: ToolSpec, arguments: Mapping[str, Any], in_wor
     if len(request) > _LONGEST_REQUEST:
         return []
     slots = [it for it in slots_of(tool) if type(arguments.get(it.key)) in (str, int, float)][:_MOST_SLOTS]
-    every = {it.key: said for it in slots if (said := _said(request, tool, it, arguments, in_words))}
-    rows = {key: row for key, it in every.items() if len(row := _row_around(request, it[0], it)) > _MOST_RIVALS + 1}
-    listed = {key: [it for it in row if it is not every[key][0]] for key, row in rows.items()}
-    found = {key: [own, *listed.get(key, rest[-_MOST_RIVALS:])[:_MOST_RIVALS]] for key, (own, *rest) in every.items()}
+    found, further = dict[str, list[SaidValue]](), dict[str, list[SaidValue]]()
+    for slot in slots:
+        if every := _said(request, tool, slot, arguments, in_words):
+            found[slot.key], further[slot.key] = _to_weigh(request, every)
 
     def distance(own: SaidValue, rival: SaidValue) -> tuple[bool, bool, int]:
         """In "from Lyon to Brest, no, to Calvi", Calvi is the rival of Brest alone."""
@@ -144,9 +144,18 @@ def rivals_in(request: str, tool: ToolSpec, arguments: Mapping[str, Any], in_wor
     kept = {key: [own, *(it for it in rest if is_nearest(own, it))] for key, (own, *rest) in found.items()}
     contested = [it for it in slots if len(kept.get(it.key, ())) > 1]
     return [
-        Rivals(request, tool, it, kept[it.key], len(contested) > 1, listed.get(it.key, [])[_MOST_RIVALS:])
+        Rivals(request, tool, it, kept[it.key], len(contested) > 1, further[it.key])
         for it in contested[:_MOST_CONTESTED]
     ]
+
+
+def _to_weigh(request: str, said: Sequence[SaidValue]) -> tuple[list[SaidValue], list[SaidValue]]:
+    """The own value with the last rivals. Of a long list it is the first ones, and the rest comes apart."""
+    own, *rest = said
+    listed = [it for it in _row_around(request, own, said) if it is not own]
+    if len(listed) > _MOST_RIVALS:
+        return [own, *listed[:_MOST_RIVALS]], listed[_MOST_RIVALS:]
+    return [own, *rest[-_MOST_RIVALS:]], []
 
 
 def listed_with(

@@ -15,12 +15,10 @@ from rawcall.reply import Trace
 from rawcall.turn.asking import Asking
 from rawcall.turn.evidence.context import MessageContext
 from rawcall.turn.evidence.value import ValueEvidence
-from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.objections import Objections
 from rawcall.turn.plan import Plan, with_messages
 from rawcall.turn.progress import Settled, TurnProgress
-from rawcall.turn.recall import Recall
 from rawcall.turn.runner import Runner
 from rawcall.turn.screening import Screening
 from rawcall.turn.steps import Draft
@@ -48,7 +46,7 @@ def chance_of_an_order(draft: Draft, done: Sequence[CallLike], whole: Plan, runn
 
 def _chance_as_a_first_call(draft: Draft, runner: Runner) -> float:
     plan, model, (call,) = runner.plan, Likelihoods(runner), draft.calls
-    context = MessageContext(plan, model, Intents(plan, model), Recall(plan, model))
+    context = MessageContext(plan, model)
     weigher, progress = EvidenceWeigher(plan.settings.weights, Trace()), TurnProgress(plan, model, Settled())
     screening = Screening(context, weigher, Asking(plan, model, context.in_thread, weigher), progress)
     objections, tool = Objections(context, weigher, screening), plan.request.tools[call.name]

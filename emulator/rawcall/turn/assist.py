@@ -17,11 +17,9 @@ from rawcall.turn.choices import MOST_WEIGHED, Choices
 from rawcall.turn.evidence.context import MessageContext
 from rawcall.turn.exchanges import identity
 from rawcall.turn.in_words import InWords
-from rawcall.turn.intents import Intents
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.progress import Settled
-from rawcall.turn.recall import Recall
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import MOST_CALLS, Draft, Review, Step
 from rawcall.turn.trial_run import TrialRun
@@ -42,7 +40,7 @@ class AssistPolicy:
         self._aids, self._exchange = plan.settings.aids, plan.exchanges[-1]
         self._model = Likelihoods(runner)
         self._mentions = plan.mentions
-        self._context = MessageContext(plan, self._model, Intents(plan, self._model), Recall(plan, self._model))
+        self._context = MessageContext(plan, self._model)
         self._choices = Choices(runner, self._context, trace, settled)
         self._progress, self._objections = self._choices.progress, self._choices.objections
         self._sent, self._asking = self._progress.sent, self._choices.asking
@@ -142,7 +140,7 @@ class AssistPolicy:
         return parts if self._may_be_cut and fits else []
 
     def _sequels(self, main: ToolSpec) -> list[Part]:
-        may_be_cut = self._may_be_cut and self._plan.request.parallel and not self._goes_on_with_thread
+        may_be_cut = self._may_be_cut and self._plan.request.parallel
         return sequels_in(self._exchange.request, main, self._model.of_acting(main) > 0) if may_be_cut else []
 
     @property

@@ -6,7 +6,6 @@ from functools import partial
 from itertools import chain
 from math import prod
 
-from rawcall.aids.rivals import is_same
 from rawcall.aids.slots import slots_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
@@ -155,14 +154,15 @@ class Choices:
         left = lookups_left(sent, plan, self._model)
         if not left or plan.measure(plan.settings.dialect.spell_calls([sent[-1], *left])) > self._runner.tokens_left:
             return []
-        self._sent += [it for it in left if self._weigher.decide(it, True, "the request has two lists")]
+        for call in left:
+            self._weigher.decide(call, True, "the request has two lists")
+        self._sent += left
         return [(it, self._latest_confidence) for it in left]
 
     def wants_several(self, drafts: Sequence[Call]) -> bool:
         """Unless the model reads the whole request as one that settles on a single value."""
-        left = self._revision.values_left(drafts[:1], drafts[0].name, self._plan)
-        chances = [chance for key, it, chance in left if any(is_same(it, call.arguments.get(key)) for call in drafts)]
-        return max(chances, default=1.0) > _HARDLY
+        both = self._revision.chance_as_well(drafts, drafts[:1], self._plan)
+        return both is None or both > _HARDLY
 
     def mend(self) -> list[tuple[Call, float]]:
         """A refused call once more, as its error asks. An action needs a yes if more than a spelling changes."""
@@ -213,8 +213,7 @@ class Choices:
                 call, True, "the user has chosen it"
             )
         after = agenda.calls if agenda.plan else self._sent
-        left = self._revision.values_left(after if agenda.plan else done, call.name, agenda.plan or self._plan)
-        both = max((chance for key, it, chance in left if is_same(it, call.arguments.get(key))), default=None)
+        both = self._revision.chance_as_well([call], after if agenda.plan else done, agenda.plan or self._plan)
         if both is not None and both < (SURE_ENOUGH if self._acts(call) else SURELY_NOT):
             return self._weigher.decide(call, False, "the request has settled on another value", both)
         features = self._next_calls.features(call, draft, done, after, agenda.plan, self._pick)

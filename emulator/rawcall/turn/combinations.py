@@ -19,7 +19,7 @@ def lookups_left(sent: Sequence[Call], plan: Plan, model: Likelihoods) -> list[C
         return []
     made = [it.arguments for it in sent]
     found = combinations_left(plan.exchanges[-1].request, tools[name], made, plan.mentions.in_words)
-    left = [Call(name, dict(it)) for it in found]
+    left = [Call(name, it) for it in found]
     if not left or not all(isinstance(tools.check(name, it.arguments), Call) for it in left):
         return []
     (now,), (then,) = (model.of_request_given_calls(it[-1:], it[:-1]) for it in (sent, [*sent, *left]))

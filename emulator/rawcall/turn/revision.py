@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from rawcall.aids.literals import stands_in
-from rawcall.aids.rivals import Rivals, rivals_in
+from rawcall.aids.rivals import Rivals, is_same, rivals_in
 from rawcall.aids.slots import slots_of
 from rawcall.aids.weights import Features
 from rawcall.aids.words import leaves
@@ -170,6 +170,12 @@ class Revision:
                     features = for_rivals(plan, self._model, rivals)
                     *_, chance = self._weigher.chances("rival", _with_each(rivals, first), features)
                     yield from ((rivals.slot.key, it, chance) for it in left)
+
+    def chance_as_well(self, calls: Sequence[Call], done: Sequence[CallLike], plan: Plan) -> float | None:
+        """That a rival which these calls of one tool take up is wanted too. None where they take up none."""
+        left = self.values_left(done, calls[0].name, plan)
+        taken_up = (chance for key, it, chance in left if any(is_same(it, call.arguments.get(key)) for call in calls))
+        return max(taken_up, default=None)
 
     def _rivals(self, call: Call, plan: Plan) -> Iterator[Rivals]:
         tool = plan.request.allowed[call.name]

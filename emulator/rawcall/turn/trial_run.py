@@ -33,7 +33,7 @@ class TrialRun:
 
     @property
     def holds(self) -> bool:
-        return bool(self.parts) and not self._has_failed and len(self.drafts) == len(self.parts)
+        return not self._has_failed and len(self.drafts) == len(self.parts)
 
     def take(self, drafted: Sequence[Call]) -> None:
         if not (drafted and (plan := self.plan)):

@@ -18,9 +18,9 @@ Reasons = list[tuple[Call, Features]]  # against a call
 
 
 class MessageContext:
-    def __init__(self, plan: Plan, model: Likelihoods, intents: Intents, recall: Recall) -> None:
-        self.plan, self.model, self.intents, self.recall = plan, model, intents, recall
-        self.in_thread, self.short_answers = ThreadEvidence(plan, model, intents), ShortAnswers(plan, model)
+    def __init__(self, plan: Plan, model: Likelihoods) -> None:
+        self.plan, self.model, self.intents, self.recall = plan, model, Intents(plan, model), Recall(plan, model)
+        self.in_thread, self.short_answers = ThreadEvidence(plan, model, self.intents), ShortAnswers(plan, model)
         self.next_function = NextFunction(plan, model)
         self.replying = float(len(plan.exchanges) > 1)
         # An answer that has closed a request would speak for that request's tool, whatever the user says next.
