@@ -34,7 +34,8 @@ _YEAR = re.compile(r"(?<!\d)(?:19|2\d)\d\d(?!\d)", re.ASCII)
 _FINER = re.compile(r"[\d:.TZ+-]*| \d[\d:.Z+-]*")  # what may follow a date or a time, as seconds do and "PM" does not
 _LEAP_YEAR = 2000
 _COUNTS_DAYS = re.compile(
-    r"(?i)\b(?:(?:day|night|week|weekend|fortnight|month|year)s?|after|before|eve|following|previous|later|earlier)\b"
+    r"(?i)\b(?:(?:day|night|week|weekend|fortnight|month|year)s?|after|before|eve|later|earlier"
+    r"|(?:following|previous) (?:morning|afternoon|evening|one|<date>))(?!\w)"
 )
 _MOST_KEPT, _MOST_PROPOSED = 32, 4
 _NEARBY = 60  # characters
@@ -100,6 +101,22 @@ class Dates:
         found = _DATE.fullmatch(drafted) if isinstance(drafted, str) and slot.date_format else None
         return found is not None and value != drafted and value in _values(slot, self._read(found))
 
+    def is_in_another_year(self, slot: Slot, drafted: Any) -> bool:
+        """Whether the draft is a day that was said, but for a year of which nobody spoke. A weak model has a habit."""
+        day = self._day_in(drafted) if slot.takes_a_day else None
+        if day is None or re.search(rf"(?i)\byears?\b|{day.year}", self._conversation):
+            return False
+        said = (it.when for it in self._days if isinstance(it.when, date))
+        return any(it != day and (it.month, it.day) == (day.month, day.day) for it in said)
+
+    def is_a_day(self, slot: Slot, drafted: Any) -> bool:
+        """In the format that is asked for, or in one of the model's own."""
+        return bool(drafted and slot.date_format) or self._day_in(drafted) is not None
+
+    def _day_in(self, drafted: Any) -> date | None:
+        found = _DATE.fullmatch(drafted) if isinstance(drafted, str) else None
+        return _day_of(found, None) if found else None
+
     def are_all_named(self, slot: Slot) -> bool:
         """Whether the conversation names its days outright, so that there is none to be worked out from them."""
         are_known = bool(self._days) and all(it.when or it.yearless for it in self._days)
@@ -107,7 +124,7 @@ class Dates:
 
     @cached_property
     def _counts_days(self) -> bool:
-        return bool(_COUNTS_DAYS.search(_DATE.sub("", self._conversation)))
+        return bool(_COUNTS_DAYS.search(_DATE.sub("<date>", self._conversation)))
 
     def days_lacking(self, slots: Sequence[Slot]) -> int:
         """How many more days a tool requires than were said, as a return trip does after one date."""

@@ -189,6 +189,8 @@ class ValueEvidence:
             return False
         if self._mentions.is_garbled(entry.value) or self._is_misspelt_date(line):
             return False
+        if self._mentions.dates.is_in_another_year(slot, entry.value):
+            return False
         rivals = (it for it in line.entries if it.value in slot.choices)
         if any(it.likelihood > entry.likelihood and it.support > entry.support for it in rivals):
             return False
@@ -240,10 +242,11 @@ class ValueEvidence:
         return next((at for at in better if self._is_models_own(slot, options[at], options[0])), 0)
 
     def _margin(self, slot: Slot, value: Any, drafted: FormEntry) -> float:
-        """The draft has the benefit of the doubt, unless it is only being completed or nothing speaks for it."""
+        """The draft has the benefit of the doubt, unless it is only completed, was not read back or has no support."""
         is_in_words = self._mentions.is_in_words
         is_formatted = is_in_words(slot, value) and not is_in_words(slot, drafted.value)
-        if is_formatted or self._mentions.completes(value, drafted.value):
+        is_agreed = self._in_thread.is_agreed(slot, value) and not self._in_thread.is_agreed(slot, drafted.value)
+        if is_formatted or is_agreed or self._mentions.completes(value, drafted.value):
             return 1
         is_idle = drafted.value is not None and not self._mentions.is_said(drafted.value) and drafted.support <= 0
         return 1 if is_idle and not (slot.kind == "flag" and self._acts) else CLEARLY
@@ -260,7 +263,9 @@ class ValueEvidence:
         cost = _COST_OF_A_REGION if is_longer and slot.wants_region else 0.0
         is_twice = slot.is_date and [*call.arguments.values()].count(drafted.value) > 1
         is_grounded = not slot.is_date or mentions.is_said(drafted.value) or mentions.is_in_words(slot, drafted.value)
-        is_made_up = bool(drafted.value and slot.date_format and not is_grounded) and mentions.dates.are_all_named(slot)
+        is_made_up = (
+            mentions.dates.is_a_day(slot, drafted.value) and not is_grounded and mentions.dates.are_all_named(slot)
+        )
         is_made_up &= not has_a_denial(mentions.request)  # after "not tomorrow", another day is just what is wanted
         if is_in_words and (is_twice or is_made_up or mentions.is_begun_by(slot, value, drafted.value)):
             cost = _COST_OF_WORDS

@@ -280,3 +280,12 @@ def test_an_actions_amount_does_not_give_way_to_a_number_merely_because_the_requ
 @pytest.mark.parametrize(("text", "value", "is_said"), [("the front", "on", False), ("Saturday", "sat", True)])
 def test_a_few_letters_count_as_said_only_at_the_start_of_a_word(text, value, is_said):
     assert stands_in(text, value) is is_said
+
+
+@pytest.mark.parametrize(("agrees", "branch"), [(9, "Vesta"), (-9, "Juno")])
+def test_a_value_that_was_read_back_and_agreed_to_need_only_be_likelier_than_the_draft(led, agrees, branch):
+    said = ["Push Juno, or Vesta", "So I am to push Vesta. Please confirm.", "Fine"]
+    messages = [{"role": role, "content": it} for role, it in zip(["user", "assistant", "user"], said, strict=True)]
+    beliefs = {r'branch: "Vesta"\n$': 0.1, r"(confirms|agreed)$": agrees}
+    reply = led('push(branch="Juno")', beliefs=beliefs).complete(messages, tools=[push], tool_choice="required")
+    assert arguments(reply) == [{"branch": branch}]

@@ -210,11 +210,21 @@ def test_a_time_loses_its_day_only_where_another_parameter_takes_that(sent, besi
     assert sent(draft, chat("Sail tomorrow at 5 pm"), sail(time="As HH:MM", **beside))["time"] == time
 
 
-@pytest.mark.parametrize(("said", "day"), [("on June 9th", "2031-06-09"), ("two days after June 9th", "2031-06-11")])
-def test_a_day_counts_as_worked_out_only_where_there_is_something_to_work_out(led, monkeypatch, said, day):
+@pytest.mark.parametrize(
+    ("said", "drafted", "day"),
+    [
+        ("on June 9th", "2031-06-11", "2031-06-09"),
+        ("two days after June 9th", "2031-06-11", "2031-06-11"),
+        ("with the following details: June 9th", "2031-06-11", "2031-06-09"),
+        ("on June 9th, or rather the following evening", "2031-06-10", "2031-06-10"),
+        ("for two nights from June 9th", "2022-06-09", "2031-06-09"),
+        ("a year after June 9th", "2032-06-09", "2032-06-09"),
+    ],
+)
+def test_a_day_counts_as_worked_out_only_where_there_is_something_to_work_out(led, monkeypatch, said, drafted, day):
     use_weights(monkeypatch, arguments=SAID_DATES)
-    beliefs = {r': "[^"]+"\n$': 1, r'User: Hello\.\n.*\n.*"2031-06-11"\n$': -12}
-    emulator = led('sail(day="2031-06-11")', beliefs=beliefs)
+    beliefs = {r': "[^"]+"\n$': 1, rf'User: Hello\.\n.*\n.*"{drafted}"\n$': -12}
+    emulator = led(f'sail(day="{drafted}")', beliefs=beliefs)
     reply = emulator.complete(chat(f"Sail {said}"), tools=[sail(day="As YYYY-MM-DD")], tool_choice="required")
     assert arguments(reply) == [{"day": day}]
 
@@ -231,3 +241,7 @@ def test_a_format_may_stand_in_the_description_of_the_tool(sent):
 )
 def test_a_day_that_nobody_named_gives_way_more_readily_unless_days_are_counted_or_ruled_out(sent, said, day):
     assert sent('sail(day="2031-01-01")', chat(f"Sail {said}"), sail(day="As YYYY-MM-DD"), gain=0) == {"day": day}
+
+
+def test_so_does_one_in_a_format_that_nobody_asked_for(sent):
+    assert sent('sail(day="2031-01-01")', chat("Sail on Monday"), sail(day="The day"), gain=0) == {"day": "Monday"}
