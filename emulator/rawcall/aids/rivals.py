@@ -18,7 +18,7 @@ _MOST_RIVALS, _MOST_SLOTS, _MOST_CONTESTED, _NEARBY = 3, 12, 3, 3
 _TOKEN = re.compile(r"[\w/~+#][\w./\\@:+#~-]*(?<=[\w/])")
 SECOND_THOUGHT = re.compile(
     r"(?i)\b(?:no(?! (?:hurry|rush|need|idea|problem|longer))|nope|nah|sorry|wait"
-    r"|oops|whoops|actually|rather|means?|meant|typo|correction|scratch|hold on|hang on"
+    r"|oops|whoops|actually|rather|means?|meant|typo|correction|scratch|(?:hold|hang) on(?! to)"
     r"|make (?:it|that)|er+m?|u[hm]+|a+h|oh|äh|euh|hm+|mistake|wrong|nein|non|não|pardon|perdón)\b|\*|\.\.\.|[…—–]| -+ "
 )
 _RULES_OUT = re.compile(
@@ -56,6 +56,12 @@ class Rivals:
     @property
     def in_order(self) -> list[SaidValue]:
         return sorted(self.said, key=lambda it: it.start)
+
+    @property
+    def verb(self) -> str:
+        """The first word of the tool's name, unless the request has only that of its description."""
+        words = [*words_of(self.tool.name)[:1], *words_of(self.tool.description)[:1]]
+        return max(words, key=words_of(self.request).__contains__, default="do")
 
     def signs(self, said: SaidValue) -> Features:
         """That this value alone is meant."""
@@ -225,12 +231,19 @@ def _of_its_sort(request: str, tool: ToolSpec, slot: Slot, value: Any) -> dict[s
     if own[0] in quoted:
         found = quoted
     elif sort == "name":
-        found = NAME.findall(re.sub(r"(?<=[*—–-]) ?(?=\w)", ", ", request))
+        names = NAME.findall(re.sub(r"(?<=[*—–-]) ?(?=\w)", ", ", request))
+        found = [_without_the_verb(it, tool) for it in names]
     elif sort == "words":
         found = [*_plain_words(request, tool, own)] if own[0].count(" ") < 2 else []
     else:
         found = [it for it in _TOKEN.findall(request) if sort_of(it) == sort and " " not in value]
     return {it: it for it in (own[0], *found)}
+
+
+def _without_the_verb(name: str, tool: ToolSpec) -> str:
+    """At the start of a sentence it has a capital too, as in "Mute Viper"."""
+    first, _, rest = name.partition(" ")
+    return rest if rest and first.casefold() in first_words(tool.name, tool.description) else name
 
 
 def _plain_words(request: str, tool: ToolSpec, own: re.Match[str]) -> Iterator[str]:

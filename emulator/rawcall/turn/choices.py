@@ -162,7 +162,7 @@ class Choices:
     def wants_several(self, drafts: Sequence[Call]) -> bool:
         """Unless the model reads the whole request as one that settles on a single value."""
         both = self._revision.chance_as_well(drafts, drafts[:1], self._plan)
-        return both is None or both > _HARDLY
+        return both is None or both > (0.5 if self._acts(drafts[0]) else _HARDLY)
 
     def mend(self) -> list[tuple[Call, float]]:
         """A refused call once more, as its error asks. An action needs a yes if more than a spelling changes."""
@@ -221,6 +221,8 @@ class Choices:
         listed = 1.0 if self.has_entries_left and call.name == done[-1].name else both or 0.0
         if (is_listed := listed > 0.5) and not self._acts(call):  # an action has to be due on its own evidence as well
             due = max(due, (due + listed) / 2)
+        elif both is not None and not is_listed and self._acts(call):  # it is at most offered
+            due = min(due, ENOUGH_TO_ADD_AN_ACTION)
         tool = self._plan.request.tools[call.name]
         if tool in self.objections.prerequisites.actions and all(it.name != call.name for it in done):
             due = 1.0  # it only waited for the lookup

@@ -24,7 +24,12 @@ class EvidenceWeigher:
         return self.chances(question, [call], [features, {}])[0]
 
     def may_replace(self, draft: Features, other: Features) -> bool:
-        """Whatever the signs say, the model itself must find the other option at least a fifth as likely."""
+        """Whatever the signs say, the model itself must find the other option at least a fifth as likely.
+
+        Or it must find the other's clause five times as likely to order this tool.
+        """
+        if draft.get("clause_behind", 0.0) - other.get("clause_behind", 0.0) < _HARDLY_OBJECTS:
+            return True
         return max((other[it] - draft[it] for it in _LIKELIHOODS if it in draft), default=0.0) >= _HARDLY_OBJECTS
 
     def decide(self, call: Call, accepted: bool, reason: str = "the model wrote it", due: float | None = None) -> bool:

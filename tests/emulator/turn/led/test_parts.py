@@ -81,6 +81,6 @@ def test_tools_whose_names_share_a_stem_are_told_apart_by_the_word_as_written(le
 
     emulator = led("deposits_deposit(amount=5)", "deposits_withdraw(amount=7)")
     emulator.complete("Deposit 5 and withdraw 7.", tools=[deposits_withdraw, deposits_deposit])
-    first, second = drafting_prompts(emulator)
+    first, second, *_ = drafting_prompts(emulator)
     assert "Request: Deposit 5<" in first
     assert "withdraw 7" in second

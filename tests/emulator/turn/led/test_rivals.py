@@ -163,3 +163,13 @@ def test_whatever_is_said_a_call_holds_only_the_drafts_values_or_words_of_the_me
     values = [value for call in reply.tool_calls for value in call.arguments.values()]
     assert all(value in f"{said} a.txt b.txt" for value in values)
     assert reply.tool_calls or reply.text
+
+
+def test_to_hang_on_to_something_is_no_second_thought(meaning, calls, monkeypatch):
+    use_weights(monkeypatch, rival={"second_thought": 9, "drafted": 3})
+    assert calls(meaning("4[05]\n", "pay(amount=40)").complete("Pay 40, hang on to 45", tools=[pay])) == [("pay", 40)]
+
+
+def test_the_tools_verb_is_no_part_of_a_rival_name(meaning, calls):
+    emulator = meaning("Bergen\n", 'get_weather(city="Oslo")')
+    assert calls(emulator.complete("Oslo is done. Get Bergen", tools=[get_weather])) == [("get_weather", "Bergen")]

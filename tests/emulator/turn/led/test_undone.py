@@ -10,8 +10,8 @@ QUESTION = "One thing is not done yet. Shall I go ahead with it: Pay an amount (
 
 @pytest.fixture
 def after_paying(led, monkeypatch):
-    def reply(log_odds, **options):
-        use_weights(monkeypatch, next_call={"bias": log_odds}, rival={"several": 0.0})
+    def reply(log_odds, of_several=0.7, **options):
+        use_weights(monkeypatch, next_call={"bias": log_odds}, rival={"several": of_several})
         emulator = led("pay(amount=7)")
         return emulator.complete(PAID, tools=[pay], **options), emulator.backend.jobs[-1].prompt
 
@@ -42,6 +42,11 @@ def test_after_a_lookup_alone_the_answer_cannot_claim_an_action_that_was_ordered
     reply = emulator.complete(looked_up(said, "get_dues", {}, "9 euros"), tools=[get_dues, pay])
     assert not reply.tool_calls and "9 euros" in reply.trace.prompt
     assert (said in reply.trace.prompt) is is_shown
+
+
+def test_an_action_for_a_value_that_is_probably_not_wanted_as_well_is_only_offered(after_paying):
+    reply, _ = after_paying(3, of_several=0.3)
+    assert not reply.tool_calls and reply.text.endswith(QUESTION)
 
 
 def test_a_sure_action_is_made(after_paying):

@@ -40,7 +40,7 @@ WEIGHTS = Weights(
         "flag": {"on": -9, "off": -9},
         "fit": {"bias": 9},
         "rerank": {"as_a_tool": 1},
-        "rival": {"drafted": 9, "several": 9},
+        "rival": {"drafted": 9, "several": 9.01},  # several values are just likelier than not
         "pick": {"drafted": 9, "unlisted": 9},
         "direction": {"drafted": 9},
         "next_call": {"bias": -1, "explains_more": 2},
