@@ -16,16 +16,16 @@ def resolve_model(model: str | Path | None) -> Path:
     """The GGUF file for a path, a checkpoint folder or "hf:owner/repo[:quant]", fetched and converted if need be."""
     model = DEFAULT_MODEL if model is None else model
     with explaining(model):
-        from rawcall.models.convert import converted_folder
         from rawcall.models.gguf_check import check_gguf
-        from rawcall.models.hub import fetch_model
 
         if isinstance(model, str) and (name := _hub_name(model)):
+            from rawcall.models.hub import fetch_model
+
             path = fetch_model(name["repository"], name["quant"])
-        else:
-            path = Path(model).expanduser()
-            if path.is_dir():
-                path = converted_folder(path)
+        elif (path := Path(model).expanduser()).is_dir():
+            from rawcall.models.convert import converted_folder
+
+            path = converted_folder(path)
         check_gguf(path)
     return path
 

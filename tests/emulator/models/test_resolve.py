@@ -77,7 +77,7 @@ def test_a_damaged_header_passes_or_gets_a_one_line_error(whole, tmp_path, posit
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.delitem(sys.modules, "rawcall.models.convert", raising=False)
+    monkeypatch.delitem(sys.modules, "rawcall.models.gguf_check", raising=False)
     monkeypatch.setitem(sys.modules, "gguf", None)
     with pytest.raises(ModelError, match="`local` extra"):
         resolve_model(None)

@@ -47,10 +47,10 @@ class Context:
             raise
         self.size = self._sizing.limit
         self._reuse = reuse
-        self._snapshots = SnapshotStore(self._sizing.snapshot_bytes)
         self._disk: DiskCache | None = None
         if reuse and disk_bytes:
             self._disk = DiskCache(cache_folder() / "prompts", self._native.describe(), disk_bytes, self.size)
+        self._snapshots = SnapshotStore(self._sizing.snapshot_bytes, self._disk.holds if self._disk else None)
         self._checkpoints = Checkpoints(self._sizing.snapshot_bytes // _CHECKPOINTS_SHARE)
         self._tokens: list[int] = []  # all that is in memory, guesses included
         self._length = 0  # how much of it is the sequence so far

@@ -84,6 +84,11 @@ class DiskCache:
         kept = max((self._gain(outline, prompt, 0) for outline in (*coming, *self.outlines().values())), default=0)
         return len(prompt) - kept >= max(_WORTH_A_FILE, min(kept, _ALWAYS_WORTH_WRITING), kept // 4)
 
+    def holds(self, tokens: TokenArray) -> bool:
+        """All but a few of them, as far as the latest listing shows."""
+        gains = (self._gain(outline, tokens, 0) for outline in self._outlines.values())
+        return any(gain and len(tokens) - gain < _WORTH_A_FILE for gain in gains)
+
     def has_room_for(self, size: int) -> bool:
         waiting = sum(size for _, size in self._waiting())
         return size < min(self._capacity, free_ram() // 2) and waiting < _MOST_WAITING

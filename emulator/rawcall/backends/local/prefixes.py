@@ -2,7 +2,7 @@
 
 import mmap
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +17,7 @@ WORTH_SAVING = 32  # tokens; fewer are saved only once they have come back
 _MOST_LONG, _MOST_SHORT = 16, 48  # snapshots; a short one is for a tool's description, of which there are many
 _SHORT = 96  # tokens of its own
 _MOST_SEEN = 1024
+_STALE = 48  # later snapshots, which is about a dozen led turns
 
 
 def worth_restoring(length: int) -> int:
@@ -85,8 +86,8 @@ class _Stored:
 class SnapshotStore:
     """Snapshots that fit in `capacity` bytes. When one must go, it is the one that saves least for its age."""
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    def __init__(self, capacity: int, is_on_disk: Callable[[TokenArray], bool] | None = None) -> None:
+        self.capacity, self._is_on_disk = capacity, is_on_disk
         self._stored: list[_Stored] = []
         self._seen: deque[int] = deque(maxlen=_MOST_SEEN)
 
@@ -122,10 +123,17 @@ class SnapshotStore:
             tokens = stored.snapshot.outline.tokens
             stored.unique = min(stored.unique, len(tokens) - snapshot.outline.saves(tokens))
             stored.age += 1
+        self._stored = [stored for stored in self._stored if not self._is_spent(stored)]
         alike = [stored for stored in self._stored if stored.snapshot.is_short == snapshot.is_short]
         if len(alike) >= (_MOST_SHORT if snapshot.is_short else _MOST_LONG):
             self._drop_one_of(alike)
         self._stored.append(_Stored(snapshot, len(snapshot.outline.tokens), recurs))
+
+    def _is_spent(self, stored: _Stored) -> bool:
+        """Whether it has just become stale, and is soon had again. Most such are a question that was asked once."""
+        if stored.recurs or stored.age != _STALE:
+            return False
+        return stored.snapshot.is_short or bool(self._is_on_disk and self._is_on_disk(stored.snapshot.outline.tokens))
 
     def _drop_one_of(self, candidates: Sequence[_Stored]) -> None:
         self._stored.remove(min(candidates, key=lambda stored: stored.unique / stored.age))
