@@ -31,6 +31,7 @@ from rawcall.aids.measures import conversions
 from rawcall.aids.numerals import rewritten, spelled_numbers
 from rawcall.aids.records import Record, records_meant
 from rawcall.aids.references import References
+from rawcall.aids.run_ons import own_part_of
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.thread import Thread
 from rawcall.aids.weights import Features
@@ -148,7 +149,7 @@ class Mentions:
             self._earlier.get(slot.key),
             *(() if self._thread.was_asked_back else self.references.candidates(slot)),
         ]
-        return [*earlier, *by_kind.get(slot.kind, ()), *self._completions(slot, drafted)]
+        return [*earlier, *by_kind.get(slot.kind, ()), *self._completions(slot, drafted), *self.run_on(slot, drafted)]
 
     def may_be_in_words(self, slot: Slot, drafted: Any) -> bool:
         """Whether the user's own words may be the value. Where a format is asked for, they beat only its example."""
@@ -159,6 +160,11 @@ class Mentions:
         """Whether it is an address, a path or the like from the request, with a few characters wrong."""
         is_short = isinstance(value, str) and len(value) <= _LONGEST_COMPARED
         return is_short and not self.is_said(value) and bool(get_close_matches(value, self._unbroken, 1, _NEARLY))
+
+    def run_on(self, slot: Slot, drafted: Any) -> list[Any]:
+        """The request's value that the draft has run together with a neighbour, or put into a folder of its own."""
+        known = f"{self.system} {self._said} {slot.description}"
+        return [] if self.is_said(drafted) else own_part_of(drafted, self.request, self._unbroken, known)
 
     def abbreviates(self, value: Any) -> bool:
         """As "AAPL" may stand for "Apple"."""

@@ -189,7 +189,7 @@ class ValueEvidence:
             return False
         if self._mentions.is_garbled(entry.value) or self._is_misspelt_date(line):
             return False
-        if self._mentions.dates.is_in_another_year(slot, entry.value):
+        if self._mentions.dates.is_in_another_year(slot, entry.value) or self._mentions.run_on(slot, entry.value):
             return False
         rivals = (it for it in line.entries if it.value in slot.choices)
         if any(it.likelihood > entry.likelihood and it.support > entry.support for it in rivals):

@@ -289,3 +289,25 @@ def test_a_value_that_was_read_back_and_agreed_to_need_only_be_likelier_than_the
     beliefs = {r'branch: "Vesta"\n$': 0.1, r"(confirms|agreed)$": agrees}
     reply = led('push(branch="Juno")', beliefs=beliefs).complete(messages, tools=[push], tool_choice="required")
     assert arguments(reply) == [{"branch": branch}]
+
+
+@pytest.mark.parametrize(
+    ("said", "drafted", "own", "sent"),
+    [
+        ("Run 1190 and 6642", "11906642", "1190", "1190"),
+        ("Take nightly-sync live", "nightly-sync-live", "nightly-sync", "nightly-sync"),
+        ("Run build.sh", "/home/user/build.sh", "build.sh", "build.sh"),
+        ("Run 555 0199", "5550199", "555", "5550199"),
+        ("Run build.sh from the scripts folder", "scripts/build.sh", "build.sh", "scripts/build.sh"),
+        ("Run build.sh", "./build.sh", "build.sh", "./build.sh"),
+        ("Run example.com", "https://example.com", "example.com", "https://example.com"),
+    ],
+)
+def test_a_value_that_the_draft_has_run_on_into_other_text_is_a_candidate(led, said, drafted, own, sent):
+    emulator = led(f'run(command="{drafted}")', beliefs={f'command: "{own}"\n$': 3})
+    assert arguments(emulator.complete(said, tools=[run], tool_choice="required"))[0] == {"command": sent}
+
+
+def test_it_stays_run_together_where_the_model_prefers_that(led):
+    emulator = led('run(command="11906642")', beliefs={'command: "11906642"\n$': 3})
+    assert arguments(emulator.complete("Run 1190 and 6642", tools=[run]))[0] == {"command": "11906642"}
