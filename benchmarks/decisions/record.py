@@ -19,22 +19,33 @@ from replay import Replay
 from rawcall import Emulator
 from rawcall.backends.protocol import ScoringBackend
 from rawcall.evaluation.bfcl import read_bfcl
-from rawcall.evaluation.cases import Case, read_cases
+from rawcall.evaluation.cases import MAY_BE_LEFT_OUT, Case, accepted_values, read_cases
 from rawcall.models.cache import cache_folder
 from rawcall.profile import Profile
 from rawcall.tuning.rows import rows_of
 from rawcall.tuning.splitting import examples_from
 
 
-def evidence_of(emulator: Emulator, source: str, case: Case) -> dict[str, Any]:
+def evidence_of(emulator: Emulator, source: str, case: Case, tool_choice: str = "auto") -> dict[str, Any]:
     """It holds numbers alone, and none of the case's text."""
-    reply = emulator.complete(
-        case.messages, tools=case.tools, temperature=0.0, max_tokens=512, parallel_tool_calls=bool(case.expected)
-    )
+    options: dict[str, Any] = {"tool_choice": tool_choice, "parallel_tool_calls": bool(case.expected)}
+    reply = emulator.complete(case.messages, tools=case.tools, temperature=0.0, max_tokens=512, **options)
     rows = [asdict(row) for row in rows_of(case, reply.trace.weighings)]
     for row in rows:
         row["features"] = [{name: _short(it) for name, it in each.items() if round(it, 2)} for each in row["features"]]
     return {"source": source, "id": case.id, "rows": rows}
+
+
+def after_its_calls(case: Case) -> Case:
+    """The next turn, once the expected calls have been made and have worked."""
+    calls, results = [], []
+    for at, (name, wanted) in enumerate(item for call in case.expected for item in call.items()):
+        values = {key: it for key, options in wanted.items() for it in accepted_values(options)[:1]}
+        arguments = json.dumps({key: it for key, it in values.items() if it != MAY_BE_LEFT_OUT})
+        calls.append({"id": f"done{at}", "type": "function", "function": {"name": name, "arguments": arguments}})
+        results.append({"role": "tool", "tool_call_id": f"done{at}", "content": '{"status":"ok"}'})
+    messages = [*case.messages, {"role": "assistant", "tool_calls": calls}, *results]
+    return case.model_copy(update={"messages": messages, "expected": []}) if calls else case
 
 
 def without_reasons(rows: list[Any], kind: str) -> list[Any]:
@@ -59,6 +70,7 @@ def main() -> None:
     cli.add_argument("--first", type=int, help="how many cases of each category")
     cli.add_argument("--question", action="append", help="keep only the evidence for it, as in weights.json")
     cli.add_argument("--without", help="leave out a kind of reason against a call, such as no_order")
+    cli.add_argument("--answered", action="store_true", help="record the answer after each case's calls")
     cli.add_argument("--again", action="store_true")
     cli.add_argument("--model")
     cli.add_argument("--examples", type=Path, help="a file of cases; none is shown its own request")
@@ -81,7 +93,10 @@ def main() -> None:
         ):
             print(case.id, flush=True)
             others = Profile(examples=[it for it in examples if it.request != case.request])
-            evidence = evidence_of(emulator.with_options(profile=others), given.source, case)
+            turn, choice = (after_its_calls(case), "none") if given.answered else (case, "auto")
+            if given.answered and turn.messages[-1]["role"] != "tool":
+                continue
+            evidence = evidence_of(emulator.with_options(profile=others), given.source, turn, choice)
             evidence["rows"] = [it for it in evidence["rows"] if not given.question or it["question"] in given.question]
             evidence["rows"] = without_reasons(evidence["rows"], given.without) if given.without else evidence["rows"]
             recorded[given.source, case.id] = evidence

@@ -1,9 +1,18 @@
-"""The clause that a value stands in, as far as marks and the commonest joining words of a few languages tell."""
+"""A request's clauses, as far as marks and the commonest joining words of a few languages tell."""
 
 import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-_JOINERS = "and|but|then|so|also|und|aber|dann|et|mais|puis|y|pero|luego|e|ma|poi|en|&"
+from rawcall.aids.literals import stands_in
+from rawcall.aids.slots import slots_of
+from rawcall.aids.stances import past_lead_in
+from rawcall.aids.words import first_words, leaves, stems_of, words_of
+from rawcall_parsers.toolset import ToolSpec
+
+_JOINERS = "and|but|then|so|also|after that|und|aber|dann|et|mais|puis|y|pero|luego|e|ma|poi|en|&"
 _BREAK = re.compile(rf"(?i)(?:[,;:.?!](?:\s+|$)|\n|[。，；]| (?=(?:{_JOINERS}) ))(?:(?:{_JOINERS}),? )*")
+_ADDS = re.compile(r"(?i)\b(?:and|then|also|after that|und|dann|et|puis|y|luego|e|poi|en)\b|&")
 
 
 def clause_around(text: str, start: int, end: int) -> slice:
@@ -11,3 +20,56 @@ def clause_around(text: str, start: int, end: int) -> slice:
     opening = max((it.end() for it in _BREAK.finditer(text, 0, start)), default=0)
     closing = _BREAK.search(text, end)
     return slice(opening, closing.start() if closing else len(text))
+
+
+def unused_clauses(request: str, calls: Sequence[tuple[ToolSpec, Mapping[str, Any]]]) -> list[slice]:
+    """Those with no verb, value or option of these calls.
+
+    Unless another clause names their tool, one may be the very order that they served. Then it has to be joined on.
+    """
+    breaks = [*_BREAK.finditer(request)]
+    starts, ends = [0, *(it.end() for it in breaks)], [*(it.start() for it in breaks), len(request)]
+    clauses = [slice(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
+    verbs = first_words(*(text for tool, _ in calls for text in (tool.name, tool.description)))
+    ordering = [it for it in clauses if not verbs.isdisjoint(words_of(request[it]))]
+    used = [*ordering, *(it for it in clauses if stems_of(request[it]) & _stems_of_options(calls))]
+    for value in leaves([dict(arguments) for _, arguments in calls]):
+        holding = [it for it in clauses if _has_a_part_of(request[it], value)]
+        is_ordered = len(calls) == 1 and any(it in ordering and stands_in(request[it], value) for it in holding)
+        used += [] if is_ordered else holding  # "Copy a.txt, then delete a.txt" has its value twice
+    names = stems_of(" ".join(tool.name for tool, _ in calls))
+    unused = [it for it in clauses if it not in used and " " in request[it] and past_lead_in(request[it])]
+    is_named = ordering or any(stems_of(request[it]) & names for it in used)
+    return unused if is_named else [it for it in unused if used and is_joined(request, it)]
+
+
+def is_joined(request: str, clause: slice) -> bool:
+    """By a word such as "and", and not by a mark alone."""
+    return any(
+        _ADDS.search(it[0]) for it in _BREAK.finditer(request) if it.end() == clause.start or it.start() == clause.stop
+    )
+
+
+def without(request: str, clauses: Sequence[slice]) -> str:
+    """The other clauses keep their marks and joining words, but for those at the very start or end."""
+    for clause in sorted(clauses, key=lambda it: -it.start):
+        before, after = request[: clause.start], request[clause.stop :]
+        if ends := [it.start() for it in _BREAK.finditer(before) if it.end() == len(before)]:
+            request = before[: ends[0]] + after
+        else:
+            request = before + _BREAK.sub("", after, count=1)
+    return request
+
+
+def _has_a_part_of(clause: str, value: Any) -> bool:
+    """A text may run over several clauses, and a choice be said in another form."""
+    if stands_in(clause, value):
+        return True
+    own, said = stems_of(str(value).replace("_", " ")), stems_of(clause)
+    return isinstance(value, str) and bool(own and said) and (own <= said or 2 * len(said & own) > len(said))
+
+
+def _stems_of_options(calls: Sequence[tuple[ToolSpec, Mapping[str, Any]]]) -> set[str]:
+    """The words that only a flag of these calls has, as "and pin it" has those of `pinned`."""
+    flags = ((tool, it) for tool, given in calls for it in slots_of(tool) if it.kind == "flag" and it.key in given)
+    return {stem for tool, it in flags for stem in stems_of(f"{it.key} {it.description}") - stems_of(tool.name)}

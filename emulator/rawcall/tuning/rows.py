@@ -19,6 +19,7 @@ _NO_ENTRY = "blocked"  # a word of a category in which no one entry of a result 
 _UNSERVED = "unserved"  # a word of a category in which no tool does what is ordered
 _CONDITIONAL = "if"  # a word of a category in which an action may depend on a fact
 _MOVES_ON = "moves"  # a word of a category in which the message passes over our own question
+_HAS_A_REST = "rest"  # a word of a category in which the calls so far leave an order of the request unserved
 _ASKS_FOR_A_FACT = {"recall", "answered"}  # words of a category in which an earlier result holds the answer
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
 
@@ -72,6 +73,8 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = _yes_or_no(name in names and not _needs_earlier_values(case))
             case "lapse" if _MOVES_ON in words_of(case.category) or name in names or not case.expected:
                 right = _yes_or_no(_MOVES_ON in words_of(case.category))
+            case "rest":
+                right = _yes_or_no(_HAS_A_REST in words_of(case.category))
             case "next_call" if _NO_ENTRY not in words_of(case.category):
                 right = _yes_or_no(name in names)
             case "confidence":

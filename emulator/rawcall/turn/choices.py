@@ -29,6 +29,7 @@ from rawcall.turn.revision import Revision
 from rawcall.turn.runner import Runner
 from rawcall.turn.screening import Screening
 from rawcall.turn.steps import Draft
+from rawcall.turn.unserved import Unserved, unserved_in
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall.turn.wishes import Wishes
 from rawcall_parsers import Call
@@ -163,6 +164,9 @@ class Choices:
         """Unless the model reads the whole request as one that settles on a single value."""
         both = self._revision.chance_as_well(drafts, drafts[:1], self._plan)
         return both is None or both > (0.5 if self._acts(drafts[0]) else _HARDLY)
+
+    def unserved(self) -> Unserved:
+        return unserved_in(self._context, self._weigher)
 
     def mend(self) -> list[tuple[Call, float]]:
         """A refused call once more, as its error asks. An action needs a yes if more than a spelling changes."""

@@ -103,9 +103,19 @@ class InWords:
         return None
 
     def from_the_results(self) -> Step | None:
-        self._reports = reports_on(self._plan, self._model, is_partial=self._leaves_an_action_undone)
+        is_partial = self._leaves_an_action_undone
+        self._reports = reports_on(self._plan, self._model, "" if is_partial else self._exchange.request)
         self._is_reporting = bool(self._reports)
+        if self._reports and not self._closing:
+            self._own_up_to_the_rest(is_partial)
         return self._next_report()
+
+    def _own_up_to_the_rest(self, is_partial: bool) -> None:
+        rest = self._choices.unserved()
+        if not is_partial and rest.served != self._exchange.request:
+            self._reports = reports_on(self._plan, self._model, rest.served)
+        if rest.orders:
+            self._closing = Step("line", wording=line_in_language_of(self._said, "when_left", "; ".join(rest.orders)))
 
     @property
     def _leaves_an_action_undone(self) -> bool:

@@ -31,10 +31,10 @@ class Report:
     subject: str  # which of a tool's calls it is about, since the model may not say
 
 
-def reports_on(plan: Plan, model: Likelihoods, is_partial: bool) -> list[Report]:
+def reports_on(plan: Plan, model: Likelihoods, served: str) -> list[Report]:
     """None where the model is to answer from the conversation as it is.
 
-    A weak model says that all of a request is done, so where the work `is_partial`, it is not shown the request.
+    A weak model says that all of a request is done, so it is shown only the part that was `served`, if any.
     """
     latest, messages, tools = plan.exchanges[-1], plan.request.messages, plan.request.tools
     calls, system = _standing(latest.past_calls), [it for it in messages if it.role == "system"]
@@ -50,7 +50,7 @@ def reports_on(plan: Plan, model: Likelihoods, is_partial: bool) -> list[Report]
     for part in parts:
         results = [(as_python(it.call), _shown(it, part, it.call.name in actions)) for it in part]
         used = [tool for tool in tools if any(it.call.name == tool.name for it in part)]
-        wanted = ", ".join(map(purpose_of, used)) if is_partial or len(parts) > 1 else " ".join(latest.request.split())
+        wanted = ", ".join(map(purpose_of, used)) if not served or len(parts) > 1 else " ".join(served.split())
         asked = Message("user", phrase("report", request=wanted, results=results))
         examples = _examples(several=any(_label(it, part) for it in part))
         request = replace(plan.request, messages=(*system, *examples, asked))

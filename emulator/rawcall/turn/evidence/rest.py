@@ -1,0 +1,62 @@
+"""The features by which a clause that no call has used is found to be an order of its own.
+
+Told to stop one server and start another, a weak model that has done the first says that it has done both.
+"""
+
+import math
+import re
+
+from rawcall.aids.clauses import is_joined
+from rawcall.aids.literals import NAME, numbers_in, unbroken_in
+from rawcall.aids.stances import has_a_denial, past_lead_in
+from rawcall.aids.thread import purpose_of
+from rawcall.aids.weights import Features, bounded
+from rawcall.aids.words import stems_of, words_of
+from rawcall.turn.evidence.context import MessageContext
+from rawcall.turn.spelling import one_line
+from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.phrasing import constant, phrase
+
+_OPENS_NO_ORDER = frozenset(
+    "i we it he she they the a an my our his her their this that there to for in on at with from by as".split()  # noqa: SIM905
+)
+_ONLY_SHAPES = re.compile(
+    r"(?i)(?:please )?(?:make (?:it|that|sure)|keep|leave|be|use|hold|(?:tell|give|show|let) (?:me|us))\b"
+)
+
+
+def for_the_rest(context: MessageContext, used: ToolSpec, clause: slice) -> Features:
+    latest = context.plan.exchanges[-1]
+    request, given = latest.request, [it for past in latest.past_calls for it in past.call.arguments.values()]
+    words, about = request[clause], stems_of(f"{used.name} {used.description} {used.parameters}")
+    return {
+        "bias": 1.0,
+        "joined": is_joined(request, clause),
+        "tool_named": context.plan.mentions.share_of(used.name) > 0,
+        "comes_first": clause.start == 0,
+        "only_looked_up": context.model.of_acting(used) <= 0,
+        "unsaid_argument": not all(map(context.plan.mentions.is_said, given)),
+        "points_back": bool({"it", "them"} & {*words_of(words)}),
+        "request_length": math.log(1 + len(request) / 50),
+        "opens_no_order": not _OPENS_NO_ORDER.isdisjoint(past_lead_in(words)[:1]),
+        "only_shapes": bool(_ONLY_SHAPES.match(words)),
+        "asks": request[clause.stop :].startswith("?"),
+        "denies": has_a_denial(words),
+        "has_a_value": bool([*numbers_in(words)] or unbroken_in(words) or NAME.search(words)),
+        "about_the_tool": len(stems_of(words) & about) / max(len(words_of(words)), 1),
+        **_as_another_task(context, used, words),
+    }
+
+
+def _as_another_task(context: MessageContext, used: ToolSpec, words: str) -> Features:
+    """Against each other kind of clause, forwards and backwards."""
+    plan, model, kinds = context.plan, context.model, constant("rest", "kinds")
+    clause, done, bos = one_line(plan, words), one_line(plan, purpose_of(used)), plan.settings.layout.bos
+    asked = phrase("rest", message=one_line(plan, plan.exchanges[-1].request), done=done, clause=clause)
+    forwards = model.scores(bos + asked, [f" {it}" for it in kinds])
+    backwards = model.scores_after(bos + phrase("rest", done=done), [f" {it}:" for it in kinds], f" {clause}\n")
+    return {
+        f"{way}_{kind.split()[-1]}": bounded(scores[0] - score, -6, 6) / 2
+        for way, scores in (("forwards", forwards), ("backwards", backwards))
+        for kind, score in zip(kinds[1:], scores[1:], strict=True)
+    }
