@@ -44,7 +44,8 @@ def _as_orders(plan: Plan, model: Likelihoods, rivals: Rivals) -> list[Features]
     every = constant("orders", "separator").join(orders[start] for start in sorted(orders))
     asked = plan.settings.layout.bos + phrase("orders", message=one_line(plan, rivals.request))
     scores = model.scores(asked, [*(orders[it.start] for it in rivals.said), every])
-    return [*({} for _ in rivals.said), {"several_as_orders": bounded(scores[-1] - max(scores), -8, 0) / 2}]
+    for_each_further = bounded(scores[-1] - max(scores), -8, 0) / (len(rivals.said) - 1)
+    return [*({} for _ in rivals.said), {"several_as_orders": for_each_further / 2}]
 
 
 def _by_clause(plan: Plan, model: Likelihoods, rivals: Rivals) -> list[Features]:
