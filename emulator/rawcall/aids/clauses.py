@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from rawcall.aids.literals import stands_in
@@ -10,9 +11,10 @@ from rawcall.aids.stances import past_lead_in
 from rawcall.aids.words import first_words, leaves, stems_of, words_of
 from rawcall_parsers.toolset import ToolSpec
 
-_JOINERS = "and|but|then|so|also|after that|und|aber|dann|et|mais|puis|y|pero|luego|e|ma|poi|en|&"
+_JOINERS = "and|but|then|so|also|after that|und|aber|dann|et|mais|puis|y|pero|luego|e|ma|poi|&"
 _BREAK = re.compile(rf"(?i)(?:[,;:.?!](?:\s+|$)|\n|[。，；]| (?=(?:{_JOINERS}) ))(?:(?:{_JOINERS}),? )*")
-_ADDS = re.compile(r"(?i)\b(?:and|then|also|after that|und|dann|et|puis|y|luego|e|poi|en)\b|&")
+_ADDS = re.compile(r"(?i)\b(?:and|then|also|after that|und|dann|et|puis|y|luego|e|poi)\b|&")
+_MOST_VALUES = 64
 
 
 def clause_around(text: str, start: int, end: int) -> slice:
@@ -33,7 +35,7 @@ def unused_clauses(request: str, calls: Sequence[tuple[ToolSpec, Mapping[str, An
     verbs = first_words(*(text for tool, _ in calls for text in (tool.name, tool.description)))
     ordering = [it for it in clauses if not verbs.isdisjoint(words_of(request[it]))]
     used = [*ordering, *(it for it in clauses if stems_of(request[it]) & _stems_of_options(calls))]
-    for value in leaves([dict(arguments) for _, arguments in calls]):
+    for value in islice(leaves([dict(arguments) for _, arguments in calls]), _MOST_VALUES):
         holding = [it for it in clauses if _has_a_part_of(request[it], value)]
         is_ordered = len(calls) == 1 and any(it in ordering and stands_in(request[it], value) for it in holding)
         used += [] if is_ordered else holding  # "Copy a.txt, then delete a.txt" has its value twice

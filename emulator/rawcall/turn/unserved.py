@@ -27,7 +27,9 @@ def unserved_in(context: MessageContext, weigher: EvidenceWeigher) -> Unserved:
     clauses = unused_clauses(request, [(tools[it.name], it.arguments) for it in calls])[-_MOST_WEIGHED:]
     last = Call(calls[-1].name, {})
     weighed = [(it, weigher.chance("rest", last, for_the_rest(context, tools[last.name], it))) for it in clauses]
+    has_acted = any(context.model.of_acting(tools[it.name]) > 0 for it in calls)
+    least = _MAY_BE_AN_ORDER if has_acted else _SURELY_AN_ORDER  # after a lookup, any clause may say what to report
     return Unserved(
-        without(request, [it for it, chance in weighed if chance > _MAY_BE_AN_ORDER]),
+        without(request, [it for it, chance in weighed if chance > least]),
         [request[it] for it, chance in weighed if chance > _SURELY_AN_ORDER],
     )

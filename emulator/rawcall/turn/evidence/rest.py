@@ -20,6 +20,8 @@ from rawcall_templates.phrasing import constant, phrase
 _OPENS_NO_ORDER = frozenset(
     "i we it he she they the a an my our his her their this that there to for in on at with from by as".split()  # noqa: SIM905
 )
+_OPENS_AS_A_QUESTION = re.compile(r"(?i)¿|(?:wh(?:at|o|ere|en|ich|y|ether)|how|is|are|does|did|will)\b")
+_ENDS_AS_A_QUESTION = re.compile(r"[^.!]*\?")
 _ONLY_SHAPES = re.compile(
     r"(?i)(?:please )?(?:make (?:it|that|sure)|keep|leave|be|use|hold|(?:tell|give|show|let) (?:me|us))\b"
 )
@@ -40,7 +42,8 @@ def for_the_rest(context: MessageContext, used: ToolSpec, clause: slice) -> Feat
         "request_length": math.log(1 + len(request) / 50),
         "opens_no_order": not _OPENS_NO_ORDER.isdisjoint(past_lead_in(words)[:1]),
         "only_shapes": bool(_ONLY_SHAPES.match(words)),
-        "asks": request[clause.stop :].startswith("?"),
+        "asks": bool(_ENDS_AS_A_QUESTION.match(request, clause.stop)),
+        "opens_as_a_question": bool(_OPENS_AS_A_QUESTION.match(words)),
         "denies": has_a_denial(words),
         "has_a_value": bool([*numbers_in(words)] or unbroken_in(words) or NAME.search(words)),
         "about_the_tool": len(stems_of(words) & about) / max(len(words_of(words)), 1),

@@ -1,6 +1,8 @@
 """The answer from results does not claim an order that no call has served."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rawcall.aids.clauses import unused_clauses, without
 from rawcall_parsers import Toolset
@@ -41,12 +43,22 @@ def test_the_line_is_in_the_users_language_and_their_words_stay_text(answer):
     assert text.endswith("nichts eigens unternommen: „bestelle mir {0} ein Taxi zum Bahnhof“.")
 
 
+@pytest.mark.parametrize(("log_odds", "is_shown"), [(0, True), (3, False)])
+def test_after_a_lookup_only_a_sure_order_is_hidden(led, monkeypatch, log_odds, is_shown):
+    def get_dues():
+        """Get what is owed."""
+
+    use_weights(monkeypatch, rest={"bias": log_odds}, next_call={"bias": -9})
+    messages = looked_up("Get my dues and add the fees", "get_dues", {}, "9 euros")
+    assert ("add the fees" in led(beliefs=ACTS).complete(messages, tools=[get_dues]).trace.prompt) is is_shown
+
+
 def test_several_lines_may_be_a_pasted_text(answer):
     assert answer("Pay 5.\nOrder a taxi.", {"bias": 9})[0] == "In words."
 
 
 @pytest.mark.parametrize(
-    ("said", "given", "unused", "rest"),
+    ("said", "values", "unused", "rest"),
     [
         ("Tag the release, then push main", {"branch": "main"}, ["Tag the release"], "push main"),
         ("Review main and push main", {"branch": "main"}, ["Review main"], "push main"),
@@ -57,6 +69,17 @@ def test_several_lines_may_be_a_pasted_text(answer):
         ("Main is ready. Send it up.", {"branch": "main"}, [], "Main is ready. Send it up."),
     ],
 )
-def test_a_clause_is_unused_if_it_has_no_verb_value_or_flag_of_a_call(said, given, unused, rest):
-    clauses = unused_clauses(said, [(Toolset([PUSH])["push"], given)])
+def test_a_clause_is_unused_if_it_has_no_verb_value_or_flag_of_a_call(said, values, unused, rest):
+    clauses = unused_clauses(said, [(Toolset([PUSH])["push"], values)])
     assert ([said[it] for it in clauses], without(said, clauses)) == (unused, rest)
+
+
+@given(
+    st.lists(st.sampled_from(["push", "main", "tag it", "and", "then", ",", ".", "&", "。", "?", "{}"]), max_size=12)
+)
+def test_no_word_of_the_other_clauses_is_lost_with_the_unused_ones(words):
+    said = " ".join(words)
+    clauses = unused_clauses(said, [(Toolset([PUSH])["push"], {"branch": "main"})])
+    rest = without(said, clauses)
+    for word in ("push", "main", "tag it"):
+        assert rest.count(word) == said.count(word) - sum(said[it].count(word) for it in clauses)
