@@ -25,7 +25,7 @@ def clause_around(text: str, start: int, end: int) -> slice:
 
 
 def unused_clauses(request: str, calls: Sequence[tuple[ToolSpec, Mapping[str, Any]]]) -> list[slice]:
-    """Those with no verb, value or option of these calls.
+    """Those with no verb, value or flag of these calls.
 
     Unless another clause names their tool, one may be the very order that they served. Then it has to be joined on.
     """
@@ -34,7 +34,8 @@ def unused_clauses(request: str, calls: Sequence[tuple[ToolSpec, Mapping[str, An
     clauses = [slice(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
     verbs = first_words(*(text for tool, _ in calls for text in (tool.name, tool.description)))
     ordering = [it for it in clauses if not verbs.isdisjoint(words_of(request[it]))]
-    used = [*ordering, *(it for it in clauses if stems_of(request[it]) & _stems_of_options(calls))]
+    of_flags = _stems_of_flags(calls)
+    used = [*ordering, *(it for it in clauses if stems_of(request[it]) & of_flags)]
     for value in islice(leaves([dict(arguments) for _, arguments in calls]), _MOST_VALUES):
         holding = [it for it in clauses if _has_a_part_of(request[it], value)]
         is_ordered = len(calls) == 1 and any(it in ordering and stands_in(request[it], value) for it in holding)
@@ -71,7 +72,7 @@ def _has_a_part_of(clause: str, value: Any) -> bool:
     return isinstance(value, str) and bool(own and said) and (own <= said or 2 * len(said & own) > len(said))
 
 
-def _stems_of_options(calls: Sequence[tuple[ToolSpec, Mapping[str, Any]]]) -> set[str]:
+def _stems_of_flags(calls: Sequence[tuple[ToolSpec, Mapping[str, Any]]]) -> set[str]:
     """The words that only a flag of these calls has, as "and pin it" has those of `pinned`."""
     flags = ((tool, it) for tool, given in calls for it in slots_of(tool) if it.kind == "flag" and it.key in given)
     return {stem for tool, it in flags for stem in stems_of(f"{it.key} {it.description}") - stems_of(tool.name)}

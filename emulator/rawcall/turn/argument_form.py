@@ -127,8 +127,8 @@ class ArgumentForm:
         """A form favours short values, but a part of a command or a path does something else."""
         if slot.choices or not isinstance(value, str) or not isinstance(drafted, str):
             return False
-        is_whole = self._mentions.lists.is_named(value) or value in self._mentions.run_on(slot, drafted)
-        return value.casefold() in drafted.casefold() != value.casefold() and not is_whole
+        mentions, is_a_part = self._mentions, value.casefold() in drafted.casefold() != value.casefold()
+        return is_a_part and not (mentions.lists.is_named(value) or value in mentions.run_on(slot, drafted))
 
     def _read(self, slot: Slot, prompt: str, draft: Call) -> Iterator[Any]:
         """What the model itself writes on a line: any number, or words from the conversation."""

@@ -72,15 +72,16 @@ def test_an_action_behind_a_lookup_needs_better_odds_than_even(led, monkeypatch,
     assert len(emulator.complete("Weather in Oslo? Set a timer for 5 minutes.", tools=tools).tool_calls) == count
 
 
-def test_tools_whose_names_share_a_stem_are_told_apart_by_the_word_as_written(led):
+def test_tools_whose_names_share_a_stem_are_told_apart_by_the_word_as_written(led, monkeypatch):
     def deposits_deposit(amount: int):
         """Change a balance."""
 
     def deposits_withdraw(amount: int):
         """Change a balance."""
 
+    use_weights(monkeypatch, next_call={"bias": 9}, rival={"drafted": 9, "several": 9})
     emulator = led("deposits_deposit(amount=5)", "deposits_withdraw(amount=7)")
     emulator.complete("Deposit 5 and withdraw 7.", tools=[deposits_withdraw, deposits_deposit])
-    first, second, *_ = drafting_prompts(emulator)
+    first, second = drafting_prompts(emulator)
     assert "Request: Deposit 5<" in first
     assert "withdraw 7" in second

@@ -15,10 +15,10 @@ LEFT = "I have taken no separate step for this part: “order a taxi”."
 
 @pytest.fixture
 def answer(led, monkeypatch):
-    def reply(said, weights, beliefs=(), **options):
+    def reply(said, weights, beliefs=()):
         use_weights(monkeypatch, rest=weights, next_call={"bias": -9})
         emulator = led(beliefs=ACTS | dict(beliefs))
-        text = emulator.complete(looked_up(said, "pay", {"amount": 5}, "receipt R-1"), tools=[pay], **options).text
+        text = emulator.complete(looked_up(said, "pay", {"amount": 5}, "receipt R-1"), tools=[pay]).text
         return text, emulator.backend.jobs[-1].prompt.rpartition("I asked: ")[2].partition("\n")[0]
 
     return reply
