@@ -6,15 +6,20 @@ from itertools import islice
 from typing import Any
 
 from rawcall.aids.literals import stands_in
+from rawcall.aids.rivals import SECOND_THOUGHT
 from rawcall.aids.slots import slots_of
 from rawcall.aids.stances import past_lead_in
-from rawcall.aids.words import first_words, leaves, stems_of, words_of
+from rawcall.aids.words import PLAIN_WORD, first_words, leaves, stems_of, words_of
 from rawcall_parsers.toolset import ToolSpec
 
 _JOINERS = "and|but|then|so|also|after that|und|aber|dann|et|mais|puis|y|pero|luego|e|ma|poi|&"
 _BREAK = re.compile(rf"(?i)(?:[,;:.?!](?:\s+|$)|\n|[。，；]| (?=(?:{_JOINERS}) ))(?:(?:{_JOINERS}),? )*")
 _ADDS = re.compile(r"(?i)\b(?:and|then|also|after that|und|dann|et|puis|y|luego|e|poi)\b|&")
+_LATER = re.compile(r"(?i)\b(?:then|after\w*|finally|dann|danach|puis|luego|poi)\b|然后")
+_OPENS_WITH_NO_VERB = re.compile(r"(?i)(?:the|an?|my|our|on|off|up|down|in|out|\S*[\d_]\S*) ")
+_MAY_QUOTE = re.compile(r"""[\n"“„«「：]|:\s|(?<!\w)'[^']* """)
 _MOST_VALUES = 64
+_LONGEST_REQUEST, _MOST_ORDERS, _SHORTEST_UNSPACED = 200, 4, 4  # the first and the last are in characters
 
 
 def clause_around(text: str, start: int, end: int) -> slice:
@@ -24,14 +29,58 @@ def clause_around(text: str, start: int, end: int) -> slice:
     return slice(opening, closing.start() if closing else len(text))
 
 
+def possible_orders(request: str) -> list[slice]:
+    """The clauses of more than one word, where a short request has a few. A single word is taken for a value.
+
+    There are none where a clause may be quoted, or may take another back.
+    """
+    if len(request) > _LONGEST_REQUEST or _MAY_QUOTE.search(request.strip()) or SECOND_THOUGHT.search(request):
+        return []
+    clauses = [it for it in _clauses_of(request) if _has_several_words(request[it])]
+    return clauses if 1 < len(clauses) <= _MOST_ORDERS else []
+
+
+def _has_several_words(clause: str) -> bool:
+    is_unspaced = not clause.isascii() and len(PLAIN_WORD.findall(clause)) >= _SHORTEST_UNSPACED
+    return (" " in clause.strip() or is_unspaced) and bool(past_lead_in(clause))
+
+
+def _clauses_of(request: str) -> list[slice]:
+    breaks = [*_BREAK.finditer(request)]
+    starts, ends = [0, *(it.end() for it in breaks)], [*(it.start() for it in breaks), len(request)]
+    return [slice(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
+
+
+def may_lack_a_verb(request: str, clause: slice) -> bool:
+    return bool(_ADDS.search(_joint_before(request, clause)) and _OPENS_WITH_NO_VERB.match(request[clause]))
+
+
+def is_in_sequence(request: str, clause: slice) -> bool:
+    """Whether a word such as "then" puts it after the one before."""
+    return bool(_LATER.search(_joint_before(request, clause)) or _LATER.match(request[clause]))
+
+
+def _joint_before(request: str, clause: slice) -> str:
+    return next((it[0] for it in _BREAK.finditer(request) if it.end() == clause.start), "")
+
+
+def opening_word(clause: str) -> str:
+    """Past a "please" and the like, so that it is mostly the verb of an order. It is in lower case."""
+    return next((it.lower() for it in clause.split()[:-1] if past_lead_in(it)), "")
+
+
+def up_to(request: str, start: int, end: int) -> str:
+    """Without the words that join it to the clause at the `end`."""
+    joint = _joint_before(request, slice(end, None))
+    return request[start : end - len(joint)] + joint[:1] * joint.startswith((*".?!。",))
+
+
 def unused_clauses(request: str, calls: Sequence[tuple[ToolSpec, Mapping[str, Any]]]) -> list[slice]:
     """Those with no verb, value or flag of these calls.
 
     Unless another clause names their tool, one may be the very order that they served. Then it has to be joined on.
     """
-    breaks = [*_BREAK.finditer(request)]
-    starts, ends = [0, *(it.end() for it in breaks)], [*(it.start() for it in breaks), len(request)]
-    clauses = [slice(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
+    clauses = _clauses_of(request)
     verbs = first_words(*(text for tool, _ in calls for text in (tool.name, tool.description)))
     ordering = [it for it in clauses if not verbs.isdisjoint(words_of(request[it]))]
     of_flags = _stems_of_flags(calls)

@@ -14,6 +14,7 @@ _ONLY_ENGLISH = frozenset(
     from for to at about there here can could would should does did have are be not now one some into off
     """.split()  # noqa: SIM905
 )
+WHETHER_TO_CALL = "to_confirm", "to_repeat", "to_go_on"  # the kinds of fixed line that ask for a yes
 _HARDLY_ENGLISH, _FEWEST_WORDS = 0.02, 3
 
 

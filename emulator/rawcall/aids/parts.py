@@ -13,11 +13,21 @@ LONGEST_REQUEST, _MOST_CLAUSES, MOST_PARTS = 1600, 48, 8  # the first is in char
 
 
 @dataclass(frozen=True)
+class Order:
+    """What the model has made of a part by itself."""
+
+    chance: float  # that a part is a request for its tool
+    needs_a_yes: bool
+    waits: bool  # it may not be made ahead of an earlier part
+
+
+@dataclass(frozen=True)
 class Part:
     tool: ToolSpec
     text: str
     tail: Sequence[str]  # its last clauses, which speak of no tool, and so may hold the next part's values
     stands_alone: bool = False  # the earlier parts would only lend it values that are not meant for it
+    order: Order | None = None  # where it was not found by words alone
 
 
 def may_hold_several(request: str) -> bool:

@@ -6,6 +6,7 @@ They are mostly English words, and are only weighed beside the model's likelihoo
 import re
 from dataclasses import dataclass
 
+from rawcall.aids.languages import WHETHER_TO_CALL, line_in
 from rawcall.aids.slots import slots_of
 from rawcall.aids.words import clipped, first_words, words_of
 from rawcall_parsers.toolset import ToolSpec
@@ -76,7 +77,7 @@ def opens_with_a_verb_of(tool: ToolSpec, clause: str) -> bool:
 
 
 def consent_in(request: str, last_words: str) -> Consent:
-    if not _ASKS_FOR_CONSENT.search(last_words):
+    if not (_ASKS_FOR_CONSENT.search(last_words) or any(line_in(last_words, it) for it in WHETHER_TO_CALL)):
         return Consent()
     has_a_but = bool(_RESERVATION.search(clipped(request, _LONGEST)))
     return Consent(True, is_a_yes(request) and not has_a_but, is_a_yes(request) and has_a_but)

@@ -34,6 +34,7 @@ class Row:
 def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
     """A choice among options that are all right or all wrong teaches nothing, and is left out."""
     unserved, is_first_step = list(case.expected), case.messages[-1].get("role") == "user"
+    of_clauses = [it.options[0][0] for it in weighings if it.question == "part"]
     for weighing in weighings:
         names = {name for call in unserved for name in call}
         (name, arguments), question = weighing.options[0], weighing.question
@@ -73,6 +74,10 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = _yes_or_no(name in names and not _needs_earlier_values(case))
             case "lapse" if _MOVES_ON in words_of(case.category) or name in names or not case.expected:
                 right = _yes_or_no(_MOVES_ON in words_of(case.category))
+            case "part" if name not in names or _is_for_another_tool(case, name, arguments["clause"]):
+                right = _yes_or_no(False)
+            case "part" if of_clauses.count(name) == 1:  # of several, it is not known which is the order
+                right = _yes_or_no(True)
             case "rest":
                 right = _yes_or_no(_HAS_A_REST in words_of(case.category))
             case "next_call" if _NO_ENTRY not in words_of(case.category):
@@ -86,6 +91,17 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 continue
         if any(right) and not all(right):
             yield Row(question, weighing.features, right)
+
+
+def _is_for_another_tool(case: Case, name: str, clause: str) -> bool:
+    """Whether the clause has values of the expected calls, and none of this tool's."""
+    served = {
+        tool
+        for call in case.expected
+        for tool, wanted in call.items()
+        if any(stands_in(clause, it) for options in wanted.values() for it in accepted_values(options))
+    }
+    return bool(served) and name not in served
 
 
 def _needs_earlier_values(case: Case) -> bool:

@@ -16,8 +16,6 @@ from rawcall_parsers import Call
 from rawcall_templates.messages import Message, ToolCall
 from rawcall_templates.phrasing import constant
 
-_LEAST_ROOM = 256  # tokens
-
 
 class Agenda:
     def __init__(self, plan: Plan, parts: Sequence[Part]) -> None:
@@ -26,6 +24,11 @@ class Agenda:
         self.has_parts = bool(parts)
         self.calls: list[Call] = []  # for the part at hand
         self.plan = self._plan_for_part()  # None once no part is left
+
+    @property
+    def part(self) -> Part | None:
+        """The one at hand."""
+        return self._parts[0] if self.plan else None
 
     def go_on(self) -> None:
         """The clauses at the end of this part that its calls have not used also begin the next."""
@@ -43,7 +46,7 @@ class Agenda:
         before = self._before[: whole.exchanges[-1].start] if part.stands_alone else self._before
         request = replace(whole.request, messages=(*before, Message("user", part.text.strip())))
         plan = replace(whole, request=request, offered=[part.tool])
-        return plan if plan.room >= min(whole.room, _LEAST_ROOM) else None
+        return plan if plan.has_room_beside(whole) else None
 
 
 def _exchange(request: str, calls: Sequence[Call], place: int) -> Iterator[Message]:

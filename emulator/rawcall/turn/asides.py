@@ -17,28 +17,31 @@ from rawcall.turn.evidence.context import MessageContext
 from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.objections import Objections
-from rawcall.turn.plan import Plan, with_messages
+from rawcall.turn.plan import Plan, clause_alone
 from rawcall.turn.progress import Settled, TurnProgress
 from rawcall.turn.runner import Runner
 from rawcall.turn.screening import Screening
 from rawcall.turn.steps import Draft
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_templates.dialects import CallLike
-from rawcall_templates.messages import Message
 
 
 def chance_of_an_order(draft: Draft, done: Sequence[CallLike], whole: Plan, runner: Runner) -> float:
     """It is 1 where no clause is in doubt. The call's other values may stand in other clauses."""
-    (call,), request, shown = draft.calls, whole.exchanges[-1].request, runner.plan
+    (call,), request = draft.calls, whole.exchanges[-1].request
     earlier = [value for it in done if it.name == call.name for value in it.arguments.values()]
     clause = aside_with(request, tool := whole.request.tools[call.name], call.arguments, earlier)
     if not (clause and is_plain_english(request, words_of(tool.name))):
         return 1.0
-    system = [it for it in whole.request.messages[:1] if it.role == "system"]
+    return chance_alone(draft, clause, whole, runner)
+
+
+def chance_alone(draft: Draft, clause: str, whole: Plan, runner: Runner) -> float:
+    """That the call would be due, had the user said nothing but this. It is 0 where it would be withheld."""
+    tool, shown = whole.request.tools[draft.calls[0].name], runner.plan
     chance = 1.0  # with no room to ask, nothing speaks against it
     with suppress(ContextOverflowError):
-        alone = with_messages(replace(whole, past_calls=()), [*system, Message("user", clause)], tool)
-        runner.use(replace(alone, offered=[tool]))
+        runner.use(replace(clause_alone(whole, clause, tool), offered=[tool]))
         chance = _chance_as_a_first_call(draft, runner)
     runner.use(shown)
     return chance

@@ -75,7 +75,10 @@ class AssistPolicy:
         objections.find_prerequisites([main, *self._choices.runners_up])
         if (needs := objections.prerequisites).wanted:
             return [needs.wanted]
-        parts = needs.parts or self._parts_around(main)
+        if by_clause := None if needs.actions else self._choices.orders.find(main):
+            self._agenda = Agenda(self._plan, by_clause)
+            return [self._plan.request.allowed[it] for it in self._progress.ordered]
+        parts = needs.parts or (self._parts_around(main) if by_clause is None else [])
         self._agenda = Agenda(self._plan, parts)
         self._trial = TrialRun(self._plan, () if parts or needs.actions else self._sequels(main))
         wanted = (main, *needs.actions, *(it.tool for it in parts), *self._plan.retrieval.companions(main))
@@ -96,13 +99,15 @@ class AssistPolicy:
         if commit:  # a tool that was drafted with another's values may do better now that those are used
             self._given_up &= {(sent.name,) for sent in self._sent}
         # An echo stays in the reply as the model sees it, once, so that its next call is the next thing to do.
-        elif step.kind != "think" and (step.after or not self._echoes()):
+        elif step.kind != "think" and (step.after or not self._echoes()) and not self._may_need_a_result:
             self._given_up.add(_names(step.tools))
         full = len(self._sent) == (MOST_CALLS if self._plan.request.parallel else 1)
         if full or self._insisting or draft.cut:
             return Review(commit, is_whole=full)
         if self._agenda.plan and (part_step := self._part_step(step, draft, bool(commit))):
             return Review(commit, part_step)
+        if self._sent and self._progress.ordered and not self._objections.missing:  # each part has had its turn
+            return Review(commit)
         for tools in self._later_proposals(draft) if self._progress.made else self._first_proposals():
             if _names(tools) in self._given_up:
                 continue
@@ -113,6 +118,12 @@ class AssistPolicy:
             self._given_up.add(_names(tools))
         commit = [*commit, *self._choices.combinations_left()] if self._sent else self._choices.mend()
         return Review(commit) if self._sent else self._without_a_call()
+
+    @property
+    def _may_need_a_result(self) -> bool:
+        """Whether the part at hand was drafted without the results, and may do better with them."""
+        part = self._agenda.part
+        return bool(part and part.order and self._exchange.past_calls and not self._asking.undone)
 
     def _longer_step(self, step: Step, draft: Draft) -> Step | None:
         """A call that the model sets out to write by itself may be of any length. Few are long enough to ask."""
@@ -173,14 +184,19 @@ class AssistPolicy:
             has_more = latest.goes_on or agenda.plan.mentions.left_by(self._sent, self._plan.request.tools)
             if not (was_sent and has_more):
                 agenda.go_on()
-        while agenda.plan and self._objections.is_only_mentioned(agenda.plan.offered[0]):
-            self._given_up.add(_names(agenda.plan.offered))
+        while (part := agenda.part) and (self._has_to_wait(part) or self._objections.is_only_mentioned(part.tool)):
+            self._given_up.add((part.tool.name,))
             agenda.go_on()
         if not agenda.plan:
             self._show(self._wanted)
             return None
         self._runner.use(agenda.plan)
         return replace(self._call, tools=agenda.plan.offered, after=[*agenda.calls])
+
+    def _has_to_wait(self, part: Part) -> bool:
+        """For the user's reply about an earlier one."""
+        is_asked = self._asking.maybe_wanted or self._asking.undone or self._objections.missing
+        return bool(is_asked and part.order and part.order.waits)
 
     def _first_proposals(self) -> Proposals:
         """The likeliest tool. Failing that, a lookup for an id that it needs, or for a question about it."""

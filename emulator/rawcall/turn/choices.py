@@ -20,6 +20,7 @@ from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.exchanges import identity
 from rawcall.turn.mending import mended
 from rawcall.turn.objections import ENOUGH_TO_ASK, ENOUGH_TO_LOOK_UP, SURELY_NOT, Objections
+from rawcall.turn.orders import Orders
 from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
 from rawcall.turn.progress import Settled, TurnProgress
@@ -57,6 +58,7 @@ class Choices:
         self.asking = Asking(self._plan, model, context.in_thread, self._weigher)
         self._screening = Screening(context, self._weigher, self.asking, self.progress)
         self.objections = Objections(context, self._weigher, self._screening)
+        self.orders = Orders(runner, context, self._weigher, self._screening)
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's
@@ -216,6 +218,8 @@ class Choices:
             return not self.objections.lacks_a_value(call, values) and self._weigher.decide(
                 call, True, "the user has chosen it"
             )
+        if not self._pick and (as_ordered := self.orders.is_due(call, draft, agenda)) is not None:
+            return as_ordered
         after = agenda.calls if agenda.plan else self._sent
         both = self._revision.chance_as_well([call], after if agenda.plan else done, agenda.plan or self._plan)
         if both is not None and both < (SURE_ENOUGH if self._acts(call) else SURELY_NOT):
@@ -230,7 +234,7 @@ class Choices:
         tool = self._plan.request.tools[call.name]
         if tool in self.objections.prerequisites.actions and all(it.name != call.name for it in done):
             due = 1.0  # it only waited for the lookup
-        self._chances["due"] = due
+        due = self._chances["due"] = min(due, ENOUGH_TO_ADD_AN_ACTION) if self.orders.needs_a_yes(call) else due
         if due > 0.5 and self.objections.is_only_mentioned(tool):
             return False
         if due > 0.5 and not is_listed and self._is_reluctant(call, draft, after) and self._acts(call):

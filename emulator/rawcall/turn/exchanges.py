@@ -27,6 +27,9 @@ _NOTHING = re.compile(
     r"|^\W*(?:\w+\W+)?(?:no|0|nothing)\b.*\b(?:found|match|result)",
     re.IGNORECASE,
 )
+_ONLY_WORKED = re.compile(
+    r"(?i)(?:\W|\b(?:status|result|ok|okay|success(?:ful)?|done|true|completed?|null|none|20[0-4])\b)*"
+)
 _PASSING = re.compile(
     r"\b(pending|queued|running|processing|in.progress|not (yet )?ready|busy|timed?.?out|temporar\w+|unavailable"
     r"|try again|retry|rate.limit\w*)\b",
@@ -51,6 +54,11 @@ class PastCall:
     @property
     def found_nothing(self) -> bool:
         return len(self.result) <= _OPENING and bool(_NOTHING.search(self.result.strip()))
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it says that the call worked, and no more."""
+        return len(self.result) <= _OPENING and bool(_ONLY_WORKED.fullmatch(self.result))
 
     @property
     def has_served(self) -> bool:

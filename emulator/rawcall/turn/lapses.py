@@ -6,17 +6,19 @@ Shown one, a weak model takes every later message for the answer to it, and ends
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rawcall.aids.languages import line_in
+from rawcall.aids.languages import WHETHER_TO_CALL, line_in
 from rawcall.aids.slots import slots_of
-from rawcall.aids.thread import purpose_of
-from rawcall.turn.plan import Plan, with_messages
+from rawcall.aids.thread import has_a_question, purpose_of
+from rawcall.aids.words import words_of
+from rawcall.turn.plan import Plan, before_the_question, with_messages
 from rawcall.turn.value_question import Lack
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.messages import Message
 
-_ABOUT_A_CALL, _FOR_A_VALUE = ("to_confirm", "to_repeat", "to_go_on", "to_choose"), ("for_a_value", "within_limits")
+_ABOUT_A_CALL, _FOR_A_VALUE = (*WHETHER_TO_CALL, "to_choose"), ("for_a_value", "within_limits")
 _LONGEST = 4000  # characters of a message that may hold such a question
 _LATEST_EXCHANGES = 16
+_LONGEST_YES = 4  # words
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,21 @@ def without(plan: Plan, questions: Sequence[OwnQuestion]) -> Plan:
         else:
             messages[start:end] = [it if it and it.role == "system" else None for it in messages[start:end]]
     return with_messages(plan, [*filter(None, messages)]) if questions else plan
+
+
+def as_if_unasked(plan: Plan) -> Plan:
+    """Once a plain yes has led to its call, the request that we asked about goes on. It may want more than that."""
+    for _ in range(_LATEST_EXCHANGES):
+        latest, question = plan.exchanges[-1], last_question(plan)
+        is_plain = plan.thread.consent.is_given and len(words_of(latest.request)) <= _LONGEST_YES
+        if not (question and latest.past_calls and is_plain) or has_a_question(latest.request):
+            break
+        call = latest.past_calls[0].call
+        asked = (it for it in question.tools if it.name == call.name and not question.wants_a_value)
+        if not (tool := next(asked, None)) or (plan.thread.proposed_for(tool) or {}) != call.arguments:
+            break
+        plan = before_the_question(plan, tool)
+    return plan
 
 
 def _topics(tool: ToolSpec, kind: str) -> list[str]:

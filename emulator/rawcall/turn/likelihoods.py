@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rawcall.aids.numerals import in_digits
+from rawcall.aids.weights import bounded
 from rawcall.aids.words import clipped
 from rawcall.errors import ContextOverflowError
 from rawcall.turn.plan import Plan
@@ -19,12 +20,13 @@ from rawcall_templates.phrasing import constant, phrase
 CLEARLY = 1.5  # times as likely: to spoil a right draft is worse than to leave a wrong one
 BRIEF, _WHOLE = 200, 1200  # characters of the request: to tell what it is about, and to account for its values
 _LONGEST_NOTE = 160  # characters of a description, or of the assistant's last words
+_COST_OF_A_VERB = 2.0  # in log-probability, to the words after it, from which they seem to have a verb already
 
 
 class Likelihoods:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, about: Plan | None = None) -> None:
         self._runner = runner
-        self._whole = runner.plan  # a part of the request may lack the "don't" that governs it
+        self._whole = about or runner.plan  # a part of the request may lack the "don't" that governs it
         self._bos = runner.plan.settings.layout.bos
         self._known = runner.known_scores
         self._kinds = ToolKinds(runner.plan, self.scores_after_each)
@@ -120,6 +122,13 @@ class Likelihoods:
         asked = (self._bos + phrase("fact_from_answer", answer=it, label=label) for it in answers)
         own, quoted, guessed = (self.scores(it, [f" {fact}\n"])[0] for it in asked)
         return own >= (quoted + guessed) / 2
+
+    def chance_of_sharing(self, verb: str, before: str, clause: str) -> float:
+        """That the clause leans on this verb, which reads well in "and [close] 15" and not in "and [close] open 15"."""
+        verb, before, clause = (one_line(self._whole, it) for it in (verb, before, clause))
+        texts = [f" {clause}\n", f" {verb}", f" {verb} {clause}\n"]
+        as_said, of_verb, with_verb = self.scores(self._bos + constant("orders", "heading") + before, texts)
+        return 1 / (1 + math.exp(bounded(as_said - (with_verb - of_verb) - _COST_OF_A_VERB, -20, 20)))
 
     def of_acting(self, tool: ToolSpec) -> float:
         """Above 0 where the tool is to be taken for one that changes something, and not for a mere lookup."""

@@ -197,7 +197,8 @@ class Objections:
         """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""
         tool = self._plan.request.tools[call.name]
         reasons = partial(self._first_call.against, values.fields.flat(call), values, bool(self.first))
-        if self.dictated or tool is self.prerequisites.wanted:  # that the tool is wanted has been settled
+        is_surely_wanted = self.dictated or tool is self.prerequisites.wanted or tool.name in self._progress.ordered
+        if is_surely_wanted:
             return [] if values.is_plain else [it for it in reasons(backwards=True) if it[0].name == "missing"]
         no_order = self._order.after_the_draft(self._order.against(tool), call)
         if values.is_plain:

@@ -123,6 +123,10 @@ class Plan:
     def room(self) -> int:
         return self.room_after("", self.max_tokens)
 
+    def has_room_beside(self, whole: "Plan") -> bool:
+        """Whether this plan, which stands in for that one, leaves a reply enough room or no less."""
+        return self.room >= min(whole.room, _REPLY_ROOM)
+
     def room_after(self, begun: str, wanted: int) -> int:
         """How many of the tokens wanted fit after the start of a reply. To count them may cost a request."""
         text = self.prompt.text + begun
@@ -179,6 +183,13 @@ def before_the_question(plan: Plan, tool: ToolSpec) -> Plan:
     messages, start = plan.request.messages, plan.exchanges[-1].start
     kept = (*messages[: start - 1], *(it for it in messages[start:] if it.role != "user"))
     return with_messages(replace(plan, past_calls=()), kept, tool)
+
+
+def clause_alone(plan: Plan, clause: str, *needed: ToolSpec) -> Plan:
+    """The plan as it would be if the user had said nothing but this."""
+    system = [it for it in plan.request.messages[:1] if it.role == "system"]
+    examples = Examples(plan.settings.examples, plan.request.tools, clause)
+    return with_messages(replace(plan, past_calls=(), examples=examples), [*system, Message("user", clause)], *needed)
 
 
 def with_messages(plan: Plan, messages: Sequence[Message], *needed: ToolSpec) -> Plan:

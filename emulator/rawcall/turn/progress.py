@@ -24,6 +24,7 @@ class TurnProgress:
         self.settled = settled
         self.sent: list[Call] = []  # in this reply
         self.chances: dict[str, float] = {}  # of the choices behind the latest call, by question
+        self.ordered: dict[str, str] = {}  # by tool, the part of the request that was found to ask for it
 
     @property
     def made(self) -> list[CallLike]:

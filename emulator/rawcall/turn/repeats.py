@@ -6,6 +6,7 @@ A weak model echoes its calls by habit, so it has to open such a call itself, an
 from rawcall.turn.exchanges import PastCall
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
+from rawcall_templates.dialects import CallLike
 
 _SURE = 5.0  # the log-odds of opening a call; a weak model's echoes stay below them
 
@@ -34,6 +35,13 @@ def _has_served(plan: Plan, model: Likelihoods, attempt: PastCall) -> bool:
     """Whether it worked, and either fed a later call or is an action that no other tool can have undone."""
     exchange, name = plan.exchanges[-1], attempt.call.name
     later = [it.call for it in exchange.past_calls if it.reply > attempt.reply]
-    stands = all(call.name == name for call in later) and model.of_acting(plan.request.tools[name]) > 0
+    is_untouched = all(it.name == name or _is_about_other_things(it, attempt) for it in later)
+    stands = is_untouched and model.of_acting(plan.request.tools[name]) > 0
     values = (value for call in later for value in call.arguments.values())
     return not attempt.tries_allowed and (stands or exchange.has_learned(values, attempt.result))
+
+
+def _is_about_other_things(call: CallLike, attempt: PastCall) -> bool:
+    """A result with more than an "ok" may be wanted anew all the same, as that of a test run is after an edit."""
+    own, others = ([*it.arguments.values()] for it in (attempt.call, call))
+    return attempt.is_bare and bool(own and others) and not any(it in others for it in own)

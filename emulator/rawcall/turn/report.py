@@ -20,7 +20,6 @@ from rawcall_templates.phrasing import constant, phrase
 _LONGEST_REQUEST, _LONGEST_SYSTEM, _LONGEST_RESULTS = 400, 800, 2000  # characters; each is read a second time
 _LONGEST_SUBJECT = 60  # characters
 _MOST_CALLS = 8
-_LEAST_ROOM = 256  # tokens
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,14 @@ def reports_on(plan: Plan, model: Likelihoods, served: str) -> list[Report]:
         used = [tool for tool in tools if any(it.call.name == tool.name for it in part)]
         wanted = ", ".join(map(purpose_of, used)) if not served or len(parts) > 1 else " ".join(served.split())
         asked = Message("user", phrase("report", request=wanted, results=results))
-        examples = _examples(several=any(_label(it, part) for it in part))
+        is_bare = all(it.call.name in actions and it.is_bare for it in part)  # or an example lends its facts
+        examples = _examples(["bare"] * is_bare + ["several"] * any(_label(it, part) for it in part))
         request = replace(plan.request, messages=(*system, *examples, asked))
         # They are offered but not described, so that the grammar still masks their calls.
         report = replace(plan, request=request, offered=used, hides_tools=True)
-        reports.append(Report(report, ", ".join(_own_values(part[0], calls)) if len(part) == 1 else ""))
-    return reports if all(it.plan.room >= min(plan.room, _LEAST_ROOM) for it in reports) else []
+        alike = [it for it in calls if (it.call.name in actions) == (part[0].call.name in actions)]
+        reports.append(Report(report, ", ".join(_own_values(part[0], alike)) if len(part) == 1 else ""))
+    return reports if all(it.plan.has_room_beside(plan) for it in reports) else []
 
 
 def _standing(calls: Sequence[PastCall]) -> list[PastCall]:
@@ -72,9 +73,9 @@ def _standing(calls: Sequence[PastCall]) -> list[PastCall]:
 
 
 def _parts(calls: Sequence[PastCall], actions: Collection[str]) -> list[Sequence[PastCall]]:
-    """Shown an action that failed beside a call that worked, a weak model says that both worked. Alone, it does not."""
+    """Beside a call that worked, a weak model says so of an action that failed. It also mixes two actions up."""
     done = [it for it in calls if it.call.name in actions]
-    if len({it.result for it in done}) < 2 and all(it.has_served for it in done):
+    if len({(it.call.name, it.result) for it in done}) < 2 and all(it.has_served for it in done):
         return [calls]
     looked_up = [it for it in calls if it.call.name not in actions]
     return [*filter(None, [looked_up]), *([it] for it in done)]
@@ -87,18 +88,20 @@ def _shown(past: PastCall, calls: Sequence[PastCall], is_an_action: bool) -> str
 
 def _label(past: PastCall, calls: Sequence[PastCall]) -> str:
     """A weak model mixes up the results of one tool, unless each says what it is about."""
-    return ", ".join(it for it in _own_values(past, calls) if not stands_in(past.result, it))
+    alike = [it for it in calls if it.call.name == past.call.name]
+    return ", ".join(it for it in _own_values(past, alike) if not stands_in(past.result, it))
 
 
 def _own_values(past: PastCall, calls: Sequence[PastCall]) -> list[str]:
-    """The short ones that tell it from the other calls of its tool."""
-    others = [it.call.arguments for it in calls if it.call.name == past.call.name]
+    """The short ones that tell it from those other calls that are of its tool, or have the same parameters."""
+    name, keys = past.call.name, past.call.arguments.keys()
+    others = [it.call.arguments for it in calls if it.call.name == name or it.call.arguments.keys() == keys]
     own = (value for key, value in past.call.arguments.items() if any(it.get(key) != value for it in others))
     return [text for it in own if type(it) in (str, int, float) and 0 < len(text := str(it)) <= _LONGEST_SUBJECT]
 
 
-def _examples(several: bool) -> Iterator[Message]:
+def _examples(further: Sequence[str]) -> Iterator[Message]:
     examples = [(request, [(call, result)], it) for request, call, result, it in constant("report", "examples")]
-    for request, results, answer in examples + [constant("report", "several")] * several:
+    for request, results, answer in examples + [constant("report", it) for it in further]:
         yield Message("user", phrase("report", request=request, results=results))
         yield Message("assistant", answer)

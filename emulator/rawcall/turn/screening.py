@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from rawcall.aids.conditions import bearing_of
 from rawcall.aids.facts import in_a_line
+from rawcall.turn.adjustments import Adjustment
 from rawcall.turn.asking import Asking
 from rawcall.turn.conditions import is_wanted_otherwise
 from rawcall.turn.evidence.context import MessageContext
@@ -58,7 +59,7 @@ class Screening:
     def as_waiting(self, action: ToolSpec) -> Objection | None:
         """For a lookup, or for a condition to be met."""
         needs = self.prerequisites
-        condition, adjustment = needs.conditions.of(action), needs.adjustments.of(action)
+        condition, adjustment = needs.conditions.of(action), self._adjustment_of(action)
         if (condition and not needs.made) or (adjustment and needs.outcome_for(action) is None):
             self.asking.unclear.add(action.name)
             return (
@@ -78,13 +79,19 @@ class Screening:
 
     def check_the_outcome(self, action: ToolSpec, call: Call) -> None:
         """A number that was to change by a step needs a yes unless the call has the sum, in a clear direction."""
-        if adjustment := self.prerequisites.adjustments.of(action):
+        if adjustment := self._adjustment_of(action):
             has_it = call.arguments.get(adjustment.slot.key) == self.prerequisites.outcome_for(action)
             self._doubt(action, not (has_it and adjustment.is_clear), 0)
 
+    def _adjustment_of(self, action: ToolSpec) -> Adjustment | None:
+        """Not one that stands in another tool's part of the request."""
+        found = self.prerequisites.adjustments.of(action)
+        return found if found and found.words in self.progress.ordered.get(action.name, found.words) else None
+
     def as_an_action(self, action: ToolSpec) -> Objection | None:
         if action.name not in self._to_actions:
-            checks = (self._as_a_remark, self._as_a_look, self._as_unfit)
+            checks = [self._as_a_remark]
+            checks += [] if action.name in self.progress.ordered else [self._as_a_look, self._as_unfit]
             self._to_actions[action.name] = next(filter(None, (check(action) for check in checks)), None)
         return self._to_actions[action.name]
 

@@ -15,7 +15,7 @@ from rawcall.reply import Decision, Trace
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.evidence.lapse import for_a_lapse
 from rawcall.turn.evidence.topic import for_a_new_topic
-from rawcall.turn.lapses import last_question, left_behind, without
+from rawcall.turn.lapses import as_if_unasked, last_question, left_behind, without
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan, before_the_question, fitted, latest_alone, with_messages
 from rawcall.turn.progress import Settled
@@ -49,7 +49,8 @@ class TopicPolicy:
         with suppress(ContextOverflowError):  # the tools that the message calls for by itself may be larger
             if step := self._with_the_entry_chosen():
                 return step
-            plan, aids = self._plan, self._plan.settings.aids
+            plan = self._plan = as_if_unasked(self._plan)
+            aids = plan.settings.aids
             if len(plan.exchanges) > 1 and plan.request.mode == "auto" and aids.which and aids.whether:
                 settled = self._after_our_question()
                 topic = None if settled.tool else self._new_topic()

@@ -15,8 +15,6 @@ from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
 from rawcall_templates.phrasing import constant, phrase
 
-_COST_OF_A_VERB = 2.0  # in log-probability, to the words after it, from which they seem to have a verb already
-
 
 def for_rivals(plan: Plan, model: Likelihoods, rivals: Rivals) -> list[Features]:
     """For each value alone, and last for several of them."""
@@ -58,18 +56,15 @@ def _by_clause(plan: Plan, model: Likelihoods, rivals: Rivals) -> list[Features]
         return [{}] * (len(clauses) + 1)
     asked = [bos + phrase("plain_words", message=one_line(plan, request[it])) for it in clauses]
     scores = [score for (score,) in model.scores_after_each(asked, [verb])]
-    verbs = [1.0 if it.start == first else _chance_of_a_verb(plan, model, rivals, it) for it in clauses]
+    verbs = [1.0 if it.start == first else _chance_of_a_verb(model, rivals, it) for it in clauses]
     behind = [has_one * bounded(it - max(scores), -6, 0) / 2 for it, has_one in zip(scores, verbs, strict=True)]
     later = (it for it, at in zip(verbs, clauses, strict=True) if at.start > first)
     return [*({"clause_behind": it} for it in behind), {"several_behind": min(behind), "another_verb": max(later)}]
 
 
-def _chance_of_a_verb(plan: Plan, model: Likelihoods, rivals: Rivals, clause: slice) -> float:
-    """Other than the tool's. That one reads well before "and [close] 15", and not before "and [close] reopen 15"."""
-    before, words = one_line(plan, rivals.request[: clause.start]), one_line(plan, rivals.request[clause])
+def _chance_of_a_verb(model: Likelihoods, rivals: Rivals, clause: slice) -> float:
+    """Other than the tool's."""
+    words = rivals.request[clause]
     if rivals.verb in words_of(words) or any(words == it.words for it in rivals.said):
         return 0.0
-    prefix, verb = plan.settings.layout.bos + constant("orders", "heading") + before, f" {one_line(plan, rivals.verb)}"
-    as_said, of_verb, with_verb = model.scores(prefix, [f" {words}\n", verb, f"{verb} {words}\n"])
-    cost = as_said - (with_verb - of_verb)
-    return 1 / (1 + math.exp(bounded(_COST_OF_A_VERB - cost, -20, 20)))
+    return 1 - model.chance_of_sharing(rivals.verb, rivals.request[: clause.start], words)

@@ -1,4 +1,4 @@
-"""A request for several tools is taken one part at a time."""
+"""A request for several tools is taken one part at a time. Here words find the parts, as they do in a long one."""
 
 import pytest
 
@@ -14,6 +14,7 @@ MADE = [("set_timer", 5), ("get_weather", "Oslo"), ("get_weather", "Bergen")]
 @pytest.fixture(autouse=True)
 def every_next_call_is_due(led, monkeypatch):
     use_weights(monkeypatch, next_call={"bias": 9})
+    monkeypatch.setattr("rawcall.aids.clauses._LONGEST_REQUEST", 10)
 
 
 def drafting_prompts(emulator):

@@ -83,6 +83,9 @@ def test_a_result_stays_text(prompt_after, result):
 def answer_to(led):
     """The reply to calls that were made together, and the end of each prompt that it was written from."""
 
+    def edit_door(name: str):
+        """Edit a door."""
+
     def answer(*steps, **options):
         calls = [
             {"id": f"c{at}", "function": {"name": tool, "arguments": json.dumps({"name": door})}}
@@ -91,7 +94,7 @@ def answer_to(led):
         messages = [{"role": "user", "content": "See to the doors."}, {"role": "assistant", "tool_calls": calls}]
         messages += [{"role": "tool", "tool_call_id": f"c{at}", "content": it[2]} for at, it in enumerate(steps)]
         emulator = led(beliefs=ACTS | RELUCTANT)
-        reply = emulator.complete(messages, tools=[get_door, set_door], tool_choice="none", **options)
+        reply = emulator.complete(messages, tools=[get_door, set_door, edit_door], tool_choice="none", **options)
         return reply, [job.prompt.rpartition("I asked:")[2] for job in emulator.backend.jobs]
 
     return answer
@@ -120,6 +123,18 @@ def test_actions_that_ended_differently_are_told_one_at_a_time(answer_to):
 )
 def test_an_action_is_told_apart_from_a_call_that_worked_only_if_it_may_not_have(answer_to, first, result, parts):
     assert len(answer_to((first, "back", "ok"), ("set_door", "front", result))[1]) == parts
+
+
+@pytest.mark.parametrize(("result", "is_bare"), [('{"success": true}', True), ("OK", True), ('{"id": 7}', False)])
+def test_an_action_that_only_says_ok_gets_an_example_with_no_facts_to_lend(answer_to, result, is_bare):
+    assert ("Pump 6" in answer_to(("set_door", "back", result))[0].trace.prompt) is is_bare
+
+
+def test_actions_of_two_tools_are_told_one_at_a_time_with_their_values(answer_to):
+    assert (
+        answer_to(("set_door", "back", "ok"), ("edit_door", "front", "ok"))[0].text
+        == "back: In words.\n\nfront: In words."
+    )
 
 
 def test_the_parts_of_an_answer_share_its_limits(answer_to):

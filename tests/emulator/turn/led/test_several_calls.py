@@ -109,6 +109,15 @@ def test_a_call_that_has_served_is_repeated_only_if_the_model_is_sure(led, steps
     assert bool(emulator.complete(after(steps), tools=[get_log, reset]).tool_calls) is again
 
 
+@pytest.mark.parametrize(
+    ("result", "branch", "again"), [('{"status": "ok"}', "b", False), ("ok", "a", True), ("2 of 3 hosts", "b", True)]
+)
+def test_an_action_that_only_said_ok_stands_after_one_on_something_else(led, result, branch, again):
+    steps = [("reset", '{"host": "a"}', result), ("push", f'{{"branch": "{branch}"}}', "done")]
+    emulator = led(*['reset(host="a")'] * 9, beliefs=ACTS | {r"assistant\n\[$": 0.9}, aids=Aids(which=False))
+    assert bool(emulator.complete(after(steps), tools=[reset, push]).tool_calls) is again
+
+
 def test_a_run_that_must_end_in_a_call_ends_in_its_final_tool(led, tools, calls, weather_round):
     def final_answer(answer: str):
         """Give the answer."""

@@ -36,6 +36,7 @@ WEIGHTS = Weights(
         "remark": {"bias": -9},
         "condition": {"bias": -9},
         "dictation": {"bias": -9},
+        "part": {"bias": 9},
         "rest": {"bias": -9},
         "paste": {"bias": -9},
         "flag": {"on": -9, "off": -9},
