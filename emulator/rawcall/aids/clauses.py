@@ -15,7 +15,6 @@ from rawcall_parsers.toolset import ToolSpec
 _JOINERS = "and|but|then|so|also|after that|und|aber|dann|et|mais|puis|y|pero|luego|e|ma|poi|&"
 _BREAK = re.compile(rf"(?i)(?:[,;:.?!](?:\s+|$)|\n|[。，；]| (?=(?:{_JOINERS}) ))(?:(?:{_JOINERS}),? )*")
 _ADDS = re.compile(r"(?i)\b(?:and|then|also|after that|und|dann|et|puis|y|luego|e|poi)\b|&")
-_LATER = re.compile(r"(?i)\b(?:then|after\w*|finally|dann|danach|puis|luego|poi)\b|然后")
 _OPENS_WITH_NO_VERB = re.compile(r"(?i)(?:the|an?|my|our|on|off|up|down|in|out|\S*[\d_]\S*) ")
 _MAY_QUOTE = re.compile(r"""[\n"“„«「：]|:\s|(?<!\w)'[^']* """)
 _MOST_VALUES = 64
@@ -53,11 +52,6 @@ def _clauses_of(request: str) -> list[slice]:
 
 def may_lack_a_verb(request: str, clause: slice) -> bool:
     return bool(_ADDS.search(_joint_before(request, clause)) and _OPENS_WITH_NO_VERB.match(request[clause]))
-
-
-def is_in_sequence(request: str, clause: slice) -> bool:
-    """Whether a word such as "then" puts it after the one before."""
-    return bool(_LATER.search(_joint_before(request, clause)) or _LATER.match(request[clause]))
 
 
 def _joint_before(request: str, clause: slice) -> str:

@@ -59,6 +59,15 @@ def line_in(text: str, kind: str) -> tuple[str, str] | None:
     return None
 
 
+def topic_at_the_end(text: str, kind: str) -> str:
+    """Of such a line, in any language, where the text ends with one."""
+    for line in constant("fixed_lines", kind).values():
+        opening, _, closing = line.partition("{}")
+        if opening in text and text.endswith(closing):
+            return text.rpartition(opening)[2].removesuffix(closing)
+    return ""
+
+
 def _filled(line: str, topic: str) -> str:
     return line.format(" ".join(topic.split()).rstrip(".。"))
 

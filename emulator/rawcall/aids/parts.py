@@ -18,7 +18,7 @@ class Order:
 
     chance: float  # that a part is a request for its tool
     needs_a_yes: bool
-    waits: bool  # it may not be made ahead of an earlier part
+    points_back: bool  # with a word such as "it"
 
 
 @dataclass(frozen=True)

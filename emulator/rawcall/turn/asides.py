@@ -3,7 +3,7 @@
 Beside a real order, a weak model takes any value that is left over for a second one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -33,27 +33,27 @@ def chance_of_an_order(draft: Draft, done: Sequence[CallLike], whole: Plan, runn
     clause = aside_with(request, tool := whole.request.tools[call.name], call.arguments, earlier)
     if not (clause and is_plain_english(request, words_of(tool.name))):
         return 1.0
-    return chance_alone(draft, clause, whole, runner)
+    return chance_alone(draft, clause, whole, runner, given=tool.parameters["properties"])
 
 
-def chance_alone(draft: Draft, clause: str, whole: Plan, runner: Runner) -> float:
-    """That the call would be due, had the user said nothing but this. It is 0 where it would be withheld."""
+def chance_alone(draft: Draft, clause: str, whole: Plan, runner: Runner, given: Collection[str] = ()) -> float:
+    """That the call would be due, had the user said only this and the `given` keys' values. It is 0 if withheld."""
     tool, shown = whole.request.tools[draft.calls[0].name], runner.plan
     chance = 1.0  # with no room to ask, nothing speaks against it
     with suppress(ContextOverflowError):
         runner.use(replace(clause_alone(whole, clause, tool), offered=[tool]))
-        chance = _chance_as_a_first_call(draft, runner)
+        chance = _chance_as_a_first_call(draft, runner, given)
     runner.use(shown)
     return chance
 
 
-def _chance_as_a_first_call(draft: Draft, runner: Runner) -> float:
+def _chance_as_a_first_call(draft: Draft, runner: Runner, given: Collection[str]) -> float:
     plan, model, (call,) = runner.plan, Likelihoods(runner), draft.calls
     context = MessageContext(plan, model)
     weigher, progress = EvidenceWeigher(plan.settings.weights, Trace()), TurnProgress(plan, model, Settled())
     screening = Screening(context, weigher, Asking(plan, model, context.in_thread, weigher), progress)
     objections, tool = Objections(context, weigher, screening), plan.request.tools[call.name]
     values = ValueEvidence(runner, plan, model, context.in_thread, None, draft)
-    if objections.is_only_mentioned(tool) or not objections.is_due_first(call, values, tool.parameters["properties"]):
+    if objections.is_only_mentioned(tool) or not objections.is_due_first(call, values, given):
         return 0.0
     return progress.chances.get("due", 1.0)

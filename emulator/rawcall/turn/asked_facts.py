@@ -41,7 +41,7 @@ def as_they_stand(facts: Record) -> str:
 def left_out_of(answer: str, plan: Plan, model: Likelihoods) -> str:
     """The fact that a request most clearly asks for, if its answer lacks it and its one result is a single record."""
     latest = plan.exchanges[-1]
-    if len(latest.past_calls) != 1 or len(latest.request) > LONGEST_QUESTION:
+    if len(latest.past_calls) != 1 or latest.past_calls[0].is_bare or len(latest.request) > LONGEST_QUESTION:
         return ""
     record = with_short_labels(record_meant([latest.past_calls[0].result], []))
     told = f"{latest.request}\n{answer}"

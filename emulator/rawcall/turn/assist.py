@@ -106,8 +106,9 @@ class AssistPolicy:
             return Review(commit, is_whole=full)
         if self._agenda.plan and (part_step := self._part_step(step, draft, bool(commit))):
             return Review(commit, part_step)
-        if self._sent and self._progress.ordered and not self._objections.missing:  # each part has had its turn
-            return Review(commit)
+        has_had_its_turn = self._progress.ordered and self._sent and not self._objections.missing
+        if has_had_its_turn or self._awaits_the_user:
+            return Review(commit) if self._sent else self._without_a_call()
         for tools in self._later_proposals(draft) if self._progress.made else self._first_proposals():
             if _names(tools) in self._given_up:
                 continue
@@ -184,7 +185,7 @@ class AssistPolicy:
             has_more = latest.goes_on or agenda.plan.mentions.left_by(self._sent, self._plan.request.tools)
             if not (was_sent and has_more):
                 agenda.go_on()
-        while (part := agenda.part) and (self._has_to_wait(part) or self._objections.is_only_mentioned(part.tool)):
+        while (part := agenda.part) and (self._awaits_the_user or self._objections.is_only_mentioned(part.tool)):
             self._given_up.add((part.tool.name,))
             agenda.go_on()
         if not agenda.plan:
@@ -193,10 +194,12 @@ class AssistPolicy:
         self._runner.use(agenda.plan)
         return replace(self._call, tools=agenda.plan.offered, after=[*agenda.calls])
 
-    def _has_to_wait(self, part: Part) -> bool:
-        """For the user's reply about an earlier one."""
-        is_asked = self._asking.maybe_wanted or self._asking.undone or self._objections.missing
-        return bool(is_asked and part.order and part.order.waits)
+    @property
+    def _awaits_the_user(self) -> bool:
+        """About an action that was ordered. The later orders wait, since they may depend on it."""
+        lack = self._objections.missing
+        is_asked = self._asking.maybe_wanted or self._asking.undone or (lack and self._model.of_acting(lack.tool) > 0)
+        return bool(self._progress.ordered and is_asked)
 
     def _first_proposals(self) -> Proposals:
         """The likeliest tool. Failing that, a lookup for an id that it needs, or for a question about it."""

@@ -58,7 +58,7 @@ class Choices:
         self.asking = Asking(self._plan, model, context.in_thread, self._weigher)
         self._screening = Screening(context, self._weigher, self.asking, self.progress)
         self.objections = Objections(context, self._weigher, self._screening)
-        self.orders = Orders(runner, context, self._weigher, self._screening)
+        self.orders = Orders(runner, context, self._weigher, self.objections)
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's
@@ -193,7 +193,7 @@ class Choices:
         if self._aids.arguments and self.asking.may_ask and not self.objections.dictated:
             wished = self._wishes.without_ruled_out_choices(call, may_drop=True)
             if slot := next(self._wishes.ruled_out_in(wished), None):
-                return self.objections.needs_another_value(call, slot)
+                return self.objections.needs_another_value(call, slot, "the message rules out one of its values")
             wished = self._wishes.with_its_flags(wished)
             call, meant = wished, meant if wished == call else 0.0
         return self.asking.needs_a_yes(call, confidence=confidence, due=due, meant=meant, was_doubted=doubted)
@@ -201,7 +201,8 @@ class Choices:
     def _is_due(self, call: Call, draft: Draft, values: ValueEvidence, agenda: Agenda) -> bool:
         done = self.progress.done
         if attempts := [past for past in self._exchange.past_calls if identity(past.call) == identity(call)]:
-            again = not self._sent and is_worth_repeating(self._plan, self._model, attempts[-1])
+            may_recur = not (self._sent or self.orders.is_served(call))
+            again = may_recur and is_worth_repeating(self._plan, self._model, attempts[-1])
             return self._weigher.decide(call, again, "its result may change" if again else "its result is known")
         if self.objections.has_a_substitute(call):
             return False
@@ -265,7 +266,7 @@ class Choices:
             return True
         if self._pick and not self.progress.has_acted and due > ENOUGH_TO_ASK:
             self.asking.offer(call, self._pick)
-        elif due > 0.5:
+        elif due > 0.5 or listed > ENOUGH_TO_ADD_AN_ACTION:
             self.asking.offer_as_well(call, self._pick)
         return False
 

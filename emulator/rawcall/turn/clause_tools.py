@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from rawcall.aids.clauses import is_in_sequence, may_lack_a_verb, opening_word, possible_orders, up_to
+from rawcall.aids.clauses import may_lack_a_verb, opening_word, possible_orders, up_to
 from rawcall.aids.dictations import slot_for_a_text
 from rawcall.aids.parts import Order, Part
 from rawcall.errors import ContextOverflowError
@@ -74,8 +74,7 @@ def _order_in(
     request, features = whole.exchanges[-1].request, for_a_part(whole, clause, clauses)
     chance = weigher.chance("part", Call(clause.tool.name, {"clause": request[clause.place]}), features)
     enough = ENOUGH_TO_ADD_AN_ACTION if features.get("action_worded") or clause.tool is main else _ENOUGH_IN_OTHER_WORDS
-    waits = is_in_sequence(request, clause.place) or clause.points_back
-    return Order(chance, needs_a_yes="action" in features and chance <= enough, waits=waits)
+    return Order(chance, "action" in features and chance <= enough, clause.points_back)
 
 
 def _parts(request: str, orders: Sequence[tuple[Clause, Order]]) -> list[Part]:

@@ -15,6 +15,7 @@ from rawcall.turn.picking import Pick
 from rawcall.turn.report import Report, reports_on
 from rawcall.turn.runner import Runner
 from rawcall.turn.steps import Draft, Step
+from rawcall.turn.value_question import Lack
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
 from rawcall_templates.phrasing import phrase
@@ -48,8 +49,8 @@ class InWords:
             return self._which_one(pick)
         if self._only_asks_for_a_fact and (step := self._from_the_facts()):
             return step
-        if self._objections.missing:
-            return Step("line", wording=self._objections.missing.question(self._said))
+        if lack := self._objections.missing:
+            return self._for_a_value(lack)
         if action := self._asking.maybe_wanted:
             # "Give me their address" is no order for an action that it has no word of.
             has_its_value = any(stands_in(self._exchange.request, it) for it in action.arguments.values())
@@ -77,6 +78,15 @@ class InWords:
 
     def step_after(self, answer: Draft) -> Step | None:
         return self._next_report() or self._closing or self._what_was_left_out(answer)
+
+    def _for_a_value(self, lack: Lack) -> Step:
+        """What has been done already is told first, and which part of the request is left."""
+        if not self._progress.has_acted:
+            return Step("line", wording=lack.question(self._said))
+        words = self._choices.orders.words_for(lack.tool)
+        left = line_in_language_of(self._said, "when_left", words) if words else ""
+        self._closing = Step("line", wording=f"{left} {lack.question(self._said)}".lstrip())
+        return self.from_the_results() or self._closing
 
     def _refraining(self) -> Step:
         """Left to answer a no or a report, a weak model says that it will do the thing, or has done it."""

@@ -6,7 +6,8 @@ Shown one, a weak model takes every later message for the answer to it, and ends
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rawcall.aids.languages import WHETHER_TO_CALL, line_in
+from rawcall.aids.clauses import possible_orders
+from rawcall.aids.languages import WHETHER_TO_CALL, line_in, topic_at_the_end
 from rawcall.aids.slots import slots_of
 from rawcall.aids.thread import has_a_question, purpose_of
 from rawcall.aids.words import words_of
@@ -18,7 +19,7 @@ from rawcall_templates.messages import Message
 _ABOUT_A_CALL, _FOR_A_VALUE = (*WHETHER_TO_CALL, "to_choose"), ("for_a_value", "within_limits")
 _LONGEST = 4000  # characters of a message that may hold such a question
 _LATEST_EXCHANGES = 16
-_LONGEST_YES = 4  # words
+_LONGEST_ANSWER = 4  # words
 
 
 @dataclass(frozen=True)
@@ -71,19 +72,37 @@ def without(plan: Plan, questions: Sequence[OwnQuestion]) -> Plan:
     return with_messages(plan, [*filter(None, messages)]) if questions else plan
 
 
+def with_only_what_was_left(plan: Plan, question: OwnQuestion) -> Plan:
+    """Where we asked for a value for one part of a request. A weak model would fill it up from the other parts."""
+    if not (question.wants_a_value and (part := topic_at_the_end(question.before.strip(), "when_left"))):
+        return plan
+    messages = plan.request.messages
+    start, end = (it.start for it in plan.exchanges[question.exchange :])
+    asked = Message("assistant", messages[end - 1].text.removeprefix(question.before))
+    return with_messages(plan, [*messages[:start], Message("user", part), asked, *messages[end:]], *question.tools)
+
+
 def as_if_unasked(plan: Plan) -> Plan:
-    """Once a plain yes has led to its call, the request that we asked about goes on. It may want more than that."""
+    """Once a plain answer has led to its call, the request that we asked about goes on. It may want more than that."""
     for _ in range(_LATEST_EXCHANGES):
-        latest, question = plan.exchanges[-1], last_question(plan)
-        is_plain = plan.thread.consent.is_given and len(words_of(latest.request)) <= _LONGEST_YES
-        if not (question and latest.past_calls and is_plain) or has_a_question(latest.request):
-            break
-        call = latest.past_calls[0].call
-        asked = (it for it in question.tools if it.name == call.name and not question.wants_a_value)
-        if not (tool := next(asked, None)) or (plan.thread.proposed_for(tool) or {}) != call.arguments:
+        if not (tool := _asked_and_called(plan)):
             break
         plan = before_the_question(plan, tool)
     return plan
+
+
+def _asked_and_called(plan: Plan) -> ToolSpec | None:
+    latest = plan.exchanges[-1]
+    is_plain = len(words_of(latest.request)) <= _LONGEST_ANSWER and not has_a_question(latest.request)
+    if not (latest.past_calls and is_plain and (question := last_question(plan))):
+        return None
+    call = latest.past_calls[0].call
+    if not (tool := next((it for it in question.tools if it.name == call.name), None)):
+        return None
+    if question.wants_a_value:  # the answer is lost from view, which is worth it only for further orders
+        request = plan.thread.opening or plan.exchanges[-2].request
+        return tool if latest.past_calls[0].has_served and possible_orders(request) else None
+    return tool if plan.thread.consent.is_given and (plan.thread.proposed_for(tool) or {}) == call.arguments else None
 
 
 def _topics(tool: ToolSpec, kind: str) -> list[str]:

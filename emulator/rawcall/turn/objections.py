@@ -37,7 +37,7 @@ class Objections:
         plan = context.plan
         self._plan, self._model, self._context, self._weigher = plan, context.model, context, weigher
         self._order, self._first_call = OrderEvidence(context), FirstCallEvidence(context)
-        self._screening, self._asking, self._progress = screening, screening.asking, screening.progress
+        self._screening, self.asking, self.progress = screening, screening.asking, screening.progress
         forced = plan.request.mode == "required" and len(plan.request.allowed) == 1
         self._asks_whether = plan.settings.aids.whether and not forced
         self.dictated: Dictated | None = None
@@ -50,7 +50,7 @@ class Objections:
         self._unsaid: list[Call] = []  # the required values of a first call that nobody has said
 
     def find_dictation(self) -> Dictated | None:
-        if self._asks_whether and not self._progress.settled.entry:
+        if self._asks_whether and not self.progress.settled.entry:
             self.dictated = dictated_in(self._plan, self._model, self._weigher)
         return self.dictated
 
@@ -59,7 +59,7 @@ class Objections:
         return self.dictated.keys_given if self.dictated else []
 
     def find_prerequisites(self, ranked: Sequence[ToolSpec]) -> None:
-        if self._asks_whether and not (self._progress.settled.entry or self._progress.has_acted):
+        if self._asks_whether and not (self.progress.settled.entry or self.progress.has_acted):
             self.prerequisites.find_among(ranked, self._may_be_ordered)
 
     def _may_be_ordered(self, action: ToolSpec) -> bool:
@@ -71,21 +71,21 @@ class Objections:
 
     def is_only_mentioned(self, tool: ToolSpec) -> bool:
         """Where the message is no order, nothing need be drafted. Nor may an action slip in behind a lookup."""
-        if not self._is_in_question(tool) or any(call.name == tool.name for call in self._progress.made):
+        if not self._is_in_question(tool) or any(call.name == tool.name for call in self.progress.made):
             return False
         if self.dictated:
             return tool is not self.dictated.tool and self._heeds(tool, Objection("unrelated", "it is only dictated"))
         acts, screening = self._model.of_acting(tool) > 0, self._screening
         if self._heeds(tool, screening.as_pasted(tool) or (screening.as_waiting(tool) if acts else None)):
             return True
-        if not acts and (self._progress.made or tool is self.prerequisites.wanted):
+        if not acts and (self.progress.made or tool is self.prerequisites.wanted):
             return False
         reasons = self._order.against(tool)
         due, *against = self._chances_with(reasons)
         enough = self._enough(tool) if acts else SURELY_NOT  # a lookup's draft tells more
         if due > enough or self._is_worth_asking(tool, due, reasons[against.index(max(against))][0]):
-            if self._progress.made and due <= self._enough(tool):
-                self._asking.unclear.add(tool.name)
+            if self.progress.made and due <= self._enough(tool):
+                self.asking.unclear.add(tool.name)
             is_screened = acts and not self._plan.thread.has_proposed(tool)
             return is_screened and self._heeds(tool, screening.as_an_action(tool))
         return self._objection_to(Call(tool.name, {}), reasons) is not None
@@ -98,8 +98,8 @@ class Objections:
         return not self._weigher.decide(Call(tool.name, {}), False, objection.reason, 1 - objection.chance)
 
     def _is_in_question(self, tool: ToolSpec) -> bool:
-        is_settled = tool is self._progress.settled.tool and (
-            self._progress.settled.is_due or bool(self._progress.settled.entry)
+        is_settled = tool is self.progress.settled.tool and (
+            self.progress.settled.is_due or bool(self.progress.settled.entry)
         )
         return self._asks_whether and not is_settled
 
@@ -121,7 +121,7 @@ class Objections:
         if reason and reason.name == "missing" and not self.missing:
             self.missing = _lack_in(reason, values)
         return reason is None and self._weigher.decide(
-            call, True, "the conversation asks for it", self._progress.chances["due"]
+            call, True, "the conversation asks for it", self.progress.chances["due"]
         )
 
     def has_made_up_a_name(self, call: Call, values: ValueEvidence, confidence: float) -> bool:
@@ -138,34 +138,35 @@ class Objections:
         plan, intents = self._plan, self._context.intents
         is_asked_for = plan.thread.consent.is_given or plan.thread.has_proposed(plan.request.tools[call.name])
         least = SURELY_NOT if self._context.replying else SURELY_NOT / 2
-        if confidence >= least or is_asked_for or self._progress.acts(call):
+        if confidence >= least or is_asked_for or self.progress.acts(call):
             return False
         if not (self._asks_whether and plan.request.mode == "auto"):
             return False
         if not (self.first or (self._context.replying and (intents.is_a_statement or intents.is_a_question))):
-            self._asking.maybe_wanted = call
+            self.asking.maybe_wanted = call
         self.first = self.first or "unrelated"
         return not self._weigher.decide(call, False, "it is most likely not the call that is wanted", confidence)
 
     def has_a_substitute(self, call: Call) -> bool:
-        if not self._asks_whether or not self._progress.acts(call):
+        if not self._asks_whether or not self.progress.acts(call):
             return False
         if stands_for_what_was_not_found(call, self._plan):
             return not self._weigher.decide(call, False, "the lookup found nothing to act on")
         tool = self._plan.request.tools[call.name]
         is_a_step = self.prerequisites.adjustments.of(tool)  # the limits are for the sum
-        if self._progress.has_acted or is_a_step or not (slot := beyond_its_limits(call, self._plan, self._model)):
+        if self.progress.has_acted or is_a_step or not (slot := beyond_its_limits(call, self._plan, self._model)):
             return False
         self.first, self.missing = self.first or "missing", Lack(tool, slot, limits_in_signs(slot))
         return not self._weigher.decide(call, False, "the value that was asked for is beyond the parameter's limits")
 
-    def needs_another_value(self, action: Call, slot: Slot) -> bool:
+    def needs_another_value(self, action: Call, slot: Slot, reason: str) -> bool:
         self.first, self.missing = self.first or "missing", Lack(self._plan.request.tools[action.name], slot)
-        return not self._weigher.decide(action, False, "the message rules out one of its values")
+        return not self._weigher.decide(action, False, reason)
 
     def lacks_a_value(self, call: Call, values: ValueEvidence) -> bool:
-        """An action that follows a lookup may not make up what would have been asked for without that lookup."""
-        if not self._asks_whether or not self._progress.acts(call) or self._progress.has_acted:
+        """An action that follows other tools' calls may not make up what would have been asked for without them."""
+        is_again = self.progress.has_acted and any(it.name == call.name for it in self.progress.made)
+        if not self._asks_whether or not self.progress.acts(call) or is_again:
             return False
         reasons = self._first_call.against(values.fields.flat(call), values, False, backwards=False)
         unsaid = _for_unsaid_values(reasons)
@@ -186,7 +187,7 @@ class Objections:
         given, *against = self._weigher.chances(
             "given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)]
         )
-        self._progress.chances["given"] = given
+        self.progress.chances["given"] = given
         if given > _ENOUGH_TO_BE_GIVEN:
             return None
         self.first = self.first or "missing"
@@ -197,13 +198,13 @@ class Objections:
         """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""
         tool = self._plan.request.tools[call.name]
         reasons = partial(self._first_call.against, values.fields.flat(call), values, bool(self.first))
-        is_surely_wanted = self.dictated or tool is self.prerequisites.wanted or tool.name in self._progress.ordered
+        is_surely_wanted = self.dictated or tool is self.prerequisites.wanted or tool.name in self.progress.ordered
         if is_surely_wanted:
             return [] if values.is_plain else [it for it in reasons(backwards=True) if it[0].name == "missing"]
         no_order = self._order.after_the_draft(self._order.against(tool), call)
         if values.is_plain:
             return no_order
-        if not self._progress.acts(call):
+        if not self.progress.acts(call):
             at_first = reasons(backwards=False) + no_order
             if self._chances_with(at_first)[0] > _BEYOND_DOUBT:
                 return at_first
@@ -218,23 +219,23 @@ class Objections:
         due, *against = self._weigher.chances(
             "first_call", [call, *(it for it, _ in reasons)], [{}, *(it for _, it in reasons)]
         )
-        self._progress.chances["due"] = due
+        self.progress.chances["due"] = due
         if due > self._enough(self._plan.request.tools[call.name]):
             return None
         reason = reasons[against.index(max(against))][0]
         is_unrelated = reason.name == "unrelated" and due < SURELY_NOT
         self.is_unrelated = is_unrelated and (self.is_unrelated or not self.first)
         if self._is_worth_asking(self._plan.request.tools[call.name], due, reason):
-            self._asking.maybe_wanted = call
+            self.asking.maybe_wanted = call
         if not self.first and reason.name in ("prohibition", "report", "answered"):
-            self.was_close = due > SURELY_NOT and self._progress.acts(call)
+            self.was_close = due > SURELY_NOT and self.progress.acts(call)
         self.first = self.first or reason.name
         self._weigher.decide(call, False, _REASONS.get(reason.name, f"the message is not an order: {reason.name}"), due)
         return reason
 
     def _is_worth_asking(self, tool: ToolSpec, due: float, reason: Call) -> bool:
         """A question about an action is better served by a lookup or an answer, unless it may well be an order."""
-        is_first = not self.first and self._progress.may_ask and self._plan.request.mode == "auto"
+        is_first = not self.first and self.progress.may_ask and self._plan.request.mode == "auto"
         may_correct = self._plan.thread.has_proposed(tool) and self._plan.mentions.has_new_value  # as "No, 45" does
         is_no_order = reason.name in (*NO_ORDERS, "answered") and reason.name != "question"
         may_repeat = reason.name == "report" and self._context.may_repeat(tool)

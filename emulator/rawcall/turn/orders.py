@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from rawcall.aids.clauses import unused_clauses
+from rawcall.aids.clauses import possible_orders, unused_clauses
 from rawcall.aids.literals import stands_in
+from rawcall.aids.mentions import Mentions
 from rawcall.aids.parts import Part
+from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.stances import opens_with_a_verb_of
 from rawcall.turn.agenda import Agenda
 from rawcall.turn.asides import chance_alone
 from rawcall.turn.clause_tools import parts_by_clause
 from rawcall.turn.evidence.context import MessageContext
+from rawcall.turn.objections import Objections
 from rawcall.turn.runner import Runner
-from rawcall.turn.screening import Screening
 from rawcall.turn.steps import Draft
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
@@ -21,15 +24,19 @@ from rawcall_parsers.toolset import ToolSpec
 
 
 class Orders:
-    def __init__(self, runner: Runner, context: MessageContext, weigher: EvidenceWeigher, screening: Screening) -> None:
+    def __init__(
+        self, runner: Runner, context: MessageContext, weigher: EvidenceWeigher, objections: Objections
+    ) -> None:
         self._runner, self._context, self._plan, self._weigher = runner, context, context.plan, weigher
-        self._asking, self._progress = screening.asking, screening.progress
+        self._objections, self._asking, self._progress = objections, objections.asking, objections.progress
         self._request = self._plan.exchanges[-1].request
+        self._pointing_back: set[str] = set()  # the tools whose clause has a word such as "it"
+        self._left: list[Part] = []
 
     def find(self, main: ToolSpec) -> list[Part] | None:
         """The parts that are still to be served. None where the model is not asked."""
-        aids, is_new = self._plan.settings.aids, self._context.stands_alone and not self._progress.settled.entry
-        if not (aids.how_many and aids.whether and is_new) or self._is_served_by_one_tool:
+        aids = self._plan.settings.aids
+        if not (aids.how_many and aids.whether and self._is_no_reply) or self._is_served_by_one_tool:
             return None
         if not (parts := parts_by_clause(self._plan, main, self._runner, self._weigher)):
             return parts
@@ -38,7 +45,19 @@ class Orders:
             texts[part.tool.name].append(part.text)
         self._progress.ordered = {name: " ".join(it) for name, it in texts.items()}
         self._asking.unclear = {it.tool.name for it in parts if it.order and it.order.needs_a_yes}
-        return self._left_of(parts)
+        self._pointing_back = {it.tool.name for it in parts if it.order and it.order.points_back}
+        self._left = self._left_of(parts)
+        return self._left
+
+    @property
+    def _is_no_reply(self) -> bool:
+        """After a question such as "Anything else?", it takes two clauses that open with a tool's verb."""
+        plan = self._plan
+        if self._progress.settled.entry or plan.thread.consent.is_given:
+            return False
+        clauses = (self._request[it] for it in possible_orders(self._request))
+        ordering = (any(opens_with_a_verb_of(tool, it) for tool in plan.request.allowed) for it in clauses)
+        return self._context.stands_alone or sum(ordering) > 1
 
     @property
     def _is_served_by_one_tool(self) -> bool:
@@ -59,17 +78,29 @@ class Orders:
     def is_due(self, call: Call, draft: Draft, agenda: Agenda) -> bool | None:
         """For a call that follows others. None where it is to be weighed like any such call."""
         part, decide = agenda.part, self._weigher.decide
-        if any(it.name == call.name for it in self._progress.done) and self._takes_from_another_part(call):
-            return decide(call, False, "its values are from another tool's part of the request")
-        if not (part and part.order) or agenda.calls:
+        is_again = any(it.name == call.name for it in self._progress.done)
+        if call.name not in self._progress.ordered:
             return None
-        if not self._has_its_values(replace(draft, calls=[call]), part):
-            has_results = bool(self._plan.exchanges[-1].past_calls)
-            return decide(call, False, "its clause lacks a value, which a result may have") if has_results else None
-        due = self._progress.chances["due"] = part.order.chance
-        if part.order.needs_a_yes:
-            self._asking.offer_as_well(call, None)
-        return decide(call, not part.order.needs_a_yes, "how surely its clause asks for it", due)
+        if is_again and self._taken_from_other_parts(call):
+            return decide(call, False, "its values are from another tool's part of the request")
+        order = part.order if part and not agenda.calls else None
+        lacking = self._not_given_for(call) if self._progress.acts(call) and not is_again else None
+        if part and order and not lacking and self._has_its_values(replace(draft, calls=[call]), part):
+            due = self._progress.chances["due"] = order.chance
+            if order.needs_a_yes:
+                self._asking.offer_as_well(call, None)
+            return decide(call, not order.needs_a_yes, "how surely its clause asks for it", due)
+        if order and self._plan.exchanges[-1].past_calls:
+            return decide(call, False, "its clause lacks a value, which a result may have")
+        return not self._objections.needs_another_value(call, lacking, "its clause lacks a value") if lacking else None
+
+    def is_served(self, call: Call) -> bool:
+        """Whether each order for its tool has had a call that worked."""
+        is_left = any(it.tool.name == call.name for it in self._left)
+        return call.name in self._progress.ordered and not is_left and self._progress.made == self._progress.done
+
+    def words_for(self, tool: ToolSpec) -> str:
+        return self._progress.ordered.get(tool.name, "").rstrip(".")
 
     def needs_a_yes(self, call: Call) -> bool:
         return call.name in self._progress.ordered and call.name in self._asking.unclear
@@ -77,12 +108,32 @@ class Orders:
     def _has_its_values(self, draft: Draft, part: Part) -> bool:
         """Whether the call would be due for its clause alone, and no earlier one may have looked up an id for it."""
         providers = {it.name for it in self._plan.retrieval.providers(part.tool)}
-        if any(it.name in providers for it in self._progress.made) or self._takes_from_another_part(draft.calls[0]):
+        if any(it.name in providers for it in self._progress.made) or self._taken_from_other_parts(draft.calls[0]):
             return False
         return chance_alone(draft, part.text, self._plan, self._runner) > 0
 
-    def _takes_from_another_part(self, call: Call) -> bool:
+    def _not_given_for(self, call: Call) -> Slot | None:
+        """One that is made up, or is another's, as in "Freeze card 7731 and pay Nadia [7731]".
+
+        A clause that has some value may share a name with an earlier one, as "and set the price to 35" does.
+        """
+        own = Mentions(self._progress.ordered[call.name], (), 0, self._plan.thread)
+        shared = {key for it in self._progress.done for key in it.arguments if own.count_of_values}
+        taken = [] if call.name in self._pointing_back else self._taken_from_other_parts(call)
+        for slot in slots_of(self._plan.request.tools[call.name]):
+            is_needed = slot.is_required and slot.kind in ("text", "number")
+            if not is_needed:
+                continue
+            value, others = call.arguments[slot.key], [it for key, it in call.arguments.items() if key != slot.key]
+            is_shared = slot.key in shared and (slot.kind == "text" or slot.is_an_id)
+            is_anothers = (slot.key in taken and not is_shared) or own.is_spent(value, others)
+            if is_anothers or not self._plan.mentions.signs(slot, value)["said"]:
+                return slot
+        return None
+
+    def _taken_from_other_parts(self, call: Call) -> list[str]:
+        """The keys of such values, if they are new to this tool."""
         own = self._progress.ordered.get(call.name, self._request)
         used = [value for it in self._progress.done if it.name == call.name for value in it.arguments.values()]
-        values = (it for it in call.arguments.values() if not isinstance(it, bool) and it not in used)
-        return any(stands_in(self._request, it) and not stands_in(own, it) for it in values)
+        new = {key: it for key, it in call.arguments.items() if not isinstance(it, bool) and it not in used}
+        return [key for key, it in new.items() if stands_in(self._request, it) and not stands_in(own, it)]

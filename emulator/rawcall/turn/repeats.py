@@ -3,6 +3,7 @@
 A weak model echoes its calls by habit, so it has to open such a call itself, and have cause to.
 """
 
+from rawcall.aids.literals import stands_in
 from rawcall.turn.exchanges import PastCall
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
@@ -35,13 +36,14 @@ def _has_served(plan: Plan, model: Likelihoods, attempt: PastCall) -> bool:
     """Whether it worked, and either fed a later call or is an action that no other tool can have undone."""
     exchange, name = plan.exchanges[-1], attempt.call.name
     later = [it.call for it in exchange.past_calls if it.reply > attempt.reply]
-    is_untouched = all(it.name == name or _is_about_other_things(it, attempt) for it in later)
+    is_untouched = all(it.name == name or _is_about_other_things(it, attempt, exchange.request) for it in later)
     stands = is_untouched and model.of_acting(plan.request.tools[name]) > 0
     values = (value for call in later for value in call.arguments.values())
     return not attempt.tries_allowed and (stands or exchange.has_learned(values, attempt.result))
 
 
-def _is_about_other_things(call: CallLike, attempt: PastCall) -> bool:
-    """A result with more than an "ok" may be wanted anew all the same, as that of a test run is after an edit."""
+def _is_about_other_things(call: CallLike, attempt: PastCall, request: str) -> bool:
+    """A result that the model wanted for itself may be wanted anew all the same, as a test run's is after an edit."""
     own, others = ([*it.arguments.values()] for it in (attempt.call, call))
-    return attempt.is_bare and bool(own and others) and not any(it in others for it in own)
+    was_ordered = attempt.is_bare or any(stands_in(request, it) for it in own)
+    return was_ordered and bool(own) and not any(it in others for it in own)

@@ -15,7 +15,7 @@ from rawcall.reply import Decision, Trace
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.evidence.lapse import for_a_lapse
 from rawcall.turn.evidence.topic import for_a_new_topic
-from rawcall.turn.lapses import as_if_unasked, last_question, left_behind, without
+from rawcall.turn.lapses import as_if_unasked, last_question, left_behind, with_only_what_was_left, without
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan, before_the_question, fitted, latest_alone, with_messages
 from rawcall.turn.progress import Settled
@@ -110,9 +110,10 @@ class TopicPolicy:
         plan = self._plan = without(self._plan, left_behind(self._plan))
         if not (question := last_question(plan)):
             return Settled()
+        asked = with_only_what_was_left(plan, question)
         if len(question.tools) > 1:  # they have a parameter in common, and the request before tells which it was
             earlier, _ = self._likeliest_tool(
-                with_messages(plan, plan.request.messages[: plan.exchanges[-1].start - 1])
+                with_messages(asked, asked.request.messages[: asked.exchanges[-1].start - 1])
             )
             question = replace(question, tools=[earlier] if earlier in question.tools else question.tools)
         alone, (tool, *others) = latest_alone(plan), question.tools
@@ -126,7 +127,7 @@ class TopicPolicy:
             return Settled(doubted=tool.name)
         if others or tool.name not in plan.request.allowed:
             return Settled()
-        self._plan = plan if tool in plan.offered else fitted(replace(plan, offered=[tool]))
+        self._plan = asked if tool in asked.offered else fitted(replace(asked, offered=[tool]))
         return Settled(tool)
 
     def _likeliest_tool(self, plan: Plan) -> tuple[ToolSpec, float]:

@@ -97,11 +97,9 @@ def test_a_lookup_needs_no_yes(reply_to, calls):
     assert calls(reply) == [BOTH[0], ("get_bill", 5)]
 
 
-@pytest.mark.parametrize(("joint", "made"), [(" and ", BOTH[1:]), (", then ", [])])
-def test_an_order_for_afterwards_waits_for_the_yes_to_the_one_before(reply_to, calls, joint, made):
-    reply, _ = reply_to(f"Welcome 3{joint}check out 5", IN, OUT, weights={"part": {"bias": 0.5, "action_worded": 9}})
-    assert calls(reply) == made
-    assert ("Set a room to taken (room: 3)?" in reply.text) is not bool(made)
+def test_a_later_order_waits_for_the_yes_to_the_one_before(reply_to):
+    reply, _ = reply_to("Welcome 3 and check out 5", IN, OUT, weights={"part": {"bias": 0.5, "action_worded": 9}})
+    assert not reply.tool_calls and reply.text.endswith("Set a room to taken (room: 3)?")
 
 
 @pytest.mark.parametrize(("yes", "goes_on"), [("yes", True), ("Yes, but make it room 4", False)])
@@ -138,8 +136,39 @@ def test_a_tool_is_not_called_again_with_the_value_of_another_clause(reply_to):
     assert any("another tool's part" in it.reason for it in reply.trace.decisions)
 
 
-def test_an_action_does_not_take_its_value_from_another_clause_unweighed(reply_to, calls):
-    assert calls(reply_to("Check in 3 and evict whoever", IN, "check_out(room=3)")[0]) == BOTH[:1]
+@pytest.mark.parametrize(("said", "room", "made"), [("somebody", 3, 1), ("somebody", 12, 1), ("them again", 3, 2)])
+def test_a_further_action_has_a_value_of_its_own_or_points_back_to_one(reply_to, said, room, made):
+    draft, eager = f"check_out(room={room})", {"next_call": {"bias": 9}}
+    assert len(reply_to(f"Check in 3 and evict {said}", IN, draft, draft, weights=eager)[0].tool_calls) == made
+
+
+def test_a_value_that_a_further_order_lacks_is_asked_for_after_the_results_and_serves_that_order_alone(reply_to, calls):
+    messages = after(user("Check in 3 and evict somebody"), BOTH[0])
+    asked = reply_to(messages, *["check_out(room=12)"] * 2)[0].text
+    assert asked.startswith("In words.\n\nI have taken no separate step for this part: “evict somebody”. Could you")
+    reply, _ = reply_to([*messages, {"role": "assistant", "content": asked}, *user("5")], OUT)
+    assert calls(reply) == BOTH[1:]
+    assert "evict somebody" in reply.trace.prompt and "Check in 3" not in reply.trace.prompt
+
+
+def test_once_the_first_order_has_its_value_the_next_is_served(reply_to, calls):
+    said = user("Welcome somebody and check out 5")
+    asked, _ = reply_to(said, "check_in(room=12)", OUT, beliefs={r"room: not given\n$": 5})
+    assert not asked.tool_calls
+    messages = after([*said, {"role": "assistant", "content": asked.text}, *user("3")], BOTH[0])
+    assert calls(reply_to(messages, OUT)[0]) == BOTH[1:]
+
+
+def test_an_order_that_has_been_served_is_not_repeated_however_sure_the_model_is(reply_to):
+    messages = after(after(user("Check in 3 and check out 5"), BOTH[0], result="key K-1"), BOTH[1])
+    assert not reply_to(messages, IN, OUT, IN, beliefs={r"assistant\n\[$": 0.9999})[0].tool_calls
+
+
+@pytest.mark.parametrize(("said", "is_asked"), [("Check in 3 and check out 5", True), ("On Monday, and for 5", False)])
+def test_after_a_question_only_plain_orders_are_taken_by_clause(reply_to, said, is_asked):
+    messages = [*after(user("What does 1 owe?"), ("get_bill", 1)), {"role": "assistant", "content": "Anything else?"}]
+    reply, _ = reply_to([*messages, *user(said)], IN, OUT, IN, OUT, weights={"topic": {"bias": -9}})
+    assert ("part" in [it.question for it in reply.trace.weighings]) is is_asked
 
 
 def test_what_follows_a_tool_for_a_text_may_be_that_text(reply_to):

@@ -31,6 +31,10 @@ def test_an_unlikely_action_is_not_offered(after_paying):
     assert "then 7" in prompt
 
 
+def test_a_value_that_is_surely_wanted_as_well_is_offered_all_the_same(after_paying):
+    assert after_paying(-0.4, of_several=4)[0].text.endswith(QUESTION)
+
+
 def get_dues():
     """Get what is owed."""
 
