@@ -193,6 +193,14 @@ class Retrieval:
         is_derived = any(it.startswith((*stems_of(action.name),)) for it in stems_of(lookup.name))  # pay, payments
         return bool(self._profiles[lookup.name].keys() & words or is_derived or self._examples.nearness(lookup.name))
 
+    def is_about_the_same(self, lookup: ToolSpec, action: ToolSpec) -> bool:
+        """More surely than that: by a parameter, an example, or a word of its name that is no common prefix."""
+        own = stems_of(lookup.name) - stems_of(" ".join({*words_of(lookup.name)[:1]} & {*words_of(action.name)[:1]}))
+        words = stems_of(f"{action.name} {action.description} {self._text}")
+        shares_a_key = lookup.parameters["properties"].keys() & action.parameters["properties"].keys()
+        is_named = own & words or any(it.startswith((*stems_of(action.name),)) for it in own)
+        return bool(shares_a_key or is_named or self._examples.nearness(lookup.name))
+
     @cached_property
     def _profiles(self) -> dict[str, Mapping[str, float]]:
         tools = self._request.allowed

@@ -216,7 +216,9 @@ class AssistPolicy:
             ranked = (*self._choices.runners_up, *retrieval.ranked[:_MOST_CANDIDATES])
             related = (tool for tool in ranked if retrieval.may_tell_about(tool, self._wanted[0]))
             lookups = (tool for tool in related if self._model.of_acting(tool) < 0)
-            yield from ([tool] for tool in islice(lookups, 1))
+            for tool in islice(lookups, 1):
+                self._objections.long_shots += [tool] * (not retrieval.is_about_the_same(tool, self._wanted[0]))
+                yield [tool]
 
     def _later_proposals(self, latest: Draft) -> Proposals:
         odds, finished = self._odds_of_another(latest), any(map(self._choices.finishes, self._sent))

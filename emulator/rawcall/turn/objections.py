@@ -47,6 +47,7 @@ class Objections:
         self.was_close = False  # whether the first draft was an action that may have been wanted all the same
         self.missing: Lack | None = None  # what to ask the user for
         self.also_missing: Lack | None = None  # the same, where the first tool was found to be beside the request
+        self.long_shots: list[ToolSpec] = []  # lookups that are tried for a question about an action, on a stray word
         self._unsaid: list[Call] = []  # the required values of a first call that nobody has said
 
     def find_dictation(self) -> Dictated | None:
@@ -245,6 +246,8 @@ class Objections:
         return is_first and in_doubt and self._model.of_acting(tool) > 0
 
     def _enough(self, tool: ToolSpec) -> float:
+        if tool in self.long_shots:
+            return _BEYOND_DOUBT
         return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else ENOUGH_TO_LOOK_UP
 
 
