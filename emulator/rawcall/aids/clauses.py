@@ -16,6 +16,12 @@ _JOINERS = "and|but|then|so|also|after that|und|aber|dann|et|mais|puis|y|pero|lu
 _BREAK = re.compile(rf"(?i)(?:[,;:.?!](?:\s+|$)|\n|[。，；]| (?=(?:{_JOINERS}) ))(?:(?:{_JOINERS}),? )*")
 _ADDS = re.compile(r"(?i)\b(?:and|then|also|after that|und|dann|et|puis|y|luego|e|poi)\b|&")
 _OPENS_WITH_NO_VERB = re.compile(r"(?i)(?:the|an?|my|our|on|off|up|down|in|out|\S*[\d_]\S*) ")
+OPENS_AS_A_QUESTION = re.compile(r"(?i)¿|(?:wh(?:at|o|ere|en|ich|y|ether)|how|is|are|does|did|will)\b")
+_ASKS_TO_BE_TOLD = re.compile(
+    r"(?i)(?:(?:can|could|would|may) (?:you|I) (?:also )?)?(?:please )?"
+    r"(?:(?:tell|give) me|let me know|(?:have|get) (?:their|his|her)|do they)\b"
+)
+_MAY_CHANGE = re.compile(r"(?i)\b(?:about|possible|ok|okay|if|make|change|add|switch|move|set)\b")
 _MAY_QUOTE = re.compile(r"""[\n"“„«「：]|:\s|(?<!\w)'[^']* """)
 _MOST_VALUES = 64
 _LONGEST_REQUEST, _MOST_ORDERS, _SHORTEST_UNSPACED = 200, 4, 4  # the first and the last are in characters
@@ -67,6 +73,15 @@ def up_to(request: str, start: int, end: int) -> str:
     """Without the words that join it to the clause at the `end`."""
     joint = _joint_before(request, slice(end, None))
     return request[start : end - len(joint)] + joint[:1] * joint.startswith((*".?!。",))
+
+
+def before_its_question(message: str) -> str:
+    """Empty unless it goes on to ask for facts, and for nothing else. "How about Friday?" is no such question."""
+    later = _clauses_of(message)[1:]
+    asking = [it for it in later if OPENS_AS_A_QUESTION.match(message[it]) or _ASKS_TO_BE_TOLD.match(message[it])]
+    if not asking or _MAY_CHANGE.search(message, asking[0].start):
+        return ""
+    return up_to(message, 0, asking[0].start)
 
 
 def unused_clauses(request: str, calls: Sequence[tuple[ToolSpec, Mapping[str, Any]]]) -> list[slice]:

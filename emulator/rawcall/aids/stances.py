@@ -79,8 +79,7 @@ def opens_with_a_verb_of(tool: ToolSpec, clause: str) -> bool:
 def consent_in(request: str, last_words: str) -> Consent:
     if not (_ASKS_FOR_CONSENT.search(last_words) or any(line_in(last_words, it) for it in WHETHER_TO_CALL)):
         return Consent()
-    has_a_but = bool(_RESERVATION.search(clipped(request, _LONGEST)))
-    return Consent(True, is_a_yes(request) and not has_a_but, is_a_yes(request) and has_a_but)
+    return Consent(True, is_a_plain_yes(request), is_a_yes(request) and not is_a_plain_yes(request))
 
 
 def has_a_denial(text: str) -> bool:
@@ -97,6 +96,11 @@ def calls_off(request: str) -> bool:
 
 def is_a_yes(request: str) -> bool:
     return bool(_YES.match(request))
+
+
+def is_a_plain_yes(request: str) -> bool:
+    """One with no "but"."""
+    return is_a_yes(request) and not _RESERVATION.search(clipped(request, _LONGEST))
 
 
 def may_object(request: str) -> bool:

@@ -20,6 +20,7 @@ from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan, before_the_question, fitted, latest_alone, with_messages
 from rawcall.turn.progress import Settled
 from rawcall.turn.runner import Runner
+from rawcall.turn.side_questions import only_the_yes
 from rawcall.turn.steps import Draft, Review, Step
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
@@ -43,6 +44,7 @@ class TopicPolicy:
     def __init__(self, plan: Plan, runner: Runner, trace: Trace) -> None:
         self._plan, self._runner, self._trace = plan, runner, trace
         self._on_trial: _NewTopic | None = None  # until its first call is sent
+        self._after_the_yes: Settled | None = None  # while the model sees a yes without the question that follows it
 
     def first_step(self) -> Step:
         topic, settled = None, Settled()
@@ -54,6 +56,10 @@ class TopicPolicy:
             if len(plan.exchanges) > 1 and plan.request.mode == "auto" and aids.which and aids.whether:
                 settled = self._after_our_question()
                 topic = None if settled.tool else self._new_topic()
+                if topic is None and (yes := only_the_yes(self._plan, self._runner)):
+                    self._trace.decisions.append(Decision("narrow", "the question after the yes can wait", ""))
+                    step, self._after_the_yes = self._begin(yes, settled), settled
+                    return step
         if topic is None:
             return self._begin(self._plan, settled)
         self._note("narrow", "the message may be a request of its own", topic)
@@ -62,10 +68,11 @@ class TopicPolicy:
 
     def review(self, step: Step, draft: Draft) -> Review:
         review, topic = self._policy.review(step, draft), self._on_trial
-        if topic is None or (draft.cut and not review.commit):
+        is_drafting = review.next and review.next.kind == "call" and not self._policy.objection
+        if not review.commit and (draft.cut or is_drafting):
             return review
-        if not review.commit and review.next and review.next.kind == "call" and not self._policy.objection:
-            return review
+        if topic is None:
+            return self._review_of_the_yes(review)
         self._on_trial = None
         if not review.commit:
             objection, is_agreed = self._policy.objection, self._plan.thread.consent.is_given
@@ -83,10 +90,22 @@ class TopicPolicy:
             return self._with_conversation(topic, replace(chosen, is_due=True), "an earlier message may add a value")
         return review
 
+    def _review_of_the_yes(self, review: Review) -> Review:
+        """Unless it has led to an action, the whole message is weighed, since its question needs an answer."""
+        (settled, self._after_the_yes), tools = (self._after_the_yes, None), self._plan.request.tools
+        if not settled or any(Likelihoods(self._runner).of_acting(tools[it.name]) > 0 for it, _ in review.commit):
+            return review
+        self._trace.decisions.append(Decision("widen", "by itself, the yes leads to no action", ""))
+        self._forget_the_unsent_call()
+        return Review(next=self._begin(self._plan, settled))
+
+    def _forget_the_unsent_call(self) -> None:
+        """It must not count as the one that served the request when weights are fitted."""
+        self._trace.weighings[:] = [it for it in self._trace.weighings if it.question != "confidence"]
+
     def _with_conversation(self, topic: _NewTopic, settled: Settled, reason: str) -> Review:
         self._note("widen", reason, topic)
-        # That call was not sent, so it must not count as the one that served the request when weights are fitted.
-        self._trace.weighings[:] = [it for it in self._trace.weighings if it.question != "confidence"]
+        self._forget_the_unsent_call()
         if settled.tool and settled.tool not in self._plan.offered:
             with suppress(ContextOverflowError):
                 return Review(next=self._begin(fitted(replace(self._plan, offered=[settled.tool])), settled))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rawcall.aids.clauses import is_joined
+from rawcall.aids.clauses import OPENS_AS_A_QUESTION, is_joined
 from rawcall.aids.literals import unbroken_in
 from rawcall.aids.slots import slots_of
 from rawcall.aids.stances import stance_towards
@@ -14,7 +14,7 @@ from rawcall.aids.words import stems_of, words_of
 from rawcall.turn.evidence.context import MessageContext
 from rawcall.turn.evidence.fit import for_a_fit
 from rawcall.turn.evidence.order import OrderEvidence
-from rawcall.turn.evidence.rest import OPENS_AS_A_QUESTION, as_another_task
+from rawcall.turn.evidence.rest import as_another_task
 from rawcall.turn.plan import Plan
 from rawcall_parsers.toolset import ToolSpec
 

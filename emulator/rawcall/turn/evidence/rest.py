@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from rawcall.aids.clauses import is_joined
+from rawcall.aids.clauses import OPENS_AS_A_QUESTION, is_joined
 from rawcall.aids.literals import NAME, numbers_in, unbroken_in
 from rawcall.aids.stances import has_a_denial, past_lead_in
 from rawcall.aids.thread import purpose_of
@@ -23,7 +23,6 @@ from rawcall_templates.phrasing import constant, phrase
 _OPENS_NO_ORDER = frozenset(
     "i we it he she they the a an my our his her their this that there to for in on at with from by as".split()  # noqa: SIM905
 )
-OPENS_AS_A_QUESTION = re.compile(r"(?i)¿|(?:wh(?:at|o|ere|en|ich|y|ether)|how|is|are|does|did|will)\b")
 _ENDS_AS_A_QUESTION = re.compile(r"[^.!]*\?")
 _ONLY_SHAPES = re.compile(
     r"(?i)(?:please )?(?:make (?:it|that|sure)|keep|leave|be|use|hold|(?:tell|give|show|let) (?:me|us))\b"

@@ -112,7 +112,7 @@ def test_after_a_plain_yes_and_its_call_the_rest_of_the_request_is_served(reply_
 def test_a_yes_to_our_question_in_another_language_is_to_the_values_that_were_shown(reply_to, calls):
     asked = "Queda una cosa sin hacer. ¿Quieres que la haga: Set a room to free (room: 5)?"
     messages = [*after(user("Registra la 3 y libera la 5"), BOTH[0]), {"role": "assistant", "content": asked}]
-    reply, _ = reply_to([*messages, *user("Sí")], "check_out(room=3)", beliefs={r"(?i)\b(agrees|says yes)$": 5})
+    reply, _ = reply_to([*messages, *user("Sí")], "check_out(room=3)", beliefs={r" agrees$": 5})
     assert calls(reply) == BOTH[1:]
 
 

@@ -144,3 +144,11 @@ def test_a_fact_that_is_asked_for_comes_before_a_doubtful_action(led, monkeypatc
     emulator = led('reserve(title="Emma")', beliefs=ACTS | SHELF | beliefs | {r"reserve\(\.\.\.\)\n.*\nUser: .*\n$": 9})
     reply = emulator.complete(after(EMMA), tools=[books, reserve])
     assert not reply.tool_calls and reply.text.startswith(text)
+
+
+@pytest.mark.parametrize(("result", "is_read_out"), [('{"status": "ok"}', False), ('{"status": "on hold"}', True)])
+def test_an_actions_bare_ok_is_not_read_out_as_the_answer_to_something_else(led, result, is_read_out):
+    action = {"name": "books", "description": "Set books aside."}
+    beliefs = ACTS | READ_OUT | {r"Cancel that\nFact: status\n$": 9, r"(not want Bob to|told him not)$": 5}
+    reply = led(beliefs=beliefs, readings={"Answer:": ""}).complete(after(result, "Cancel that"), tools=[action])
+    assert reply.text.startswith("Status:") is is_read_out

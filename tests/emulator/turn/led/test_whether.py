@@ -63,6 +63,14 @@ def test_a_question_about_an_action_turns_to_a_lookup_and_never_to_the_action(le
     assert calls(reply) == [("get_payments",)]
 
 
+@pytest.mark.parametrize(("name", "made"), [("get_payments", 1), ("get_hours", 0)])
+def test_a_lookup_that_only_a_stray_word_ties_to_the_action_has_to_be_surer(led, monkeypatch, name, made):
+    lookup = {"name": name, "description": "Get an amount of things."}
+    use_weights(monkeypatch, first_call={"unrelated.bias": -0.5, "no_order.bias": -4, "no_order.odds": 2})
+    beliefs = {r"(wonders|wondered)$": 3, r"Get an.*\nIt returns$": 5, r"Pay an.*\nIt makes$": 5}
+    assert len(led(f"{name}()", beliefs=beliefs).complete("Did I pay 5?", tools=[pay, lookup]).tool_calls) == made
+
+
 @pytest.mark.parametrize(
     ("said", "asks", "made"),
     [("Who has not paid?", 3, 1), ("Could you leave the payments alone?", -1, 0), ("Did you tally them?", 3, 0)],
