@@ -77,21 +77,23 @@ class Orders:
 
     def is_due(self, call: Call, draft: Draft, agenda: Agenda) -> bool | None:
         """For a call that follows others. None where it is to be weighed like any such call."""
-        part, decide = agenda.part, self._weigher.decide
-        is_again = any(it.name == call.name for it in self._progress.done)
+        decide = self._weigher.decide
         if call.name not in self._progress.ordered:
             return None
-        if is_again and self._taken_from_other_parts(call):
-            return decide(call, False, "its values are from another tool's part of the request")
-        order = part.order if part and not agenda.calls else None
-        lacking = self._not_given_for(call) if self._progress.acts(call) and not is_again else None
-        if part and order and not lacking and self._has_its_values(replace(draft, calls=[call]), part):
-            due = self._progress.chances["due"] = order.chance
-            if order.needs_a_yes:
-                self._asking.offer_as_well(call, None)
-            return decide(call, not order.needs_a_yes, "how surely its clause asks for it", due)
-        if order and self._plan.exchanges[-1].past_calls:
-            return decide(call, False, "its clause lacks a value, which a result may have")
+        if any(it.name == call.name for it in self._progress.done) and (agenda.calls or not agenda.part):
+            is_mixed_up = self._taken_from_other_parts(call)
+            return (
+                decide(call, False, "its values are from another tool's part of the request") if is_mixed_up else None
+            )
+        if (part := agenda.part) and (order := part.order):
+            if self._has_its_values(replace(draft, calls=[call]), part):
+                self._progress.chances["due"] = order.chance
+                if order.needs_a_yes:
+                    self._asking.offer_as_well(call, None)
+                return decide(call, not order.needs_a_yes, "how surely its clause asks for it", order.chance)
+            if self._plan.exchanges[-1].past_calls:
+                return decide(call, False, "its clause lacks a value, which a result may have")
+        lacking = self._not_given_for(call) if self._progress.acts(call) else None
         return not self._objections.needs_another_value(call, lacking, "its clause lacks a value") if lacking else None
 
     def is_served(self, call: Call) -> bool:
@@ -107,8 +109,10 @@ class Orders:
 
     def _has_its_values(self, draft: Draft, part: Part) -> bool:
         """Whether the call would be due for its clause alone, and no earlier one may have looked up an id for it."""
-        providers = {it.name for it in self._plan.retrieval.providers(part.tool)}
-        if any(it.name in providers for it in self._progress.made) or self._taken_from_other_parts(draft.calls[0]):
+        (call,), providers = draft.calls, {it.name for it in self._plan.retrieval.providers(part.tool)}
+        if any(it.name in providers for it in self._progress.made):
+            return False
+        if self._taken_from_other_parts(call) or self._used_twice(call):
             return False
         return chance_alone(draft, part.text, self._plan, self._runner) > 0
 
@@ -117,19 +121,24 @@ class Orders:
 
         A clause that has some value may share a name with an earlier one, as "and set the price to 35" does.
         """
-        own = Mentions(self._progress.ordered[call.name], (), 0, self._plan.thread)
-        shared = {key for it in self._progress.done for key in it.arguments if own.count_of_values}
-        taken = [] if call.name in self._pointing_back else self._taken_from_other_parts(call)
-        for slot in slots_of(self._plan.request.tools[call.name]):
-            is_needed = slot.is_required and slot.kind in ("text", "number")
-            if not is_needed:
-                continue
-            value, others = call.arguments[slot.key], [it for key, it in call.arguments.items() if key != slot.key]
-            is_shared = slot.key in shared and (slot.kind == "text" or slot.is_an_id)
-            is_anothers = (slot.key in taken and not is_shared) or own.is_spent(value, others)
-            if is_anothers or not self._plan.mentions.signs(slot, value)["said"]:
-                return slot
-        return None
+        mentions, slots = self._plan.mentions, slots_of(self._plan.request.tools[call.name])
+        earlier = {key for it in self._progress.done for key in it.arguments if self._own(call).count_of_values}
+        shared = {it.key for it in slots if it.key in earlier and (it.kind == "text" or it.is_an_id)}
+        taken = set() if call.name in self._pointing_back else {*self._taken_from_other_parts(call)} - shared
+        taken.update(self._used_twice(call))
+        needed = (it for it in slots if it.is_required and it.kind in ("text", "number") and it.key in call.arguments)
+        return next(
+            (it for it in needed if it.key in taken or not mentions.signs(it, call.arguments[it.key])["said"]), None
+        )
+
+    def _own(self, call: Call) -> Mentions:
+        """Those of its tool's part."""
+        return Mentions(self._progress.ordered[call.name], (), 0, self._plan.thread)
+
+    def _used_twice(self, call: Call) -> list[str]:
+        """The keys of numbers that its part has only in other values, as "CD-2" has the 2."""
+        own, given = self._own(call), call.arguments
+        return [key for key in given if own.is_spent(given[key], [it for other, it in given.items() if other != key])]
 
     def _taken_from_other_parts(self, call: Call) -> list[str]:
         """The keys of such values, if they are new to this tool."""

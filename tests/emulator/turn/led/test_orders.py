@@ -32,6 +32,7 @@ BELIEFS = ACTS | {
 }
 IN, OUT = "check_in(room=3)", "check_out(room=5)"
 BOTH = [("check_in", 3), ("check_out", 5)]
+NOT_GIVEN = {r"(?s)somebody.*room: not given\n$": 5}
 GO_ON = "One thing is not done yet. Shall I go ahead with it: Set a room to free (room: 5)?"
 
 
@@ -136,15 +137,22 @@ def test_a_tool_is_not_called_again_with_the_value_of_another_clause(reply_to):
     assert any("another tool's part" in it.reason for it in reply.trace.decisions)
 
 
-@pytest.mark.parametrize(("said", "room", "made"), [("somebody", 3, 1), ("somebody", 12, 1), ("them again", 3, 2)])
-def test_a_further_action_has_a_value_of_its_own_or_points_back_to_one(reply_to, said, room, made):
+@pytest.mark.parametrize(
+    ("said", "room", "made"), [("somebody", 3, 1), ("somebody", 12, 1), ("the next one up", 4, 2), ("them again", 3, 2)]
+)
+def test_a_further_action_needs_a_value_that_the_model_finds_in_its_clause_or_one_that_it_points_back_to(
+    reply_to, said, room, made
+):
     draft, eager = f"check_out(room={room})", {"next_call": {"bias": 9}}
-    assert len(reply_to(f"Check in 3 and evict {said}", IN, draft, draft, weights=eager)[0].tool_calls) == made
+    assert (
+        len(reply_to(f"Check in 3 and evict {said}", IN, draft, draft, weights=eager, beliefs=NOT_GIVEN)[0].tool_calls)
+        == made
+    )
 
 
 def test_a_value_that_a_further_order_lacks_is_asked_for_after_the_results_and_serves_that_order_alone(reply_to, calls):
     messages = after(user("Check in 3 and evict somebody"), BOTH[0])
-    asked = reply_to(messages, *["check_out(room=12)"] * 2)[0].text
+    asked = reply_to(messages, *["check_out(room=12)"] * 2, beliefs=NOT_GIVEN)[0].text
     assert asked.startswith("In words.\n\nI have taken no separate step for this part: “evict somebody”. Could you")
     reply, _ = reply_to([*messages, {"role": "assistant", "content": asked}, *user("5")], OUT)
     assert calls(reply) == BOTH[1:]
@@ -153,7 +161,7 @@ def test_a_value_that_a_further_order_lacks_is_asked_for_after_the_results_and_s
 
 def test_once_the_first_order_has_its_value_the_next_is_served(reply_to, calls):
     said = user("Welcome somebody and check out 5")
-    asked, _ = reply_to(said, "check_in(room=12)", OUT, beliefs={r"room: not given\n$": 5})
+    asked, _ = reply_to(said, "check_in(room=12)", OUT, beliefs=NOT_GIVEN)
     assert not asked.tool_calls
     messages = after([*said, {"role": "assistant", "content": asked.text}, *user("3")], BOTH[0])
     assert calls(reply_to(messages, OUT)[0]) == BOTH[1:]
