@@ -22,6 +22,7 @@ _ASKS_TO_BE_TOLD = re.compile(
     r"(?:(?:tell|give) me|let me know|(?:have|get) (?:their|his|her)|do they)\b"
 )
 _MAY_CHANGE = re.compile(r"(?i)\b(?:about|possible|ok|okay|if|make|change|add|switch|move|set)\b")
+_A_MEASURE = re.compile(r"(?i)\d[\d.,]* (?!(?:on|off|up|down|in|out)$)\w+")
 _MAY_QUOTE = re.compile(r"""[\n"“„«「：]|:\s|(?<!\w)'[^']* """)
 _MOST_VALUES = 64
 _LONGEST_REQUEST, _MOST_ORDERS, _SHORTEST_UNSPACED = 200, 4, 4  # the first and the last are in characters
@@ -35,13 +36,15 @@ def clause_around(text: str, start: int, end: int) -> slice:
 
 
 def possible_orders(request: str) -> list[slice]:
-    """The clauses of more than one word, where a short request has a few. A single word is taken for a value.
+    """The clauses of more than one word, where a short request has a few. A word or a measure is taken for a value.
 
     There are none where a clause may be quoted, or may take another back.
     """
     if len(request) > _LONGEST_REQUEST or _MAY_QUOTE.search(request.strip()) or SECOND_THOUGHT.search(request):
         return []
-    clauses = [it for it in _clauses_of(request) if _has_several_words(request[it])]
+    clauses = [
+        it for it in _clauses_of(request) if _has_several_words(request[it]) and not _A_MEASURE.fullmatch(request[it])
+    ]
     return clauses if 1 < len(clauses) <= _MOST_ORDERS else []
 
 

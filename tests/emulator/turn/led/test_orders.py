@@ -199,6 +199,7 @@ def test_each_of_three_aids_switches_it_off(reply_to, aid):
         ("Please lock 3 and 4, then unlock 5.", ["Please lock 3", "unlock 5"]),
         ("把灯打开，然后把门关上", ["把灯打开", "然后把门关上"]),
         ("Lock 3 and 4", []),
+        ("Sleep 2 hours and 10 minutes", []),
         ("Lock 3, no wait, unlock 3", []),
         ('Say "lock 3 and unlock 5"', []),
         ("Note: lock 3 and unlock 5", []),
