@@ -190,7 +190,7 @@ class Retrieval:
     def may_tell_about(self, lookup: ToolSpec, action: ToolSpec) -> bool:
         """Whether it shares a word with the action or the request, or the request is like one of its examples."""
         words = self._profiles[action.name].keys() | stems_of(self._text)
-        is_derived = any(it.startswith((*stems_of(action.name),)) for it in stems_of(lookup.name))  # pay, payments
+        is_derived = _is_derived_from(action, stems_of(lookup.name))
         return bool(self._profiles[lookup.name].keys() & words or is_derived or self._examples.nearness(lookup.name))
 
     def is_about_the_same(self, lookup: ToolSpec, action: ToolSpec) -> bool:
@@ -198,7 +198,7 @@ class Retrieval:
         own = stems_of(lookup.name) - stems_of(" ".join({*words_of(lookup.name)[:1]} & {*words_of(action.name)[:1]}))
         words = stems_of(f"{action.name} {action.description} {self._text}")
         shares_a_key = lookup.parameters["properties"].keys() & action.parameters["properties"].keys()
-        is_named = own & words or any(it.startswith((*stems_of(action.name),)) for it in own)
+        is_named = own & words or _is_derived_from(action, own)
         return bool(shares_a_key or is_named or self._examples.nearness(lookup.name))
 
     @cached_property
@@ -225,6 +225,12 @@ def _profile(name: str, description: str, parameters: str) -> Mapping[str, float
     notes = " ".join(map(str, [*properties, *leaves(properties)]))
     places = (notes, _IN_PARAMETERS), (description, _IN_DESCRIPTION), (name, _IN_NAME)
     return {stem: weight for text, weight in places for stem in stems_of(text)}
+
+
+def _is_derived_from(action: ToolSpec, stems: set[str]) -> bool:
+    """Whether one of them is, as "payments" is from `pay`."""
+    roots = tuple(stems_of(action.name))
+    return any(it.startswith(roots) for it in stems)
 
 
 def _named_for_ending(tool: ToolSpec) -> bool:

@@ -79,7 +79,8 @@ def opens_with_a_verb_of(tool: ToolSpec, clause: str) -> bool:
 def consent_in(request: str, last_words: str) -> Consent:
     if not (_ASKS_FOR_CONSENT.search(last_words) or any(line_in(last_words, it) for it in WHETHER_TO_CALL)):
         return Consent()
-    return Consent(True, is_a_plain_yes(request), is_a_yes(request) and not is_a_plain_yes(request))
+    is_given = is_a_plain_yes(request)
+    return Consent(True, is_given, is_a_yes(request) and not is_given)
 
 
 def has_a_denial(text: str) -> bool:

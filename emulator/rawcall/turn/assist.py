@@ -217,7 +217,8 @@ class AssistPolicy:
             related = (tool for tool in ranked if retrieval.may_tell_about(tool, self._wanted[0]))
             lookups = (tool for tool in related if self._model.of_acting(tool) < 0)
             for tool in islice(lookups, 1):
-                self._objections.long_shots += [tool] * (not retrieval.is_about_the_same(tool, self._wanted[0]))
+                if not retrieval.is_about_the_same(tool, self._wanted[0]):
+                    self._objections.long_shots.append(tool)
                 yield [tool]
 
     def _later_proposals(self, latest: Draft) -> Proposals:

@@ -23,6 +23,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!]) |(?<=[。！])")
 _CLAUSE_END = re.compile(r"[.,;(]")
 _CLAUSE_BREAK = re.compile(r"(?<=[.!?,;]) |(?<=[。！？，])(?=.)")
 _MOST_CLAUSES = 3
+_SURELY = 0.8  # that a message begins with a yes
 _LONGEST_ACTION = 7  # words
 _GOING_ON = ("yes", "detail", "change")  # the kinds of reply that keep a request alive
 
@@ -126,6 +127,10 @@ class Intents:
     @property
     def is_unpunctuated(self) -> bool:
         return self._plan.exchanges[-1].request.rstrip()[-1:].isalnum()
+
+    @property
+    def surely_agrees(self) -> bool:
+        return self.agreement > _SURELY
 
     @cached_property
     def agreement(self) -> float:

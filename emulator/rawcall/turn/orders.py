@@ -55,9 +55,10 @@ class Orders:
         plan = self._plan
         if self._progress.settled.entry or plan.thread.consent.is_given:
             return False
+        if self._context.stands_alone:
+            return True
         clauses = (self._request[it] for it in possible_orders(self._request))
-        ordering = (any(opens_with_a_verb_of(tool, it) for tool in plan.request.allowed) for it in clauses)
-        return self._context.stands_alone or sum(ordering) > 1
+        return sum(any(opens_with_a_verb_of(tool, it) for tool in plan.request.allowed) for it in clauses) > 1
 
     @property
     def _is_served_by_one_tool(self) -> bool:
@@ -122,7 +123,8 @@ class Orders:
         A clause that has some value may share a name with an earlier one, as "and set the price to 35" does.
         """
         mentions, slots = self._plan.mentions, slots_of(self._plan.request.tools[call.name])
-        earlier = {key for it in self._progress.done for key in it.arguments if self._own(call).count_of_values}
+        may_share = self._own(call).count_of_values > 0
+        earlier = {key for it in self._progress.done for key in it.arguments if may_share}
         shared = {it.key for it in slots if it.key in earlier and (it.kind == "text" or it.is_an_id)}
         taken = set() if call.name in self._pointing_back else {*self._taken_from_other_parts(call)} - shared
         taken.update(self._used_twice(call))

@@ -12,7 +12,6 @@ from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan, with_messages
 from rawcall.turn.runner import Runner
 
-_SURELY = 0.8  # that the message begins with a yes
 _LONGEST = 400  # characters
 
 
@@ -23,6 +22,6 @@ def only_the_yes(plan: Plan, runner: Runner) -> Plan | None:
     yes = before_its_question(last.text)
     if not yes or plan.mentions.has_new_value:  # "Is Friday free?" may want a change
         return None
-    if Intents(plan, Likelihoods(runner, plan)).agreement <= _SURELY:
+    if not Intents(plan, Likelihoods(runner, plan)).surely_agrees:
         return None
     return with_messages(plan, [*earlier, replace(last, content=yes)])

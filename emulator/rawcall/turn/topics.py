@@ -92,8 +92,11 @@ class TopicPolicy:
 
     def _review_of_the_yes(self, review: Review) -> Review:
         """Unless it has led to an action, the whole message is weighed, since its question needs an answer."""
-        (settled, self._after_the_yes), tools = (self._after_the_yes, None), self._plan.request.tools
-        if not settled or any(Likelihoods(self._runner).of_acting(tools[it.name]) > 0 for it, _ in review.commit):
+        if (settled := self._after_the_yes) is None:
+            return review
+        self._after_the_yes = None
+        model, tools = Likelihoods(self._runner), self._plan.request.tools
+        if any(model.of_acting(tools[call.name]) > 0 for call, _ in review.commit):
             return review
         self._trace.decisions.append(Decision("widen", "by itself, the yes leads to no action", ""))
         self._forget_the_unsent_call()

@@ -13,8 +13,6 @@ from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall_parsers.toolset import ToolSpec
 
-_SURELY = 0.8
-
 
 class ThreadEvidence:
     def __init__(self, plan: Plan, likelihoods: Likelihoods, intents: Intents) -> None:
@@ -131,7 +129,7 @@ class ThreadEvidence:
     @property
     def is_a_yes_and_then_a_question(self) -> bool:
         """As "Yes, that's right. Is there parking?" is, where the assistant has asked for a confirmation."""
-        return self._thread.consent.is_given and self._thread.asks_only_later and self._intents.agreement > _SURELY
+        return self._thread.consent.is_given and self._thread.asks_only_later and self._intents.surely_agrees
 
     def is_unordered(self, tool: ToolSpec) -> bool:
         """Whether the thread began by forbidding or asking, and the latest message is no yes and names no action."""
