@@ -2,6 +2,7 @@
 
 from rawcall.aids.literals import stands_in
 from rawcall.aids.records import Record, record_meant
+from rawcall.turn.exchanges import PastCall
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 
@@ -38,10 +39,18 @@ def as_they_stand(facts: Record) -> str:
     return "\n".join(f"{label[:1].upper()}{label[1:]}: {fact}" for label, fact in facts.items())
 
 
+def is_a_bare_ok(past: PastCall, plan: Plan, model: Likelihoods) -> bool:
+    """An action's, which holds no fact. Read out after "Cancel that", it would say that this has worked."""
+    tools = plan.request.tools
+    return past.is_bare and past.call.name in tools and model.of_acting(tools[past.call.name]) > 0
+
+
 def left_out_of(answer: str, plan: Plan, model: Likelihoods) -> str:
     """The fact that a request most clearly asks for, if its answer lacks it and its one result is a single record."""
     latest = plan.exchanges[-1]
-    if len(latest.past_calls) != 1 or latest.past_calls[0].is_bare or len(latest.request) > LONGEST_QUESTION:
+    if len(latest.past_calls) != 1 or len(latest.request) > LONGEST_QUESTION:
+        return ""
+    if is_a_bare_ok(latest.past_calls[0], plan, model):
         return ""
     record = with_short_labels(record_meant([latest.past_calls[0].result], []))
     told = f"{latest.request}\n{answer}"

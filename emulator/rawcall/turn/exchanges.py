@@ -1,11 +1,11 @@
 """An exchange: one request from the user, and the calls and results that have followed it."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rawcall.aids import outcomes
 from rawcall.aids.literals import stands_in
 from rawcall.aids.records import records_of_a_list
 from rawcall_parsers import Toolset, parse
@@ -13,28 +13,8 @@ from rawcall_templates.dialects import CallLike
 from rawcall_templates.messages import Message, Role, ToolCall
 
 _LONGEST_PREFACE = 40
-_OPENING = 200  # a result says at its start that it is no answer; further on, these words are data
 # These raise the number of tries above `repeat_limit`, so a word that they lack forbids nothing.
 _MOST_RETRIES, _MOST_POLLS = 3, 20
-_FAILED = re.compile(
-    r"""(?<!no )(error|exception|traceback)\b(?!["']?\s*[:=]\s*(null|none|false|0\b|""|''))"""
-    r"|\b(fail(ed|ure)|invalid)\b",
-    re.IGNORECASE,
-)
-_LISTS_ERRORS = re.compile(r'"(?:errors?|detail)"\s*:\s*[\[{](?!\])', re.IGNORECASE)
-_NOTHING = re.compile(
-    r"^(?:null|none|\{\})?$|^[^\[]*\[\s*\][^\[]*$|\bnot found\b"
-    r"|^\W*(?:\w+\W+)?(?:no|0|nothing)\b.*\b(?:found|match|result)",
-    re.IGNORECASE,
-)
-_ONLY_WORKED = re.compile(
-    r"(?i)(?:\W|\b(?:status|result|ok|okay|success(?:ful)?|done|true|completed?|null|none|20[0-4])\b)*"
-)
-_PASSING = re.compile(
-    r"\b(pending|queued|running|processing|in.progress|not (yet )?ready|busy|timed?.?out|temporar\w+|unavailable"
-    r"|try again|retry|rate.limit\w*)\b",
-    re.IGNORECASE,
-)
 
 
 def identity(call: CallLike) -> tuple[str, str]:
@@ -49,30 +29,29 @@ class PastCall:
 
     @property
     def is_pending(self) -> bool:
-        return bool(_PASSING.search(self.result, 0, _OPENING))
+        return outcomes.is_pending(self.result)
 
     @property
     def found_nothing(self) -> bool:
-        return len(self.result) <= _OPENING and bool(_NOTHING.search(self.result.strip()))
+        return outcomes.found_nothing(self.result)
 
     @property
     def is_bare(self) -> bool:
-        """Whether it says that the call worked, and no more."""
-        return len(self.result) <= _OPENING and bool(_ONLY_WORKED.fullmatch(self.result))
+        return outcomes.is_bare(self.result)
 
     @property
     def has_served(self) -> bool:
         """Whether it neither failed nor is under way. A list of orders has served, even if one of them is pending."""
         if not self.tries_allowed:
             return True
-        return bool(records_of_a_list(self.result)) and not _LISTS_ERRORS.search(self.result)
+        return bool(records_of_a_list(self.result)) and not outcomes.lists_errors(self.result)
 
     @property
     def tries_allowed(self) -> int:
         """How often this very result may be fetched, where it says that asking again could give another."""
         if self.is_pending:
             return _MOST_POLLS
-        return _MOST_RETRIES if _FAILED.search(self.result, 0, _OPENING) else 0
+        return _MOST_RETRIES if outcomes.has_failed(self.result) else 0
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from rawcall.turn.asked_facts import (
     LONGEST_FACT,
     LONGEST_QUESTION,
     as_they_stand,
+    is_a_bare_ok,
     is_quotable,
     labels_asked_for,
     with_short_labels,
 )
-from rawcall.turn.exchanges import PastCall
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
@@ -88,13 +88,8 @@ class Recall:
             return {}
         name = max((it.call.name for it in reversed(past)), key=plan.mentions.share_of)
         calls = next(own for it in plan.exchanges[-2::-1] if (own := [c for c in it.past_calls if c.call.name == name]))
-        results = [it.result for it in calls[-_LATEST_CALLS:] if not self._is_a_bare_ok(it)]
+        results = [it.result for it in calls[-_LATEST_CALLS:] if not is_a_bare_ok(it, plan, self._model)]
         return with_short_labels(record_meant(results, self._said))
-
-    def _is_a_bare_ok(self, past: PastCall) -> bool:
-        """An action's. Read out after "Cancel that", it would say that this has worked."""
-        tools = self._plan.request.tools
-        return past.is_bare and past.call.name in tools and self._model.of_acting(tools[past.call.name]) > 0
 
     @cached_property
     def _said(self) -> list[str]:

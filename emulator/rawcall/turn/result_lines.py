@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rawcall.aids.outcomes import has_failed_in_signs
 from rawcall.aids.records import parsed
 from rawcall_templates.phrasing import constant
 
@@ -13,7 +14,9 @@ def lines_of(result: str, is_an_action: bool) -> list[str]:
     if result.strip() in ("", "null", "None", "[]", "{}"):
         return [_word("done" if is_an_action else "nothing")]
     value = parsed(result)
-    return [result.strip()] if value is None else [*_lines(value, (), 0)]
+    lines = [result.strip()] if value is None else [*_lines(value, (), 0)]
+    is_unspoken = is_an_action and has_failed_in_signs(result) and "error" not in result.casefold()
+    return [_word("failed")] * is_unspoken + lines
 
 
 def _lines(value: Any, path: tuple[str, ...], depth: int) -> Iterator[str]:

@@ -125,7 +125,11 @@ def test_an_action_is_told_apart_from_a_call_that_worked_only_if_it_may_not_have
     assert len(answer_to((first, "back", "ok"), ("set_door", "front", result))[1]) == parts
 
 
-@pytest.mark.parametrize(("result", "is_bare"), [('{"success": true}', True), ("OK", True), ('{"id": 7}', False)])
+BARE = ['{"success": true}', "OK", "{'ok': True, 'status': 200}", "✅ Done!", "", '{"result": null}']
+NOT_BARE = ['{"id": 7}', "❌", "✗", "?", '{"success": null}', '{"success": ""}', '{"done": []}', "status: none"]
+
+
+@pytest.mark.parametrize(("result", "is_bare"), [(it, it in BARE) for it in BARE + NOT_BARE])
 def test_an_action_that_only_says_ok_gets_an_example_with_no_facts_to_lend(answer_to, result, is_bare):
     assert ("Pump 6" in answer_to(("set_door", "back", result))[0].trace.prompt) is is_bare
 
@@ -143,3 +147,12 @@ def test_the_parts_of_an_answer_share_its_limits(answer_to):
     whole = answer_to(*steps)[0].usage.completion_tokens
     short = answer_to(*steps, max_tokens=whole - 1)[0]
     assert (short.finish_reason, short.usage.completion_tokens) == ("length", whole - 1)
+
+
+FAILED = ["❌", '{"ok": 0}', "{'success': None}", "exit code 2", "<Response [404]>", "0 rows affected"]
+WORKED = ["exit code 0", '{"status": 201}', "10 rows affected", '{"code": 415}', "response: 450 ms", "✅"]
+
+
+@pytest.mark.parametrize("result", FAILED + WORKED)
+def test_an_action_that_has_failed_in_signs_is_shown_to_have_in_words(prompt_after, result):
+    assert ("returned:\nerror: it failed\n" in prompt_after(("set_door", "back", result))) is (result in FAILED)
