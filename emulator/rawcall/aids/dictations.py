@@ -1,7 +1,7 @@
 """The signs that a message dictates a text, which is to be sent or saved and not obeyed. They are mostly English."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.stances import has_a_denial, opens_with_a_verb_of, past_lead_in
@@ -16,6 +16,8 @@ _DESCRIBES_A_TEXT = re.compile(
     r"(?:$|[,.]| (?:of|to|for|that|itself)\b)"
     r"|what (?:\w+ ){1,4}(?:says?|tell|write|ask|remind|remember|note|post|announce)\b"
 )
+_STATEMENTS = "subject reason explanation details feedback review problem issue complaint question notes".split()  # noqa: SIM905
+_ASKS_FOR_A_STATEMENT = re.compile(r"(?i)(?:why|describe|explain|what (?:is wrong|happened)|(?:the )?reason)\b")
 _PASSES_ON = frozenset(
     """
     tell ask let message text sms dm email mail ping write reply post notify inform remind note jot comment thank
@@ -25,6 +27,7 @@ _PASSES_ON = frozenset(
     """.split()  # noqa: SIM905
 )
 _FILES_AWAY = frozenset("add put make leave create open save new send drop log set raise file take give".split())  # noqa: SIM905
+_ADDRESSEES = frozenset(("him", "her", "them", "everyone"))
 _ASKS = "whether|if|why|when|where|what|which|who|how|ob|si"
 _TEXT_BEGINS = re.compile(
     rf"""(?i):\s|\s(?=["“„«])|,?\s(?:that says|that|saying|dass|que|(?P<asks>{_ASKS})"""
@@ -103,12 +106,30 @@ def dictation_in(request: str) -> Dictation | None:
     return Dictation(" ".join(words[:cut]), " ".join(words[cut:])) if words[cut + 1 :] else None
 
 
+def dictation_in_answer(reply: str) -> Dictation:
+    """All of a reply to our question for a text, but for an opening such as "tell her" or "write that"."""
+    found = dictation_in(reply)
+    if found and found.passes_on:
+        to_whom = {*past_lead_in(found.head)[1:]}
+        if to_whom <= _ADDRESSEES and (to_whom or found.is_marked):
+            return replace(found, is_marked=True, is_word_for_word=True)
+    whole = re.fullmatch(r"""["“„«]([^"“”»]+)["“”»]""", reply.strip())
+    return Dictation("", whole[1] if whole else reply.strip(), is_marked=True, is_word_for_word=True)
+
+
 def slot_for_a_text(tool: ToolSpec) -> Slot | None:
     free = [it for it in slots_of(tool) if it.kind == "text" and it.is_required and not it.has_format]
     named = {words_of(it.key)[-1]: it for it in free if words_of(it.key)}
     is_one_of_a_pair = len(named) < len(free)  # as `blocked_task` and `blocking_task` are
     described = [it for it in free if not it.is_an_id and _DESCRIBES_A_TEXT.match(it.description)]
     return None if is_one_of_a_pair else next(iter([named[it] for it in _TEXTS if it in named] + described), None)
+
+
+def takes_own_words(slot: Slot) -> bool:
+    """Whether it may take a whole sentence, as a message or a reason does."""
+    is_named_so = not {*_TEXTS, *_STATEMENTS}.isdisjoint(words_of(slot.key)[-1:])
+    is_described_so = _DESCRIBES_A_TEXT.match(slot.description) or _ASKS_FOR_A_STATEMENT.match(slot.description)
+    return slot.kind == "text" and not (slot.has_format or slot.is_an_id) and bool(is_named_so or is_described_so)
 
 
 def _unquoted(text: str) -> str:

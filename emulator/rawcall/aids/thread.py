@@ -44,6 +44,8 @@ class Thread:
                 is_closed = True
         last = [it for it in messages[:start][-1:] if it.role == "assistant"]
         self.last_words = "".join(it.text[-_LONGEST:] for it in last)
+        said = [it.text for it in messages[max(start - 3, 0) : start] if it.role == "assistant"]
+        self.was_asked_twice = len(said) == 2 and said[0].endswith(said[1])
         self.question = " ".join(filter(_is_question, _SENTENCE_END.split(self.last_words)))
         self.consent = consent_in(request, self.last_words)
         self.earlier = messages[self.start : start] or (last if self.question and len(request) <= _LONGEST else [])

@@ -72,6 +72,10 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = _right_rivals(case, name, [arguments for _, arguments in weighing.options])
             case "topic" if case.expected:
                 right = _yes_or_no(name in names and not _needs_earlier_values(case))
+            case "asked_text":
+                right = _yes_or_no(name in names and _MOVES_ON not in words_of(case.category))
+            case "unanswered" if name in names or not case.expected:
+                right = _yes_or_no(not case.expected)
             case "lapse" if _MOVES_ON in words_of(case.category) or name in names or not case.expected:
                 right = _yes_or_no(_MOVES_ON in words_of(case.category))
             case "part" if name not in names or _is_for_another_tool(case, name, arguments["clause"]):

@@ -210,7 +210,9 @@ class AssistPolicy:
             return
         may_lack_an_id = not (missing := self._objections.missing) or missing.slot.label.endswith(("id", "ids"))
         if self._wanted and self._choices.withheld and may_lack_an_id and not self._asking.awaits_a_yes:
-            yield from ([tool] for tool in retrieval.providers(self._wanted[0]))
+            may_create = not self._context.in_thread.asked_for(self._wanted[0])  # a poor answer orders nothing new
+            providers = retrieval.providers(self._wanted[0])
+            yield from ([tool] for tool in providers if may_create or self._model.of_acting(tool) <= 0)
         asks = objection == "question" or (objection == "missing" and self._context.intents.odds["question"] > 0)
         if self._wanted and asks and self._model.of_acting(self._wanted[0]) > 0:
             ranked = (*self._choices.runners_up, *retrieval.ranked[:_MOST_CANDIDATES])

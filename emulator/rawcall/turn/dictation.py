@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from rawcall.aids.dictations import Dictation, dictation_in, slot_for_a_text
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import share_among, stems_of
+from rawcall.aids.words import share_among, stems_of, words_of
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
@@ -28,11 +28,16 @@ class Dictated:
     key: str  # of the parameter for the text
     chance: float
     words: Dictation
+    was_asked_for: bool = False  # by our own question
 
     @property
     def keys_given(self) -> list[str]:
         """Where nothing marks the text, the message may only say that one is to be sent."""
         return [self.key] * (self.words.is_marked or len(stems_of(self.words.text)) > 2)
+
+    def is_all_of(self, call: Call) -> bool:
+        """Whether the call's text has these words and no others."""
+        return words_of(str(call.arguments.get(self.key))) == words_of(self.words.text)
 
 
 def dictated_in(plan: Plan, model: Likelihoods, weigher: EvidenceWeigher) -> Dictated | None:
@@ -56,7 +61,10 @@ def with_the_words_kept(call: Call, dictated: Dictated, plan: Plan, model: Likel
     """Told to ask whether an invoice was paid, a weak model writes that it was."""
     words, key = dictated.words, dictated.key
     beside = " ".join(str(it) for other, it in call.arguments.items() if other != key)
-    if not words.is_word_for_word or words.is_kept_by(str(call.arguments.get(key)), beside):
+    is_kept = (
+        dictated.is_all_of(call) if dictated.was_asked_for else words.is_kept_by(str(call.arguments.get(key)), beside)
+    )
+    if is_kept or not words.is_word_for_word:
         return call
     text = words.text
     if words.is_a_question:
@@ -65,6 +73,9 @@ def with_the_words_kept(call: Call, dictated: Dictated, plan: Plan, model: Likel
         text = question if words.is_kept_by(question, "") else text
     other = replace(call, arguments={**call.arguments, key: text})
     is_valid = isinstance(plan.request.allowed.check(other.name, other.arguments), Call)
+    if is_valid and dictated.was_asked_for:  # a draft that repeats our question would get the credit for that
+        given_draft, given_words = model.of_message_given_calls([call, other])
+        return other if given_words > given_draft else call
     return other if is_valid and model.is_clearly_better(other, call) else call
 
 

@@ -28,6 +28,12 @@ class OwnQuestion:
     tools: Sequence[ToolSpec]  # that it may be about
     wants_a_value: bool
     before: str  # what its message says first
+    topic: str
+
+    def lack_in(self, tool: ToolSpec) -> Lack | None:
+        """The parameter that it asks for."""
+        lacks = (Lack(tool, it) for it in slots_of(tool) if self.wants_a_value)
+        return max((it for it in lacks if self.topic.startswith(it.about)), key=lambda it: len(it.about), default=None)
 
 
 def last_question(plan: Plan) -> OwnQuestion | None:
@@ -43,7 +49,7 @@ def _question_ending(plan: Plan, exchange: int) -> OwnQuestion | None:
         if found := line_in(last.text, kind):
             before, topic = found
             tools = [it for it in plan.request.tools if any(map(topic.startswith, _topics(it, kind)))]
-            return OwnQuestion(exchange, tools, kind in _FOR_A_VALUE, before) if tools else None
+            return OwnQuestion(exchange, tools, kind in _FOR_A_VALUE, before, topic) if tools else None
     return None
 
 
@@ -94,6 +100,7 @@ def as_if_unasked(plan: Plan) -> Plan:
 def _asked_and_called(plan: Plan) -> ToolSpec | None:
     latest = plan.exchanges[-1]
     is_plain = len(words_of(latest.request)) <= _LONGEST_ANSWER and not has_a_question(latest.request)
+    is_plain |= any(latest.request.strip() in it.call.arguments.values() for it in latest.past_calls[:1])
     if not (latest.past_calls and is_plain and (question := last_question(plan))):
         return None
     call = latest.past_calls[0].call

@@ -24,6 +24,7 @@ SURELY_NOT, _BEYOND_DOUBT = 0.1, 0.8  # the chance that a call is due
 _ENOUGH_TO_ACT, ENOUGH_TO_LOOK_UP = 2 / 3, 0.4  # a needless lookup does little harm
 _LIKELY_AN_ORDER = 0.4  # for an action to be offered, though the message may ask about it or be beside it
 _ENOUGH_TO_BE_GIVEN = 0.5  # the chance that no required value is a stand-in
+_MAY_BE_UNANSWERED, _SURELY_UNANSWERED = 0.3, 0.75
 _LONGEST_NAME = 4  # words
 _REASONS = {
     "unrelated": "the tool does not serve the request",
@@ -52,7 +53,7 @@ class Objections:
 
     def find_dictation(self) -> Dictated | None:
         if self._asks_whether and not self.progress.settled.entry:
-            self.dictated = dictated_in(self._plan, self._model, self._weigher)
+            self.dictated = self.progress.settled.dictated or dictated_in(self._plan, self._model, self._weigher)
         return self.dictated
 
     @property
@@ -114,7 +115,11 @@ class Objections:
             it for it in self._reasons_against(call, values) if it[0].arguments.get("key") not in (*given, *texts)
         ]
         is_first = not self.first
-        reason = self._objection_to(call, reasons) or self._stand_in(call, values, reasons, texts)
+        if not (reason := self._objection_to(call, reasons)):
+            score = partial(self._plan.settings.weights.score, "first_call")
+            odds = {it.arguments["key"]: score(signs) for it, signs in reasons if it.name == "missing"}
+            evidence = GivenEvidence(self._plan, self._model, values, call, odds)
+            reason = self._stand_in(call, evidence, texts) or self._unanswered(call, evidence, (*given, *texts))
         if is_first and self.first == "unrelated":
             lacks = (it for it in reasons if it[0].name == "missing" and self._chances_with([it])[1] > 0.5)
             self.also_missing = next((_lack_in(it, values) for it, _ in lacks), None)
@@ -177,13 +182,9 @@ class Objections:
         self.missing = _lack_in(unsaid[against.index(max(against))][0], values)
         return not self._weigher.decide(call, False, _REASONS["missing"], due)
 
-    def _stand_in(
-        self, call: Call, values: ValueEvidence, reasons: Sequence[tuple[Call, Features]], exempt: Sequence[str]
-    ) -> Call | None:
+    def _stand_in(self, call: Call, evidence: GivenEvidence, exempt: Sequence[str]) -> Call | None:
         """The reason that a value is missing after all, where the call probably has other words in its place."""
-        score = partial(self._plan.settings.weights.score, "first_call")
-        odds = {reason.arguments["key"]: score(signs) for reason, signs in reasons if reason.name == "missing"}
-        if not (missing := GivenEvidence(self._plan, self._model, values, call).against(odds, exempt)):
+        if not (missing := evidence.against(exempt)):
             return None
         given, *against = self._weigher.chances(
             "given", [call, *(it for it, _ in missing)], [{}, *(it for _, it in missing)]
@@ -194,6 +195,20 @@ class Objections:
         self.first = self.first or "missing"
         self._weigher.decide(call, False, _REASONS["missing"], given)
         return missing[against.index(max(against))][0]
+
+    def _unanswered(self, call: Call, evidence: GivenEvidence, exempt: Sequence[str]) -> Call | None:
+        """The same for the value that we have just asked for. An action in doubt needs a yes instead."""
+        lack = self._context.in_thread.asked_for(self._plan.request.tools[call.name])
+        if not lack or lack.slot.key in exempt or not (features := evidence.against_an_answer(lack)):
+            return None
+        chance = self._weigher.chance("unanswered", call, features)
+        if chance <= _SURELY_UNANSWERED or self._plan.thread.was_asked_twice or features["carried"]:
+            if chance > _MAY_BE_UNANSWERED:
+                self.asking.unclear.add(call.name)
+            return None
+        self.first = self.first or "missing"
+        self._weigher.decide(call, False, "the reply does not give the value that we asked for", 1 - chance)
+        return Call("missing", {"key": lack.slot.key})
 
     def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
         """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rawcall.turn.dictation import Dictated
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall_parsers import Call
@@ -16,6 +17,8 @@ class Settled:
     is_due: bool = False
     doubted: str = ""  # a tool that the message by itself forbids, may not mean, or lacks a value for
     entry: str = ""  # of a list, which the user has chosen for this tool
+    dictated: Dictated | None = None  # the message, where it is the text that we asked for
+    may_be_a_text: bool = False  # and so no order, though it is more likely not one
 
 
 class TurnProgress:

@@ -12,6 +12,7 @@ from rawcall.aids.menus import entry_chosen
 from rawcall.aids.thread import purpose_of
 from rawcall.errors import ContextOverflowError
 from rawcall.reply import Decision, Trace
+from rawcall.turn.asked_text import as_the_text_asked_for
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.evidence.lapse import for_a_lapse
 from rawcall.turn.evidence.topic import for_a_new_topic
@@ -55,7 +56,7 @@ class TopicPolicy:
             aids = plan.settings.aids
             if len(plan.exchanges) > 1 and plan.request.mode == "auto" and aids.which and aids.whether:
                 settled = self._after_our_question()
-                topic = None if settled.tool else self._new_topic()
+                topic = None if settled.tool or settled.may_be_a_text else self._new_topic()
                 if topic is None and (yes := only_the_yes(self._plan, self._runner)):
                     self._trace.decisions.append(Decision("narrow", "the question after the yes can wait", ""))
                     step, self._after_the_yes = self._begin(yes, settled), settled
@@ -139,18 +140,25 @@ class TopicPolicy:
             )
             question = replace(question, tools=[earlier] if earlier in question.tools else question.tools)
         alone, (tool, *others) = latest_alone(plan), question.tools
-        features = for_a_lapse(plan, alone, Likelihoods(self._runner), question, *self._likeliest_tool(alone))
-        chance = EvidenceWeigher(plan.settings.weights, self._trace).chance("lapse", Call(tool.name, {}), features)
-        if chance > (_SURELY_NO_ANSWER if question.wants_a_value else _ENOUGH):
-            self._trace.decisions.append(Decision("narrow", "the message passes over our question", tool.name, chance))
-            self._plan = without(plan, [question])
-            return Settled()
-        if chance >= _SURELY_AN_ANSWER:
-            return Settled(doubted=tool.name)
-        if others or tool.name not in plan.request.allowed:
-            return Settled()
+        model, weigher = Likelihoods(self._runner), EvidenceWeigher(plan.settings.weights, self._trace)
+        features = for_a_lapse(plan, alone, model, question, *self._likeliest_tool(alone))
+        chance = weigher.chance("lapse", Call(tool.name, {}), features)
+        lapses = chance > (_SURELY_NO_ANSWER if question.wants_a_value else _ENOUGH)
+        is_plain = not others and tool.name in plan.request.allowed  # which tool an answer is for
+        lack = question.lack_in(tool) if is_plain else None
+        settled = as_the_text_asked_for(plan, model, weigher, lack, features, lapses) if lack else Settled()
+        if not settled.dictated:
+            if lapses:
+                reason = "the message passes over our question"
+                self._trace.decisions.append(Decision("narrow", reason, tool.name, chance))
+                self._plan = without(plan, [question])
+                return settled
+            if chance >= _SURELY_AN_ANSWER:
+                return replace(settled, doubted=tool.name)
+            if not is_plain:
+                return settled
         self._plan = asked if tool in asked.offered else fitted(replace(asked, offered=[tool]))
-        return Settled(tool)
+        return replace(settled, tool=tool)
 
     def _likeliest_tool(self, plan: Plan) -> tuple[ToolSpec, float]:
         likeliest = self._policy_for(plan, Trace(), Settled()).likeliest_tool()

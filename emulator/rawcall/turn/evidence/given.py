@@ -9,12 +9,15 @@ from collections.abc import Collection, Iterator, Mapping
 from rawcall.aids.literals import repeats
 from rawcall.aids.references import is_a_pointer
 from rawcall.aids.slots import Slot, slots_of
+from rawcall.aids.stances import has_a_denial
+from rawcall.aids.thread import has_a_question
 from rawcall.aids.weights import Features, bounded
-from rawcall.aids.words import is_within, stems_of, words_of
+from rawcall.aids.words import clipped, is_within, stems_of, words_of
 from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
+from rawcall.turn.value_question import Lack
 from rawcall_parsers import Call
 from rawcall_templates.phrasing import constant, phrase
 
@@ -25,20 +28,47 @@ _IDENTIFIERS = frozenset("id number no code tag serial reference phone".split())
 
 
 class GivenEvidence:
-    def __init__(self, plan: Plan, model: Likelihoods, values: ValueEvidence, call: Call) -> None:
+    def __init__(
+        self, plan: Plan, model: Likelihoods, values: ValueEvidence, call: Call, odds: Mapping[str, float]
+    ) -> None:
+        """`odds` are the log-odds that each value is missing, by key, as far as the form has them."""
+        self._odds = odds
         self._plan, self._model, self._values, self._mentions = plan, model, values, plan.mentions
         self._request, self._tool = plan.exchanges[-1].request, values.fields.tool
         self._arguments = values.fields.flat(call).arguments
 
-    def against(self, odds: Mapping[str, float], exempt: Collection[str]) -> list[tuple[Call, Features]]:
-        """`odds` are the log-odds that each value is missing, by key, as far as the form has them.
-
-        An answer to a question is taken as it is, or the user could be asked for the same value without end.
-        """
+    def against(self, exempt: Collection[str]) -> list[tuple[Call, Features]]:
+        """Not after a question, or the user could be asked for the same value without end."""
         if len(self._request) > _LONGEST_REQUEST or self._plan.thread.was_asked_back:
             return []
         slots = [it for it in self._slots() if it.key not in exempt][:_MOST_VALUES]
-        return [(Call("missing", {"key": it.key}), self._features(it, odds)) for it in slots]
+        return [(Call("missing", {"key": it.key}), self._features(it)) for it in slots]
+
+    def against_an_answer(self, lack: Lack) -> Features:
+        """That the message does not give the value that we have asked for, as "the usual" and "no idea" do not."""
+        slot, mentions, bos = lack.slot, self._mentions, self._plan.settings.layout.bos
+        value, request = self._arguments.get(slot.key), self._request
+        if value is None or slot.kind not in ("text", "number", "choice") or len(request) > _LONGEST_REQUEST:
+            return {}
+        about, message = (one_line(self._plan, clipped(it, _LONGEST_NOTE)) for it in (lack.about, request))
+        asked = bos + phrase("asked_value", about=about, message=message)
+        given, not_given = self._model.scores(asked, constant("asked_value", "answers"))
+        openings = (bos + str(constant("asked_value", "opening")(about, it)) for it in (True, False))
+        giving, evading = (self._model.scores(it, [f" {message}\n"])[0] for it in openings)
+        is_fresh = mentions.signs(slot, value)["fresh"] or (slot.is_date and mentions.has_new_value)
+        return {
+            **self._features(slot),
+            "carried": bool(mentions.as_carried_over(value)),
+            "evades": bounded(not_given - given, -6, 6) / 2,
+            "explains": bounded(evading - giving, -10, 10) / 2,
+            "fresh": is_fresh,
+            "fresh_number": is_fresh and slot.kind == "number",
+            "stands_out": is_fresh and mentions.stands_out(value),
+            "brings_a_value": mentions.has_new_value,
+            "length": min(len(words_of(request)), 6) / 3,
+            "asks": has_a_question(request),
+            "denies": has_a_denial(request),
+        }
 
     def _slots(self) -> Iterator[Slot]:
         """Those whose value comes from the latest message, or from nowhere."""
@@ -53,8 +83,8 @@ class GivenEvidence:
             if is_own and not is_known and slot not in worked_out and len(str(value)) <= _LONGEST_VALUE:
                 yield slot
 
-    def _features(self, slot: Slot, odds: Mapping[str, float]) -> Features:
-        value = self._arguments[slot.key]
+    def _features(self, slot: Slot) -> Features:
+        value, odds = self._arguments[slot.key], self._odds
         others = [it for key, it in self._arguments.items() if key != slot.key]
         features = {"bias": 1.0}
         if line := next((it for it in self._values.lines if it.slot == slot and slot.key in odds), None):

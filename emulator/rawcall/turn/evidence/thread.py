@@ -11,6 +11,7 @@ from rawcall.turn.intents import Intents
 from rawcall.turn.lapses import OwnQuestion, last_question
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
+from rawcall.turn.value_question import Lack
 from rawcall_parsers.toolset import ToolSpec
 
 
@@ -108,6 +109,10 @@ class ThreadEvidence:
     @cached_property
     def _question(self) -> OwnQuestion | None:
         return last_question(self._plan)
+
+    def asked_for(self, tool: ToolSpec) -> Lack | None:
+        """The value for which our own question, just before the message, has asked."""
+        return self._question.lack_in(tool) if self._question and tool in self._question.tools else None
 
     def for_consent(self, tool: ToolSpec) -> Features:
         """Our own question begins with a "not", after which a weak model retells even a yes as a prohibition."""

@@ -33,6 +33,8 @@ WEIGHTS = Weights(
         "given": {"bias": -9},
         "look": {"bias": -9},
         "lapse": {"bias": -9},
+        "asked_text": {"bias": -9},
+        "unanswered": {"bias": -9},
         "remark": {"bias": -9},
         "condition": {"bias": -9},
         "dictation": {"bias": -9},
