@@ -33,6 +33,10 @@ _TEXT_BEGINS = re.compile(
     rf"""(?i):\s|\s(?=["“„«])|,?\s(?:that says|that|saying|dass|que|(?P<asks>{_ASKS})"""
     r"|(?P<to>(?P<denial>not |never )?to(?= (?!my |the |our )(?-i:[a-z]))))\s|(?P<comma>,\s)"
 )
+_REWORDS = re.compile(
+    r"(?is)(?:(?:no|nope|actually|rather|just|please)\b\W+){0,3}(?:(?:make it|it should|have it) )?"
+    r"(?:say|write|tell (?:him|her|them))\b[:,]? (?:that |instead:? )?(.+?)(?:,? instead\.?)?"
+)
 _SETTING = re.compile(r"(?i)(?:(?:on|in|at|for) [^,:\n]{1,30}, |at \d[\w:]* )?")  # as "On ticket 4, " is
 _NEXT_CLAUSE = re.compile(r"[.!;] |,? (?:and|then) |\n")
 _TO_THE_USER = re.compile(r"(?i)\b(?:me|us|mir|uns|moi)\b")
@@ -76,7 +80,9 @@ class Dictation:
 
     def goes_on_to(self, tool: ToolSpec) -> bool:
         """Whether a later clause may be an order of its own, as in "Tell Jo that I'm off, and lock the door"."""
-        return any(opens_with_a_verb_of(tool, it) for it in _NEXT_CLAUSE.split(self.text)[1:])
+        return any(
+            opens_with_a_verb_of(tool, it) for it in _NEXT_CLAUSE.split(" " * (not self.is_marked) + self.text)[1:]
+        )
 
     def is_kept_by(self, text: str, beside: str) -> bool:
         """Whether a text says all this, but for what stands `beside` it. "Approved" does not keep "approve"."""
@@ -115,6 +121,12 @@ def dictation_in_answer(reply: str) -> Dictation:
             return replace(found, is_marked=True, is_word_for_word=True)
     whole = re.fullmatch(r"""["“„«]([^"“”»]+)["“”»]""", reply.strip())
     return Dictation("", whole[1] if whole else reply.strip(), is_marked=True, is_word_for_word=True)
+
+
+def rewording_in(reply: str) -> Dictation | None:
+    """The new text in a reply such as "No, say I'm very late"."""
+    found = _REWORDS.fullmatch(reply.strip()) if len(reply) <= _LONGEST_REQUEST else None
+    return Dictation("", _unquoted(found[1]), is_marked=True, is_word_for_word=True) if found else None
 
 
 def slot_for_a_text(tool: ToolSpec) -> Slot | None:

@@ -1,6 +1,9 @@
 """Which of a led model's calls are put to the user, though they may well be due."""
 
+from rawcall.aids.dictations import takes_own_words
+from rawcall.aids.slots import slots_of
 from rawcall.aids.stances import calls_off, has_a_foreign_not
+from rawcall.aids.words import stems_of
 from rawcall.turn.evidence.thread import ThreadEvidence
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.picking import Pick
@@ -74,7 +77,27 @@ class Asking:
             return True
         is_named = mentions.share_of(action.name) > 0  # "Sounds good" does not order a second payment
         is_an_echo = (is_barely_due or not is_named) and plan.exchanges[-2].has_done(action)
-        return was_doubted or confidence < SURE_ENOUGH or is_an_echo or self._in_thread.is_unordered(tool)
+        if was_doubted or confidence < SURE_ENOUGH or is_an_echo or self._has_a_borrowed_text(action, tool):
+            return True
+        return self._in_thread.is_unordered(tool)
+
+    def _has_a_borrowed_text(self, action: Call, tool: ToolSpec) -> bool:
+        """Told only to add a comment, a weak model takes one from an earlier result, or repeats another value."""
+        thread, latest = self._plan.thread, self._plan.exchanges[-1]
+        if latest.past_calls or thread.consent.is_given:
+            return False
+        said = stems_of(f"{latest.request} {thread.text}")
+        for slot in filter(takes_own_words, slots_of(tool)):
+            text, others = (
+                action.arguments.get(slot.key),
+                [it for key, it in action.arguments.items() if key != slot.key],
+            )
+            is_unsaid = isinstance(text, str) and stems_of(text) and said.isdisjoint(stems_of(text))
+            if slot.is_required and (
+                text in others or (is_unsaid and not self._plan.mentions.references.wants_the_like)
+            ):
+                return True
+        return False
 
     def _needs_asking_again(self, action: Call, tool: ToolSpec, is_in_doubt: bool) -> bool:
         """After our own question. A value that the reply brings may be a correction which the draft missed."""

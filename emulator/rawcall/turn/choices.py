@@ -188,7 +188,7 @@ class Choices:
         if not self._acts(call) or self.progress.has_acted or (self._pick and self._pick.is_chosen):
             return False
         self._screening.check_the_outcome(self._plan.request.tools[call.name], call)
-        if self._settled.may_be_a_text or (self._settled.dictated and not self._settled.dictated.is_all_of(call)):
+        if self._settled.needs_a_yes or (self._settled.dictated and not self._settled.dictated.is_all_of(call)):
             self.asking.unclear.add(call.name)
         doubted = call.name == self._settled.doubted and call.name not in self._revision.picked
         due = self._chances.get("due", 1.0)

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
+from rawcall.aids.dictations import takes_own_words
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.stances import stance_towards
-from rawcall.aids.weights import Features
 from rawcall.turn.dictation import Dictated, dictated_in
-from rawcall.turn.evidence.context import MessageContext
+from rawcall.turn.evidence.context import MessageContext, Reasons
 from rawcall.turn.evidence.first_call import FirstCallEvidence
 from rawcall.turn.evidence.given import GivenEvidence
 from rawcall.turn.evidence.order import NO_ORDERS, OrderEvidence
@@ -125,10 +125,19 @@ class Objections:
             self.also_missing = next((_lack_in(it, values) for it, _ in lacks), None)
         self._unsaid = [it for it, _ in _for_unsaid_values(reasons)]
         if reason and reason.name == "missing" and not self.missing:
-            self.missing = _lack_in(reason, values)
+            self.missing = self._first_lack(reason, reasons, values)
         return reason is None and self._weigher.decide(
             call, True, "the conversation asks for it", self.progress.chances["due"]
         )
+
+    def _first_lack(self, reason: Call, reasons: Reasons, values: ValueEvidence) -> Lack:
+        """Of several, a text is asked for last. Whatever the user answers would be taken for it."""
+        lacks = [
+            _lack_in(it, values)
+            for it, signs in _for_unsaid_values(reasons)
+            if self._chances_with([(it, signs)])[1] > 0.5
+        ]
+        return min([_lack_in(reason, values), *lacks], key=lambda it: takes_own_words(it.slot))
 
     def has_made_up_a_name(self, call: Call, values: ValueEvidence, confidence: float) -> bool:
         """For a first call that was found due. Where hardly any hope rests on it, an unsaid name is asked for."""
@@ -210,7 +219,7 @@ class Objections:
         self._weigher.decide(call, False, "the reply does not give the value that we asked for", 1 - chance)
         return Call("missing", {"key": lack.slot.key})
 
-    def _reasons_against(self, call: Call, values: ValueEvidence) -> list[tuple[Call, Features]]:
+    def _reasons_against(self, call: Call, values: ValueEvidence) -> Reasons:
         """To ask backwards reads the request three more times, which a lookup that is hardly in doubt is spared."""
         tool = self._plan.request.tools[call.name]
         reasons = partial(self._first_call.against, values.fields.flat(call), values, bool(self.first))
@@ -226,11 +235,11 @@ class Objections:
                 return at_first
         return reasons(backwards=True) + no_order
 
-    def _chances_with(self, reasons: Sequence[tuple[Call, Features]]) -> list[float]:
+    def _chances_with(self, reasons: Reasons) -> list[float]:
         """Of the call, and of each reason against it. They are not recorded in the trace."""
         return self._plan.settings.weights.chances("first_call", [{}, *(it for _, it in reasons)])
 
-    def _objection_to(self, call: Call, reasons: Sequence[tuple[Call, Features]]) -> Call | None:
+    def _objection_to(self, call: Call, reasons: Reasons) -> Call | None:
         """The likeliest reason against the call, unless the call is likely enough."""
         due, *against = self._weigher.chances(
             "first_call", [call, *(it for it, _ in reasons)], [{}, *(it for _, it in reasons)]
@@ -266,7 +275,7 @@ class Objections:
         return _ENOUGH_TO_ACT if self._model.of_acting(tool) > 0 else ENOUGH_TO_LOOK_UP
 
 
-def _for_unsaid_values(reasons: Sequence[tuple[Call, Features]]) -> list[tuple[Call, Features]]:
+def _for_unsaid_values(reasons: Reasons) -> Reasons:
     return [(it, signs) for it, signs in reasons if it.name == "missing" and not signs["missing.said"]]
 
 

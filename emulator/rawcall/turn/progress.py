@@ -18,7 +18,7 @@ class Settled:
     doubted: str = ""  # a tool that the message by itself forbids, may not mean, or lacks a value for
     entry: str = ""  # of a list, which the user has chosen for this tool
     dictated: Dictated | None = None  # the message, where it is the text that we asked for
-    may_be_a_text: bool = False  # and so no order, though it is more likely not one
+    needs_a_yes: bool = False  # for any action, as where an order may only be the text that we asked for
 
 
 class TurnProgress:

@@ -12,7 +12,7 @@ from rawcall.aids.menus import entry_chosen
 from rawcall.aids.thread import purpose_of
 from rawcall.errors import ContextOverflowError
 from rawcall.reply import Decision, Trace
-from rawcall.turn.asked_text import as_the_text_asked_for
+from rawcall.turn.asked_text import as_another_text, as_the_text_asked_for
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.evidence.lapse import for_a_lapse
 from rawcall.turn.evidence.topic import for_a_new_topic
@@ -56,7 +56,7 @@ class TopicPolicy:
             aids = plan.settings.aids
             if len(plan.exchanges) > 1 and plan.request.mode == "auto" and aids.which and aids.whether:
                 settled = self._after_our_question()
-                topic = None if settled.tool or settled.may_be_a_text else self._new_topic()
+                topic = None if settled.tool or settled.needs_a_yes else self._new_topic()
                 if topic is None and (yes := only_the_yes(self._plan, self._runner)):
                     self._trace.decisions.append(Decision("narrow", "the question after the yes can wait", ""))
                     step, self._after_the_yes = self._begin(yes, settled), settled
@@ -147,6 +147,7 @@ class TopicPolicy:
         is_plain = not others and tool.name in plan.request.allowed  # which tool an answer is for
         lack = question.lack_in(tool) if is_plain else None
         settled = as_the_text_asked_for(plan, model, weigher, lack, features, lapses) if lack else Settled()
+        settled = as_another_text(plan, tool) if is_plain and not question.wants_a_value else settled
         if not settled.dictated:
             if lapses:
                 reason = "the message passes over our question"
