@@ -26,7 +26,7 @@ from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
 from rawcall.turn.spelling import one_line
 from rawcall.turn.steps import Step
-from rawcall_templates.phrasing import phrase
+from rawcall_templates.phrasing import constant, phrase
 
 _LATEST_CALLS = 8
 _SURELY_ASKED = 1.0  # log-odds
@@ -69,15 +69,15 @@ class Recall:
 
     def _line_or_facts(self, facts: Record, line: str) -> str:
         """The facts as they stand, where the model itself cannot tell any of them from its line."""
-        if any(stands_in(line, it) for it in facts.values()) or not self._can_stand_alone([*facts.values()]):
+        if any(stands_in(line, it) for it in facts.values()) or not self._can_stand_alone([*facts.values()], line):
             return line
         is_given = line.strip() and any(self._model.can_tell_from(line, *it) for it in facts.items())
         return line if is_given else as_they_stand(facts)
 
-    def _can_stand_alone(self, facts: Sequence[str]) -> bool:
+    def _can_stand_alone(self, facts: Sequence[str], line: str) -> bool:
         """A message with a new value may be about something else, for which these facts would then be taken."""
-        is_news = not stands_in("\n".join(self._said), facts)
-        return is_news and all(map(is_quotable, facts)) and not self._plan.mentions.has_new_value
+        helps = constant("recall", "not_said") in line or not stands_in("\n".join(self._said), facts)
+        return helps and all(map(is_quotable, facts)) and not self._plan.mentions.has_new_value
 
     @cached_property
     def _record(self) -> Record:

@@ -60,6 +60,11 @@ def test_a_fact_that_would_mislead_by_itself_leaves_the_line_to_the_model(led, r
     assert ask(led, result, beliefs, "I cannot tell.", asked)[0].text == "I cannot tell."
 
 
+def test_a_fact_that_was_told_before_is_told_again_if_the_model_overlooks_it(led):
+    beliefs = SHELF | {r"Where is it\?\nFact: shelf\n$": 9} | READ_OUT
+    assert ask(led, EMMA, beliefs, "The result does not say.", "f-12? Where is it?")[0].text == "Shelf: F-12"
+
+
 @pytest.mark.parametrize(("gain", "text"), [(14, "It is on F-12."), (6, "From what is known.")])
 def test_a_label_that_is_very_clear_outweighs_a_doubt_whether_it_is_wanted(led, gain, text):
     assert ask(led, EMMA, {r"Where is it\?\nFact: shelf\n$": gain} | EXPLAINED)[0].text == text
