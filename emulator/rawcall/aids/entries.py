@@ -108,6 +108,17 @@ class Matches:
         shares = (sum(worth[it] for it in held & worth.keys()) for held in self._held)
         return [round(share + self._is_named(entry) / 2, 3) for share, entry in zip(shares, self._entries, strict=True)]
 
+    @property
+    def best(self) -> set[int]:
+        """The entry that shares most words with the request, or those that do where it wants all of a kind."""
+        best = {at for at, it in enumerate(self.shares) if it == max(self.shares) > min(self.shares)}
+        return best if len(best) == 1 or self.wants_all else set()
+
+    @property
+    def says_more(self) -> bool:
+        """Whether the request has a word that is neither accounted for nor an entry's."""
+        return any(not it[0].isdigit() for it in self._spare.difference(self._labels, *self._held))
+
     def signs(self, at: int) -> Features:
         return {
             "shares_less": bounded(self.shares[at] - max(self.shares), -2, 0),

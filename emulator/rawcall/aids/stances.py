@@ -104,6 +104,11 @@ def is_a_plain_yes(request: str) -> bool:
     return is_a_yes(request) and not _RESERVATION.search(clipped(request, _LONGEST))
 
 
+def narrows_down(reply: str) -> bool:
+    """As "Yes, only that one" does."""
+    return bool(re.search(r"(?i)\b(?:only|just(?! do)|one|nur|seule?ment|s[oó]lo)\b|\d", clipped(reply, _LONGEST)))
+
+
 def may_object(request: str) -> bool:
     """Whether it has a no or a question, which the stems of its words would not show."""
     return bool(re.search(r"(?i)\b(?:no(?!\. ?\d)|not|but|what|which|who|why|how|and|or)\b|n['’]t|[?？]", request))

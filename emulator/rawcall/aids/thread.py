@@ -117,7 +117,10 @@ class Thread:
         return purpose_of(tool) in self.last_words
 
     def proposed_for(self, tool: ToolSpec) -> dict[str, Any] | None:
-        """The values that were shown in that question."""
+        """The values that were shown in that question, for its first call."""
+        return next(iter(self.all_proposed_for(tool)), None)
+
+    def all_proposed_for(self, tool: ToolSpec) -> list[dict[str, Any]]:
         return arguments_in(self.last_words.partition(purpose_of(tool))[2])
 
     def asks_for(self, slot: Slot) -> bool:

@@ -29,6 +29,7 @@ from rawcall.turn.repeats import is_worth_repeating
 from rawcall.turn.revision import Revision
 from rawcall.turn.runner import Runner
 from rawcall.turn.screening import Screening
+from rawcall.turn.selections import agreed_beside, selected_for
 from rawcall.turn.steps import Draft
 from rawcall.turn.unserved import Unserved, unserved_in
 from rawcall.turn.weigher import EvidenceWeigher
@@ -63,6 +64,7 @@ class Choices:
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's
         self._latest_confidence = 0.0
+        self._selected: list[tuple[Call, str]] = []  # the entries of a shown list for which an action is to be offered
         self.has_entries_left = False  # the request wants the latest call for further entries of a list
 
     @property
@@ -72,9 +74,10 @@ class Choices:
         left = (self._revision.values_left(self.progress.done, name, self._plan) for name in names)
         return any(chance > 0.5 for *_, chance in chain.from_iterable(left))
 
-    def entry_of(self, call: Call) -> str:
-        """In words, if it is for an entry of a list. The user may never have seen its id."""
-        return self._revision.picked.get(call.name, "")
+    def shown_with(self, call: Call) -> list[tuple[Call, str]]:
+        """The calls to put to the user for this one, each with its entry of a list, whose id may be unknown to them."""
+        is_first = any(it == call for it, _ in self._selected[:1])
+        return self._selected if is_first else [(call, self._revision.picked.get(call.name, ""))]
 
     def finishes(self, call: Call) -> bool:
         return any(tool.name == call.name for tool in self._plan.retrieval.finishers)
@@ -115,7 +118,7 @@ class Choices:
                 filled_in, (call, meant) = call, self._revision.as_meant(call, plan)
                 call = self._wishes.without_ruled_out_choices(call, may_drop=not self._acts(call))
                 call = self._wishes.without_invented_flags(call) if self._acts(call) else call
-                call = call if made else self._revision.as_agreed(call, self._context.in_thread)
+                call = call if made else self._as_selected(self._revision.as_agreed(call, self._context.in_thread))
                 self._chances["arguments"] *= meant
                 if call != filled_in:
                     implied, values = values.implied, evidence_for(replace(draft, calls=[call]))
@@ -137,11 +140,27 @@ class Choices:
         if not due or (not required and self._is_put_to_the_user(call, sure, meant)):
             self.withheld.append(call)
             return []
-        self._sent.append(call)
+        agreed = [] if made or required else agreed_beside(call, self._plan) or []
+        for other in agreed:
+            weigher.decide(other, True, "the user has agreed to it as well")
+        self._sent += [call, *agreed]
         self._latest_confidence = sure
         self.has_entries_left = pick is not None and pick.has_more
         self._amended += [written] * (call != written and not pick)
-        return [(call, sure)]
+        return [(it, sure) for it in (call, *agreed)]
+
+    def _as_selected(self, call: Call) -> Call:
+        """Where the words select other entries than the model's, those are put to the user, and never simply sent."""
+        if not (self.asking.may_ask and self._acts(call)):
+            return call
+        selected = selected_for(call, self._plan, self._model)
+        is_as_drafted = not selected or (len(selected.calls) == 1 and selected.holds(call))
+        if not is_as_drafted or agreed_beside(call, self._plan) is None:
+            self.asking.unclear.add(call.name)
+        if is_as_drafted or not selected or not selected.calls:
+            return call
+        self._selected = selected.calls[: None if self._plan.request.parallel and self._aids.how_many else 1]
+        return self._selected[0][0]
 
     def _made_up_in(self, later: Call, plan: Plan) -> list[str]:
         """The keys for which a later call of a tool has a value that neither the request nor an earlier call has."""
@@ -215,7 +234,10 @@ class Choices:
             return self._weigher.decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:
             return self._weigher.decide(call, True)
-        if self._pick and self._pick.is_spare:
+        selected = selected_for(call, self._plan, self._model) if self._acts(call) and not self._pick else None
+        if (self._pick and self._pick.is_spare) or (
+            selected and not selected.holds(call) and call.name == done[0].name
+        ):
             return self._weigher.decide(call, False, "the request is about another entry")
         if self._pick and self._pick.is_chosen:
             return not self.objections.lacks_a_value(call, values) and self._weigher.decide(

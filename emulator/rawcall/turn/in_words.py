@@ -5,7 +5,7 @@ from dataclasses import replace
 from rawcall.aids.languages import line_in_language_of
 from rawcall.aids.literals import stands_in
 from rawcall.aids.menus import menu_of
-from rawcall.aids.proposals import in_brackets
+from rawcall.aids.proposals import listed
 from rawcall.aids.thread import has_a_question, purpose_of
 from rawcall.aids.words import clipped, words_of
 from rawcall.turn.asked_facts import left_out_of
@@ -170,8 +170,8 @@ class InWords:
 
     def _whether_it_is_wanted(self, call: Call, kind: str = "to_confirm") -> Step:
         """Left to answer what may be an order, a weak model says that it has done it."""
-        entry = f" [{words}]" if (words := self._choices.entry_of(call)) else ""
-        topic = purpose_of(self._plan.request.tools[call.name]) + in_brackets(call.arguments) + entry
+        values = listed((it.arguments, entry) for it, entry in self._choices.shown_with(call))
+        topic = purpose_of(self._plan.request.tools[call.name]) + values
         kind = "to_repeat" if any(it.has_done(call) for it in self._plan.exchanges) else kind
         kinds = ["when_unfit"] * (call.name in self._asking.unfit) + [kind]
         question = " ".join(line_in_language_of(self._said, it, topic) for it in kinds)

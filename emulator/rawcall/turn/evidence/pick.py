@@ -25,10 +25,11 @@ _LONGEST_ENTRY, _LONGEST_REQUEST = 120, 400  # characters
 
 
 class PickEvidence:
-    def __init__(self, plan: Plan, model: Likelihoods, draft: Call) -> None:
+    def __init__(self, plan: Plan, model: Likelihoods, draft: Call, is_shown: bool = False) -> None:
         self._plan, self._model, self._draft, self._request = plan, model, draft, plan.exchanges[-1].request
         self._tool = plan.request.allowed[draft.name]
-        self.is_fetched = bool(plan.exchanges[-1].past_calls)  # for this request, so the user has not seen the list
+        # A list that was fetched for this request is one that the user has not seen.
+        self.is_fetched = bool(plan.exchanges[-1].past_calls) and not is_shown
 
     @cached_property
     def listing(self) -> EntryList:
@@ -54,9 +55,14 @@ class PickEvidence:
 
     @cached_property
     def matches(self) -> Matches:
+        return Matches(self._request, self.listing, self.accounted_for)
+
+    @property
+    def accounted_for(self) -> str:
+        """The words that name no entry."""
         others = (it for key, it in self._draft.arguments.items() if key not in self.listing.fields)
         said = " ".join(str(it) for it in others if stands_in(self._request, it))
-        return Matches(self._request, self.listing, f"{self._tool.name} {self._tool.description} {said}")
+        return f"{self._tool.name} {self._tool.description} {said}"
 
     def in_words(self, at: int) -> str:
         return one_line(self._plan, described(self.listing, at)[:_LONGEST_ENTRY])

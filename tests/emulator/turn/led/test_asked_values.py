@@ -83,3 +83,29 @@ def test_it_is_not_asked_a_third_time(led, monkeypatch):
     assert reply_to(led, monkeypatch, messages, "pay(amount=12)", tools=[pay], unanswered=9).text.endswith(
         "(amount: 12)?"
     )
+
+
+def mail(body: str, to: str):
+    """Set a mail going."""
+
+
+OFFERED = 'I have not done anything yet. Shall I go ahead with this: Set a message going (body: "Late")?'
+
+
+def test_a_text_that_is_worded_anew_is_offered_again(led, monkeypatch):
+    messages = talk("Write to Ann that I'm late.", OFFERED, "No, say very late")
+    reply = reply_to(led, monkeypatch, messages, 'send(body="very late")', first_call=FORBIDS)
+    assert (arguments(reply), reply.text.endswith('(body: "very late")?')) == ([], True)
+
+
+@pytest.mark.parametrize(("body", "is_sent"), [("On my way", True), ("Printer jams", False), ("Ann", False)])
+def test_a_text_that_is_borrowed_from_elsewhere_needs_a_yes(led, monkeypatch, body, is_sent):
+    messages = looked_up("What is open?", "tickets", {}, "Printer jams") + talk("", "One.", "Mail Ann: On my way")[1:]
+    reply = reply_to(led, monkeypatch, messages, f'mail(body="{body}", to="Ann")', tools=[mail])
+    assert (bool(reply.tool_calls), "Shall I go ahead" in reply.text) == (is_sent, not is_sent)
+
+
+def test_a_missing_text_is_asked_for_after_the_other_values(led, monkeypatch):
+    lacks = NO_REASON | {"missing.bias": 9}
+    reply = reply_to(led, monkeypatch, talk("Mail it."), 'mail(body="Hi", to="Jo")', tools=[mail], first_call=lacks)
+    assert reply.text == "Could you tell me this: to (mail)?"

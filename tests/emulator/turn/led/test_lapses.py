@@ -90,8 +90,8 @@ def test_a_yes_that_puts_the_action_off_does_not_run_it(led, monkeypatch, said, 
 
 @pytest.mark.parametrize("values", [{"to": 'Ann, b: "c")', "tags": [1, {"x": None}], "größe": 1.5}, {"on": True}])
 def test_the_shown_values_can_be_read_back(values):
-    assert arguments_in(in_brackets(values) + " [an entry]?") == values
-    assert arguments_in(in_brackets(values)[:-2]) is None
+    assert arguments_in(in_brackets(values) + " [an entry]?") == [values]
+    assert arguments_in(in_brackets(values)[:-2]) == []
 
 
 @pytest.mark.parametrize(("lapse", "shown"), [(-9, "pay"), (0, "balance")])
