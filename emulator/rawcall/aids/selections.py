@@ -19,6 +19,7 @@ _COUNTS = {"two": 2, "three": 3, "four": 4, "five": 5}
 _RANGE = re.compile(rf"(?i)\b(?:(first|top)|last|bottom) ({'|'.join(_COUNTS)}|[2-5])\b")
 _NUMBERED = re.compile(r"(?i)^\W*([1-8])\W*$|\b(?:numbers|options) ([1-8])\b")
 _NEXT_ITEM = re.compile(r"(?i),? (?:and|und|et|y|&|plus) |, ")
+_OR = re.compile(r"(?i),? n?or ")  # after a "not", it rules out both
 _OF_A_PLACE = "first second third fourth fifth last top bottom 1st 2nd 3rd 4th 5th number one two three too also"
 
 
@@ -43,7 +44,7 @@ def _split(request: str) -> tuple[str, str]:
     if not (found := _RULES_OUT.search(request)):
         return request, ""
     unwanted, *after = _ENDS_IT.split(request[found.end() :], maxsplit=1)
-    return " ".join([request[: found.start()], *after]), unwanted
+    return " ".join([request[: found.start()], *after]), _OR.sub(", ", unwanted)
 
 
 def _places_in(words: str, listing: EntryList, accounted_for: str) -> set[int]:
