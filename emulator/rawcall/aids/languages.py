@@ -49,6 +49,11 @@ def is_line(text: str, kind: str, topic: str) -> bool:
     return any(text == _filled(it, topic) for it in constant("fixed_lines", kind).values())
 
 
+def opens_with_line(text: str, kind: str) -> bool:
+    """In any language, for a kind that has no topic."""
+    return any(text.startswith(f"{it}\n") for it in constant("fixed_lines", kind).values())
+
+
 def line_in(text: str, kind: str) -> tuple[str, str] | None:
     """Where the text has such a line, in any language: what stands before it, and all from its topic on."""
     for line in constant("fixed_lines", kind).values():

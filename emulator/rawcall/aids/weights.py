@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -29,6 +29,12 @@ class Weights:
 
 def bounded(value: float, lowest: float, highest: float) -> float:
     return max(lowest, min(value, highest))
+
+
+def log_sum(scores: Iterable[float]) -> float:
+    """The log-probability that any of them holds."""
+    most, *_ = ranked = sorted(scores, reverse=True)
+    return most + math.log(sum(math.exp(it - most) for it in ranked))
 
 
 def named(option: str, features: Features) -> Features:

@@ -82,6 +82,9 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = _yes_or_no(False)
             case "part" if of_clauses.count(name) == 1:  # of several, it is not known which is the order
                 right = _yes_or_no(True)
+            case "inquiry":
+                kinds = [kind in words_of(case.category) for kind, _ in weighing.options]
+                right = [*kinds, not any(kinds)]
             case "rest":
                 right = _yes_or_no(_HAS_A_REST in words_of(case.category))
             case "next_call" if _NO_ENTRY not in words_of(case.category):

@@ -89,6 +89,8 @@ class AssistPolicy:
             return Review(next=self._in_words.step_after(draft))
         if step.kind == "line" or (step.kind == "free" and not draft.calls):
             return Review()
+        if step.kind == "think" and not draft.cut and self._choices.inquiries.leave_no_call_due:
+            return self._without_a_call()
         if self._trial.plan and (trial_step := self._trial_step(step, draft)):
             return Review(next=trial_step)
         if self._trial.parts:

@@ -18,6 +18,7 @@ from rawcall.turn.evidence.context import MessageContext
 from rawcall.turn.evidence.next_call import NextCallEvidence
 from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.exchanges import identity
+from rawcall.turn.inquiries import Inquiries
 from rawcall.turn.mending import mended
 from rawcall.turn.objections import ENOUGH_TO_ASK, ENOUGH_TO_LOOK_UP, SURELY_NOT, Objections
 from rawcall.turn.orders import Orders
@@ -60,6 +61,7 @@ class Choices:
         self._screening = Screening(context, self._weigher, self.asking, self.progress)
         self.objections = Objections(context, self._weigher, self._screening)
         self.orders = Orders(runner, context, self._weigher, self.objections)
+        self.inquiries = Inquiries(context, self._weigher)
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's

@@ -49,6 +49,9 @@ class InWords:
             return self._which_one(pick)
         if self._only_asks_for_a_fact and (step := self._from_the_facts()):
             return step
+        would_ask = bool(self._objections.missing or self._asking.maybe_wanted)
+        if line := self._choices.inquiries.answer(self._said, would_ask):
+            return Step("line", wording=line)
         if lack := self._objections.missing:
             return self._for_a_value(lack)
         if action := self._asking.maybe_wanted:

@@ -10,6 +10,7 @@ from statistics import fmean
 from rawcall.aids.languages import is_plain_english, may_be_english
 from rawcall.aids.literals import QUOTED
 from rawcall.aids.thread import has_a_question
+from rawcall.aids.weights import log_sum
 from rawcall.aids.words import clipped, stems_of, words_of
 from rawcall.turn.likelihoods import BRIEF, Likelihoods
 from rawcall.turn.plan import Plan
@@ -92,13 +93,13 @@ class Intents:
     def reply(self) -> dict[str, float]:
         """The probability of each way in which the message may take up what the assistant has just said."""
         scores = {kind: (retold + explained) / 2 for kind, (retold, explained) in self._as_a_reply.items()}
-        total = _log_sum(scores.values())
+        total = log_sum(scores.values())
         return {kind: math.exp(score - total) for kind, score in scores.items()}
 
     def odds_as_a_reply(self, intent: str) -> tuple[float, float]:
         """Against a reply that goes on with the request: by its retelling, and by how likely it is as that kind."""
         going_on = zip(*(self._as_a_reply[kind] for kind in _GOING_ON), strict=True)
-        retold, explained = (own - _log_sum(it) for own, it in zip(self._as_a_reply[intent], going_on, strict=True))
+        retold, explained = (own - log_sum(it) for own, it in zip(self._as_a_reply[intent], going_on, strict=True))
         return retold, explained
 
     @cached_property
@@ -195,8 +196,3 @@ class Intents:
         scene = self._bos + phrase(wording, before=before, **values) + end
         scores = self._model.scores_after(scene, [*prefixes.values()], f" {message}\n")
         return {kind: score - scores[0] for kind, score in zip(prefixes, scores, strict=True)}
-
-
-def _log_sum(scores: Iterable[float]) -> float:
-    most, *_ = ranked = sorted(scores, reverse=True)
-    return most + math.log(sum(math.exp(it - most) for it in ranked))

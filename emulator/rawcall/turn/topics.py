@@ -16,6 +16,7 @@ from rawcall.turn.asked_text import as_another_text, as_the_text_asked_for
 from rawcall.turn.assist import AssistPolicy
 from rawcall.turn.evidence.lapse import for_a_lapse
 from rawcall.turn.evidence.topic import for_a_new_topic
+from rawcall.turn.inquiries import without_inquiries
 from rawcall.turn.lapses import as_if_unasked, last_question, left_behind, with_only_what_was_left, without
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan, before_the_question, fitted, latest_alone, with_messages
@@ -50,6 +51,7 @@ class TopicPolicy:
     def first_step(self) -> Step:
         topic, settled = None, Settled()
         with suppress(ContextOverflowError):  # the tools that the message calls for by itself may be larger
+            self._plan = without_inquiries(self._plan)
             if step := self._with_the_entry_chosen():
                 return step
             plan = self._plan = as_if_unasked(self._plan)

@@ -35,6 +35,7 @@ WEIGHTS = Weights(
         "lapse": {"bias": -9},
         "asked_text": {"bias": -9},
         "unanswered": {"bias": -9},
+        "inquiry": {"overview.bias": -9, "recap.bias": -9},
         "remark": {"bias": -9},
         "condition": {"bias": -9},
         "dictation": {"bias": -9},
