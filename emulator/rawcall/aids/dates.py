@@ -41,6 +41,14 @@ _MOST_KEPT, _MOST_PROPOSED = 32, 4
 _NEARBY = 60  # characters
 
 
+def is_only_a_moment(value: object, request: str) -> bool:
+    """Whether a value is a day or a time, or the request has it only inside one, as the 3 of "March 3rd"."""
+    text, (rest, elsewhere) = str(value), (CLOCK_TIME.sub(" ", _DATE.sub(" ", it)) for it in (str(value), request))
+    if rest != text:  # "MAY20" is a code
+        return {*re.findall(r"\w+", rest)} <= {"s", "at", "on"} and not (text.isupper() and text[0].isalpha())
+    return text.casefold() in request.casefold() and text.casefold() not in elsewhere.casefold()
+
+
 @dataclass(frozen=True)
 class _Said:
     text: str

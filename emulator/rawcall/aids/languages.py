@@ -40,7 +40,8 @@ def line_in_language_of(said: str, kind: str, topic: str = "") -> str:
     known = {language: chances[language] for language in lines}
     best = max(known, key=known.__getitem__)
     is_another = any(chance > 0.5 for language, chance in chances.items() if language not in known)
-    language = "en" if is_another or known[best] < sum(known.values()) / 2 else best
+    is_in_doubt = known[best] < sum(known.values()) / 2 or (said.isascii() and known["en"] >= _HARDLY_ENGLISH)
+    language = "en" if is_another or is_in_doubt else best
     return _filled(lines[language], topic)
 
 

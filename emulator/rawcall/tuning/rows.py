@@ -19,6 +19,7 @@ _NO_ENTRY = "blocked"  # a word of a category in which no one entry of a result 
 _UNSERVED = "unserved"  # a word of a category in which no tool does what is ordered
 _CONDITIONAL = "if"  # a word of a category in which an action may depend on a fact
 _MOVES_ON = "moves"  # a word of a category in which the message passes over our own question
+_UNSAID = "unsaid"  # a word of a category in which the request does not say which way a switch is to be set
 _HAS_A_REST = "rest"  # a word of a category in which the calls so far leave an order of the request unserved
 _ASKS_FOR_A_FACT = {"recall", "answered"}  # words of a category in which an earlier result holds the answer
 _ONLY_MENTIONS = "mention"  # how a category ends where the tool fits, and the message is no order
@@ -45,13 +46,16 @@ def rows_of(case: Case, weighings: Sequence[Weighing]) -> Iterator[Row]:
                 right = _right_entries(case, name, [arguments for _, arguments in weighing.options])
             case "flag":  # weighed after the confidence, which has counted the call as served
                 right = _right_values(case, case.expected, name, [arguments for _, arguments in weighing.options])
+            case "switch" if name in names or _UNSAID in words_of(case.category):
+                right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
+                right = [*right, name not in names]
             case "arguments" | "choice" | "pick" | "direction":
                 right = _right_values(case, unserved, name, [arguments for _, arguments in weighing.options])
             case "first_call" | "given" if name in names:
                 right = [True, *(_may_ask(case, name, arguments, *reason) for reason in weighing.options[1:])]
             case "first_call" if not case.expected:  # the options after the call are the reasons against it
                 right = [False, *_right_reasons(case, [reason for reason, _ in weighing.options[1:]])]
-            case "given" if not case.expected and _LACKS_A_VALUE in words_of(case.category):
+            case "given" if _LACKS_A_VALUE in words_of(case.category):
                 right = [False, *(True for _ in weighing.options[1:])]
             case "look" | "remark" if name in names or question in words_of(case.category):
                 right = _yes_or_no(name not in names)

@@ -32,6 +32,7 @@ from rawcall.turn.runner import Runner
 from rawcall.turn.screening import Screening
 from rawcall.turn.selections import agreed_beside, selected_for
 from rawcall.turn.steps import Draft
+from rawcall.turn.switches import switched
 from rawcall.turn.unserved import Unserved, unserved_in
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall.turn.wishes import Wishes
@@ -66,6 +67,7 @@ class Choices:
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's
         self._latest_confidence = 0.0
+        self._switches: dict[str, list[str]] = {}  # by action, the key of a flag that the request has surely set
         self._selected: list[tuple[Call, str]] = []  # the entries of a shown list for which an action is to be offered
         self.has_entries_left = False  # the request wants the latest call for further entries of a list
 
@@ -119,7 +121,8 @@ class Choices:
             if not dictated and (agenda.plan or all(it.name != call.name for it in made)):
                 filled_in, (call, meant) = call, self._revision.as_meant(call, plan)
                 call = self._wishes.without_ruled_out_choices(call, may_drop=not self._acts(call))
-                call = self._wishes.without_invented_flags(call) if self._acts(call) else call
+                if self._acts(call):
+                    call = self._with_its_switch(self._wishes.without_invented_flags(call), plan)
                 call = call if made else self._as_selected(self._revision.as_agreed(call, self._context.in_thread))
                 self._chances["arguments"] *= meant
                 if call != filled_in:
@@ -150,6 +153,15 @@ class Choices:
         self.has_entries_left = pick is not None and pick.has_more
         self._amended += [written] * (call != written and not pick)
         return [(it, sure) for it in (call, *agreed)]
+
+    def _with_its_switch(self, call: Call, plan: Plan) -> Call:
+        found = switched(call, plan, self._context, self._weigher)
+        if not found or (found.needs_a_yes and (self.progress.has_acted or not self.asking.may_ask)):
+            return call
+        self._switches[call.name] = [found.key]
+        if found.needs_a_yes:
+            self.asking.unclear.add(call.name)
+        return found.call
 
     def _as_selected(self, call: Call) -> Call:
         """Where the words select other entries than the model's, those are put to the user, and never simply sent."""
@@ -217,7 +229,7 @@ class Choices:
             wished = self._wishes.without_ruled_out_choices(call, may_drop=True)
             if slot := next(self._wishes.ruled_out_in(wished), None):
                 return self.objections.needs_another_value(call, slot, "the message rules out one of its values")
-            wished = self._wishes.with_its_flags(wished)
+            wished = self._wishes.with_its_flags(wished, but=self._switches.get(call.name, ()))
             call, meant = wished, meant if wished == call else 0.0
         return self.asking.needs_a_yes(call, confidence=confidence, due=due, meant=meant, was_doubted=doubted)
 
@@ -231,7 +243,7 @@ class Choices:
             return False
         if not done:
             picked = self._revision.picked_keys if call.name in self._revision.picked else ()
-            return self.objections.is_due_first(call, values, picked)
+            return self.objections.is_due_first(call, values, [*picked, *self._switches.get(call.name, ())])
         if self._aids.how_many and self._gist(call) in map(self._gist, [*done, *self._amended]):
             return self._weigher.decide(call, False, "the reply holds it already")
         if not self._aids.how_many or len(done) >= MOST_WEIGHED:

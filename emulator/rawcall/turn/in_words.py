@@ -58,6 +58,9 @@ class InWords:
             # "Give me their address" is no order for an action that it has no word of.
             has_its_value = any(stands_in(self._exchange.request, it) for it in action.arguments.values())
             is_beside = not (self._mentions.share_of(action.name) or has_its_value or self._plan.thread.is_open)
+            if is_beside and self._exchange.past_calls and self._intents.is_a_question:  # its answer comes first
+                self._closing = self._whether_it_is_wanted(action)
+                return self.from_the_results() or self._closing
             return (self._from_the_facts() if is_beside else None) or self._whether_it_is_wanted(action)
         if self._asking.unmet and not self._progress.has_acted:
             tool, facts = self._asking.unmet

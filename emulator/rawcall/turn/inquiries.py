@@ -27,6 +27,7 @@ _KINDS = "overview", "recap"  # also those of their fixed lines
 class Inquiries:
     def __init__(self, context: MessageContext, weigher: EvidenceWeigher) -> None:
         self._context, self._plan, self._weigher = context, context.plan, weigher
+        self._question = last_question(self._plan)
 
     @property
     def leave_no_call_due(self) -> bool:
@@ -38,10 +39,10 @@ class Inquiries:
 
     def answer(self, said: str, would_ask: bool) -> str:
         """Empty where the message is no inquiry. `would_ask` is whether we have a question for the user instead."""
-        for kind, chance in self._chances.items():
-            if chance > (_SURE if would_ask else _LIKELY):
-                return "\n".join([line_in_language_of(said, kind), *_as_a_list(self._entries[kind])])
-        return ""
+        kind = next((kind for kind, it in self._chances.items() if it > (_SURE if would_ask else _LIKELY)), "")
+        if kind == "recap" and self._question:  # "Is it done?" is then about what we have only offered
+            return self._plan.request.messages[self._plan.exchanges[-1].start - 1].text
+        return "\n".join([line_in_language_of(said, kind), *_as_a_list(self._entries[kind])]) if kind else ""
 
     @cached_property
     def _chances(self) -> dict[str, float]:
@@ -49,10 +50,12 @@ class Inquiries:
         is_led = plan.settings.aids.whether and plan.request.mode == "auto" and plan.request.answer is None
         if not is_led or latest.past_calls or len(latest.request) > _LONGEST_MESSAGE:
             return {}
-        if (question := last_question(plan)) and question.wants_a_value:  # "What are my options?" is about that value
+        if self._question and self._question.wants_a_value:  # "What are my options?" is about that value
             return {}
-        kinds = [it for it in _KINDS if self._entries[it]]
-        if not kinds or not (features := for_inquiries(self._context, kinds)):
+        kinds = [it for it in _KINDS if self._entries[it] or self._question]
+        if not kinds or not (
+            features := for_inquiries(self._context, kinds, [it.call.name for it in self._last_actions])
+        ):
             return {}
         chances = self._weigher.chances("inquiry", [Call(it, {}) for it in kinds], [*features.values(), {}])
         return dict(zip(kinds, chances, strict=False))
@@ -60,12 +63,12 @@ class Inquiries:
     @cached_property
     def _entries(self) -> dict[str, list[str]]:
         tools = (it for it in self._plan.request.allowed if it not in self._plan.retrieval.finishers)
-        return {"overview": [*dict.fromkeys(map(purpose_of, tools))], "recap": [*map(self._step, self._last_actions())]}
+        return {"overview": [*dict.fromkeys(map(purpose_of, tools))], "recap": [*map(self._step, self._last_actions)]}
 
+    @cached_property
     def _last_actions(self) -> list[PastCall]:
-        """None after a question of ours, since "Is it done?" is then about what we have only offered."""
         plan, tools = self._plan, self._plan.request.tools
-        calls = () if last_question(plan) else next((it.past_calls for it in plan.exchanges[::-1] if it.past_calls), ())
+        calls = next((it.past_calls for it in plan.exchanges[::-1] if it.past_calls), ())
         return [it for it in calls if it.call.name in tools and self._context.model.of_acting(tools[it.call.name]) > 0]
 
     def _step(self, past: PastCall) -> str:

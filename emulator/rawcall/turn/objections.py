@@ -49,6 +49,7 @@ class Objections:
         self.missing: Lack | None = None  # what to ask the user for
         self.also_missing: Lack | None = None  # the same, where the first tool was found to be beside the request
         self.long_shots: list[ToolSpec] = []  # lookups that are tried for a question about an action, on a stray word
+        self._is_described = False  # the message tells an entry by its day or time, so that a lookup can find its id
         self._unsaid: list[Call] = []  # the required values of a first call that nobody has said
 
     def find_dictation(self) -> Dictated | None:
@@ -153,7 +154,7 @@ class Objections:
         plan, intents = self._plan, self._context.intents
         is_asked_for = plan.thread.consent.is_given or plan.thread.has_proposed(plan.request.tools[call.name])
         least = SURELY_NOT if self._context.replying else SURELY_NOT / 2
-        if confidence >= least or is_asked_for or self.progress.acts(call):
+        if confidence >= least or is_asked_for or self._is_described or self.progress.acts(call):
             return False
         if not (self._asks_whether and plan.request.mode == "auto"):
             return False
@@ -168,6 +169,8 @@ class Objections:
         if stands_for_what_was_not_found(call, self._plan):
             return not self._weigher.decide(call, False, "the lookup found nothing to act on")
         tool = self._plan.request.tools[call.name]
+        if self.missing and self.missing.tool.name == tool.name and self.progress.sent and not self.progress.has_acted:
+            return not self._weigher.decide(call, False, "a value that it lacks is still being looked up")
         is_a_step = self.prerequisites.adjustments.of(tool)  # the limits are for the sum
         if self.progress.has_acted or is_a_step or not (slot := beyond_its_limits(call, self._plan, self._model)):
             return False
@@ -203,7 +206,9 @@ class Objections:
             return None
         self.first = self.first or "missing"
         self._weigher.decide(call, False, _REASONS["missing"], given)
-        return missing[against.index(max(against))][0]
+        reason, signs = missing[against.index(max(against))]
+        self._is_described = "moment_for_an_id" in signs
+        return reason
 
     def _unanswered(self, call: Call, evidence: GivenEvidence, exempt: Sequence[str]) -> Call | None:
         """The same for the value that we have just asked for. An action in doubt needs a yes instead."""

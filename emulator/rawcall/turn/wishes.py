@@ -5,7 +5,7 @@ adds flags that nobody wanted.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Collection, Iterator, Mapping, Set
 from dataclasses import replace
 from typing import Any
 
@@ -71,12 +71,12 @@ class Wishes:
                 amended = replace(amended, arguments=slot.put(None, amended.arguments))
         return self._weigher.amend(action, amended)
 
-    def with_its_flags(self, action: Call) -> Call:
+    def with_its_flags(self, action: Call, but: Collection[str]) -> Call:
         """With each flag turned round that the message probably wants the other way. Only the user may settle that."""
         tool = self._plan.request.allowed[action.name]
         for slot in () if self._plan.thread.has_proposed(tool) else self._flags_of(tool):
             is_on = action.arguments.get(slot.key, _default_of(tool, slot)) is True
-            if features := self._for_turning(tool, slot, to_on=not is_on):
+            if slot.key not in but and (features := self._for_turning(tool, slot, to_on=not is_on)):
                 turned = replace(action, arguments=action.arguments | {slot.key: not is_on})
                 if self._weigher.chances("flag", [action, turned], [{}, features])[1] > 0.5:
                     action = turned

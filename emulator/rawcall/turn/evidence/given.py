@@ -6,6 +6,7 @@ Asked "Is this laptop under warranty?", a weak model sends `asset_tag="laptop"`,
 import json
 from collections.abc import Collection, Iterator, Mapping
 
+from rawcall.aids.dates import is_only_a_moment
 from rawcall.aids.literals import repeats
 from rawcall.aids.references import is_a_pointer
 from rawcall.aids.slots import Slot, slots_of
@@ -87,6 +88,8 @@ class GivenEvidence:
         value, odds = self._arguments[slot.key], self._odds
         others = [it for key, it in self._arguments.items() if key != slot.key]
         features = {"bias": 1.0}
+        if slot.is_an_id and is_only_a_moment(value, self._request):  # the form would only find that it was said
+            return features | {"moment_for_an_id": 1.0}
         if line := next((it for it in self._values.lines if it.slot == slot and slot.key in odds), None):
             form = bounded(line.entry_for(value).odds, -6, 6) / 2
             features |= {"on_form": 1.0, "form": form, "doubt": bounded(odds[slot.key], -6, 1) / 2}

@@ -10,7 +10,7 @@ from rawcall_templates.phrasing import constant, phrase
 _HOPELESS = -10  # the log-probability of a plain form; most messages are spared the readings backwards
 
 
-def for_inquiries(context: MessageContext, kinds: Sequence[str]) -> dict[str, Features]:
+def for_inquiries(context: MessageContext, kinds: Sequence[str], just_done: Sequence[str]) -> dict[str, Features]:
     """Empty where the message is plainly none of these kinds."""
     plan, model, questions = context.plan, context.model, constant("inquiry", "questions")
     bos, message = plan.settings.layout.bos, one_line(plan, plan.exchanges[-1].request)
@@ -25,6 +25,7 @@ def for_inquiries(context: MessageContext, kinds: Sequence[str]) -> dict[str, Fe
         "asks": context.intents.is_a_question,
         "foreign": context.intents.is_foreign,
         "brings_a_value": plan.mentions.has_new_value,
+        "names_the_action": any(map(plan.mentions.share_of, just_done)),
     }
 
     def features(kind: str) -> Features:

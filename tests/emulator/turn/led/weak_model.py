@@ -36,6 +36,7 @@ WEIGHTS = Weights(
         "asked_text": {"bias": -9},
         "unanswered": {"bias": -9},
         "inquiry": {"overview.bias": -9, "recap.bias": -9},
+        "switch": {"unsaid": 9},
         "remark": {"bias": -9},
         "condition": {"bias": -9},
         "dictation": {"bias": -9},
