@@ -37,3 +37,7 @@ def test_plain_english_needs_no_language_identifier(monkeypatch, said, is_englis
     line = languages.line_in_language_of(said, "to_refrain")
     assert (asked == []) == is_english
     assert line.startswith("Understood") or not is_english
+
+
+def test_terse_english_that_looks_french_gets_the_english_line():
+    assert languages.line_in_language_of("disable maintenance mode", "to_refrain").startswith("Understood")

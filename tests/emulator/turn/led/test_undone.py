@@ -73,3 +73,15 @@ def test_a_lookup_in_doubt_is_made_since_the_answer_would_be_made_up(
     use_weights(monkeypatch, next_call={"bias": log_odds}, rival={"several": 0.0})
     emulator = led('get_weather(city="Berlin")', beliefs=ACTS)
     assert len(emulator.complete(weather_round(("Paris", "sunny")), tools=tools[:1]).tool_calls) == made
+
+
+@pytest.mark.parametrize(("said", "answer"), [("Is the rent due?", "From the facts.\n\n"), ("Can you pay rent?", "")])
+def test_a_question_is_answered_before_an_action_that_it_has_no_word_of_is_offered(led, monkeypatch, said, answer):
+    def rent():
+        """Get the rent that is due."""
+
+    use_weights(monkeypatch, next_call={"bias": 9}, confidence={"bias": -9})
+    messages = [*PAID, {"role": "assistant", "content": "Paid."}, *looked_up(said, "rent", {}, {"due": 700})]
+    reply = led("pay(amount=700)", beliefs=ACTS).complete(messages, tools=[pay, rent])
+    offer = "I have not done anything yet. Shall I go ahead with this: Pay an amount (amount: 700)?"
+    assert reply.text == answer + offer
