@@ -75,7 +75,7 @@ def test_a_lookup_in_doubt_is_made_since_the_answer_would_be_made_up(
     assert len(emulator.complete(weather_round(("Paris", "sunny")), tools=tools[:1]).tool_calls) == made
 
 
-@pytest.mark.parametrize(("said", "answer"), [("Is the rent due?", "From the facts.\n\n"), ("Can you pay rent?", "")])
+@pytest.mark.parametrize(("said", "answer"), [("Is the rent due?", "In words.\n\n"), ("Can you pay rent?", "")])
 def test_a_question_is_answered_before_an_action_that_it_has_no_word_of_is_offered(led, monkeypatch, said, answer):
     def rent():
         """Get the rent that is due."""
