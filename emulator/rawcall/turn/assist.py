@@ -13,9 +13,10 @@ from rawcall.aids.sequels import sequels_in
 from rawcall.aids.slots import slots_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
-from rawcall.turn.choices import MOST_WEIGHED, Choices
+from rawcall.turn.choices import Choices
 from rawcall.turn.evidence.context import MessageContext
 from rawcall.turn.exchanges import identity
+from rawcall.turn.further_calls import MOST_WEIGHED
 from rawcall.turn.in_words import InWords
 from rawcall.turn.likelihoods import Likelihoods
 from rawcall.turn.plan import Plan
@@ -237,7 +238,7 @@ class AssistPolicy:
     def _tools_left(self, odds_of_another: float) -> Iterator[ToolSpec]:
         """Those not yet tried, then those that failed, then those that may be needed once more."""
         done, request = self._progress.done, self._plan.request
-        if self._choices.has_entries_left:
+        if self._choices.further.has_entries_left:
             yield request.allowed[self._sent[-1].name]
         tried = dict.fromkeys(call.name for call in self._progress.made)
         failed = [tool for tool in self._wanted if tool.name in tried.keys() - {call.name for call in done}]

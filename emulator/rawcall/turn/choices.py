@@ -9,18 +9,17 @@ from math import prod
 from rawcall.aids.slots import slots_of
 from rawcall.reply import Trace
 from rawcall.turn.agenda import Agenda
-from rawcall.turn.asides import chance_of_an_order
-from rawcall.turn.asking import ENOUGH_TO_ADD_AN_ACTION, SURE_ENOUGH, SURELY_MEANT, Asking
+from rawcall.turn.asking import SURELY_MEANT, Asking
 from rawcall.turn.combinations import lookups_left
 from rawcall.turn.dictation import with_the_words_kept
 from rawcall.turn.evidence.confidence import for_confidence
 from rawcall.turn.evidence.context import MessageContext
-from rawcall.turn.evidence.next_call import NextCallEvidence
 from rawcall.turn.evidence.value import ValueEvidence
 from rawcall.turn.exchanges import identity
+from rawcall.turn.further_calls import HARDLY, FurtherCalls
 from rawcall.turn.inquiries import Inquiries
 from rawcall.turn.mending import mended
-from rawcall.turn.objections import ENOUGH_TO_ASK, ENOUGH_TO_LOOK_UP, SURELY_NOT, Objections
+from rawcall.turn.objections import Objections
 from rawcall.turn.orders import Orders
 from rawcall.turn.picking import Pick
 from rawcall.turn.plan import Plan
@@ -38,11 +37,6 @@ from rawcall.turn.weigher import EvidenceWeigher
 from rawcall.turn.wishes import Wishes
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
-from rawcall_templates.dialects import CallLike
-
-MOST_WEIGHED = 8  # calls of one request; a longer list is the model's to go on with
-_SURELY_AN_ORDER = 0.8  # a clause with another verb than the tool's, by itself
-_HARDLY = 0.2  # the probability of a draft, or of a reading
 
 
 class Choices:
@@ -54,22 +48,28 @@ class Choices:
         self._wishes = Wishes(self._plan, model, self._weigher)
         self._aids, self._exchange = self._plan.settings.aids, self._plan.exchanges[-1]
         self._context, self._settled = context, settled
-        self._amended: list[Call] = []  # drafts that went out changed; the model tends to write them again
-        self._next_calls = NextCallEvidence(self._plan, model, context.intents)
         self.progress = TurnProgress(self._plan, model, settled)
         self._sent, self._chances, self._acts = self.progress.sent, self.progress.chances, self.progress.acts
         self.asking = Asking(self._plan, model, context.in_thread, self._weigher)
         self._screening = Screening(context, self._weigher, self.asking, self.progress)
         self.objections = Objections(context, self._weigher, self._screening)
         self.orders = Orders(runner, context, self._weigher, self.objections)
+        self.further = FurtherCalls(
+            runner,
+            context,
+            self._weigher,
+            objections=self.objections,
+            orders=self.orders,
+            asking=self.asking,
+            revision=self._revision,
+        )
         self.inquiries = Inquiries(context, self._weigher)
         self.runners_up: list[ToolSpec] = []  # the other tools that were weighed, best first
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's
         self._latest_confidence = 0.0
-        self._switches: dict[str, list[str]] = {}  # by action, the key of a flag that the request has surely set
+        self._switch: list[str] = []  # the key of the latest draft's switch, if the request has set it
         self._selected: list[tuple[Call, str]] = []  # the entries of a shown list for which an action is to be offered
-        self.has_entries_left = False  # the request wants the latest call for further entries of a list
 
     @property
     def has_values_left(self) -> bool:
@@ -101,7 +101,7 @@ class Choices:
 
     def calls_from(self, draft: Draft, insisting: bool, agenda: Agenda) -> list[tuple[Call, float]]:
         """The draft's first call with its confidence, or nothing where it is withheld."""
-        written, plan = draft.calls[0], agenda.plan or self._plan
+        written, plan, self._switch = draft.calls[0], agenda.plan or self._plan, []
         call = self._revision.with_units_checked(written) if self._aids.arguments else written
         chosen = self._settled.entry if self._settled.tool and self._settled.tool.name == call.name else ""
         may_pick = self._aids.arguments and not self.finishes(call)
@@ -150,15 +150,14 @@ class Choices:
             weigher.decide(other, True, "the user has agreed to it as well")
         self._sent += [call, *agreed]
         self._latest_confidence = sure
-        self.has_entries_left = pick is not None and pick.has_more
-        self._amended += [written] * (call != written and not pick)
+        self.further.follow(call, written, pick)
         return [(it, sure) for it in (call, *agreed)]
 
     def _with_its_switch(self, call: Call, plan: Plan) -> Call:
         found = switched(call, plan, self._context, self._weigher)
         if not found or (found.needs_a_yes and (self.progress.has_acted or not self.asking.may_ask)):
             return call
-        self._switches[call.name] = [found.key]
+        self._switch = [found.key]
         if found.needs_a_yes:
             self.asking.unclear.add(call.name)
         return found.call
@@ -198,7 +197,7 @@ class Choices:
     def wants_several(self, drafts: Sequence[Call]) -> bool:
         """Unless the model reads the whole request as one that settles on a single value."""
         both = self._revision.chance_as_well(drafts, drafts[:1], self._plan)
-        return both is None or both > (0.5 if self._acts(drafts[0]) else _HARDLY)
+        return both is None or both > (0.5 if self._acts(drafts[0]) else HARDLY)
 
     def unserved(self) -> Unserved:
         return unserved_in(self._context, self._weigher)
@@ -229,94 +228,18 @@ class Choices:
             wished = self._wishes.without_ruled_out_choices(call, may_drop=True)
             if slot := next(self._wishes.ruled_out_in(wished), None):
                 return self.objections.needs_another_value(call, slot, "the message rules out one of its values")
-            wished = self._wishes.with_its_flags(wished, but=self._switches.get(call.name, ()))
+            wished = self._wishes.with_its_flags(wished, but=self._switch)
             call, meant = wished, meant if wished == call else 0.0
         return self.asking.needs_a_yes(call, confidence=confidence, due=due, meant=meant, was_doubted=doubted)
 
     def _is_due(self, call: Call, draft: Draft, values: ValueEvidence, agenda: Agenda) -> bool:
-        done = self.progress.done
         if attempts := [past for past in self._exchange.past_calls if identity(past.call) == identity(call)]:
             may_recur = not (self._sent or self.orders.is_served(call))
             again = may_recur and is_worth_repeating(self._plan, self._model, attempts[-1])
             return self._weigher.decide(call, again, "its result may change" if again else "its result is known")
         if self.objections.has_a_substitute(call):
             return False
-        if not done:
+        if not self.progress.done:
             picked = self._revision.picked_keys if call.name in self._revision.picked else ()
-            return self.objections.is_due_first(call, values, [*picked, *self._switches.get(call.name, ())])
-        if self._aids.how_many and self._gist(call) in map(self._gist, [*done, *self._amended]):
-            return self._weigher.decide(call, False, "the reply holds it already")
-        if not self._aids.how_many or len(done) >= MOST_WEIGHED:
-            return self._weigher.decide(call, True)
-        selected = selected_for(call, self._plan, self._model) if self._acts(call) and not self._pick else None
-        if (self._pick and self._pick.is_spare) or (
-            selected and not selected.holds(call) and call.name == done[0].name
-        ):
-            return self._weigher.decide(call, False, "the request is about another entry")
-        if self._pick and self._pick.is_chosen:
-            return not self.objections.lacks_a_value(call, values) and self._weigher.decide(
-                call, True, "the user has chosen it"
-            )
-        if not self._pick and (as_ordered := self.orders.is_due(call, draft, agenda)) is not None:
-            return as_ordered
-        after = agenda.calls if agenda.plan else self._sent
-        both = self._revision.chance_as_well([call], after if agenda.plan else done, agenda.plan or self._plan)
-        if both is not None and both < (SURE_ENOUGH if self._acts(call) else SURELY_NOT):
-            return self._weigher.decide(call, False, "the request has settled on another value", both)
-        features = self._next_calls.features(call, draft, done, after, agenda.plan, self._pick)
-        due = self._weigher.chance("next_call", call, features)
-        listed = 1.0 if self.has_entries_left and call.name == done[-1].name else both or 0.0
-        if (is_listed := listed > 0.5) and not self._acts(call):  # an action has to be due on its own evidence as well
-            due = max(due, (due + listed) / 2)
-        elif both is not None and not is_listed and self._acts(call):  # it is at most offered
-            due = min(due, ENOUGH_TO_ADD_AN_ACTION)
-        tool = self._plan.request.tools[call.name]
-        if tool in self.objections.prerequisites.actions and all(it.name != call.name for it in done):
-            due = 1.0  # it only waited for the lookup
-        due = self._chances["due"] = min(due, ENOUGH_TO_ADD_AN_ACTION) if self.orders.needs_a_yes(call) else due
-        if due > 0.5 and self.objections.is_only_mentioned(tool):
-            return False
-        if due > 0.5 and not is_listed and self._is_reluctant(call, draft, after) and self._acts(call):
-            return self._weigher.decide(call, False, "the model would hardly have repeated this action")
-        if due > 0.5 and self._plan.thread.is_revived_by(call, done) and self._acts(call):
-            return self._weigher.decide(call, False, "it goes back to a request that the user has left")
-        if due > 0.5 and (self.objections.lacks_a_value(call, values) or self._is_from_an_aside(call, draft)):
-            return False
-        return self._weigher.decide(
-            call, self._is_enough(call, due, listed), "how much more of the request it explains", due
-        )
-
-    def _is_from_an_aside(self, call: Call, draft: Draft) -> bool:
-        """For an action that is repeated with values from a clause which has a verb of its own."""
-        if self._pick or not (self.asking.may_ask and self._acts(call)):
-            return False
-        chance = chance_of_an_order(replace(draft, calls=[call]), self.progress.done, self._plan, self._runner)
-        if chance > _SURELY_AN_ORDER:
-            return False
-        self.asking.offer_as_well(call, None)
-        return not self._weigher.decide(call, False, "its values are from a clause that may not order it", chance)
-
-    def _is_enough(self, call: Call, due: float, listed: float) -> bool:
-        """An action that falls a little short is offered to the user."""
-        if not self._acts(call):  # after results, an answer that lacks a lookup is made up
-            return due > (0.5 if self._sent else ENOUGH_TO_LOOK_UP)
-        if due > ENOUGH_TO_ADD_AN_ACTION - max(listed - 0.5, 0) / 2:
-            return True
-        if self._pick and not self.progress.has_acted and due > ENOUGH_TO_ASK:
-            self.asking.offer(call, self._pick)
-        elif due > 0.5 or listed > ENOUGH_TO_ADD_AN_ACTION:
-            self.asking.offer_as_well(call, self._pick)
-        return False
-
-    def _gist(self, call: CallLike) -> tuple[str, str]:
-        """A model that is made to go on may write a call again with a list of choices in another order."""
-        tools, arguments = self._plan.request.tools, dict(call.arguments)
-        for slot in slots_of(tools[call.name]) if call.name in tools else ():
-            if slot.item_choices and isinstance(items := arguments.get(slot.key), list):
-                arguments[slot.key] = sorted(items, key=str)
-        return identity(Call(call.name, arguments))
-
-    def _is_reluctant(self, call: Call, draft: Draft, after: Sequence[Call]) -> bool:
-        """Made to write one more call, a model finds a use for any value that is left over."""
-        again = any(sent.name == call.name for sent in after)
-        return again and (draft.probability or 1.0) < _HARDLY and self._model.of_going_on(after) < 0
+            return self.objections.is_due_first(call, values, [*picked, *self._switch])
+        return self.further.is_due(call, draft, values, agenda, self._pick)
