@@ -256,6 +256,10 @@ class Mentions:
     def speaks_of(self, slot: Slot) -> bool:
         return any(word[:WORD_START] in self._user_words for word in words_of(slot.key) if len(word) > 3)
 
+    def brings(self, slot: Slot, value: Any) -> bool:
+        """Whether the latest message has the value, or a word of its parameter."""
+        return self.share_of(slot.key) > 0 or (value is not None and bool(self.signs(slot, value)["fresh"]))
+
     def _completions(self, slot: Slot, drafted: Any) -> list[str]:
         start = self.request.find(drafted) if slot.kind == "text" and isinstance(drafted, str) else -1
         pattern = _WHOLE_NAME if _ASKS_FOR_REGION.search(slot.description) else _CAPITALISED

@@ -107,4 +107,14 @@ class Asking:
             return True
         if mentions.has_new_value and mentions.left_by([action], plan.request.tools):
             return True
+        if not plan.thread.consent.has_a_reservation and self._departs_from_what_was_shown(action, tool):
+            return True
         return (is_in_doubt or self._in_thread.only_thanks) and not self._in_thread.is_a_yes
+
+    def _departs_from_what_was_shown(self, action: Call, tool: ToolSpec) -> bool:
+        """In a value of which the reply says nothing."""
+        shown, values = self._plan.thread.all_proposed_for(tool), action.arguments
+        if not shown or values in shown:
+            return False
+        changed = (it for it in slots_of(tool) if values.get(it.key) != shown[0].get(it.key))
+        return not all(self._plan.mentions.brings(it, values.get(it.key)) for it in changed)

@@ -128,6 +128,12 @@ class ThreadEvidence:
         return self._intents.reply["yes"] > 0.5
 
     @property
+    def only_agrees(self) -> bool:
+        """After a question that shows a flag, a weak model may read even a bare "yes" as a detail."""
+        reply = self._intents.reply
+        return self._thread.consent.is_given and reply["yes"] > reply["change"]
+
+    @property
     def only_thanks(self) -> bool:
         return self._intents.reply["thanks"] > self._intents.reply["yes"] and not self._thread.consent.is_given
 

@@ -3,6 +3,7 @@
 import pytest
 
 from rawcall.aids.proposals import arguments_in, in_brackets
+from rawcall.turn.intents import Intents
 
 from .test_threads import NO_REASON, talk
 from .weak_model import ACTS, arguments, looked_up, pay, use_weights
@@ -106,3 +107,17 @@ def test_an_earlier_question_stays_only_if_its_call_followed(led, monkeypatch, c
     messages = [*talk("Ann is owed 5.", TO_CONFIRM), *looked_up("Well.", called, values, "ok")]
     messages += talk("", "Done.", "Balance of savings?")[1:]
     assert (TO_CONFIRM in turn(led, monkeypatch, messages, 'balance(account="savings")', -9)[1]) is stays
+
+
+@pytest.mark.parametrize(("asked", "reading"), [("Ann is owed 5.", "detail"), ("The amount for Ann is 5.", "yes")])
+def test_a_bare_yes_never_runs_other_values_than_were_shown(led, monkeypatch, asked, reading):
+    readings = dict.fromkeys(("yes", "detail", "change", "prohibition", "report", "question", "thanks"), 0.02)
+    monkeypatch.setattr(Intents, "reply", readings | {"yes": 0.2, reading: 0.7})
+    reply, _ = turn(led, monkeypatch, talk(asked, TO_CONFIRM, "yes"), "pay(amount=8)", -9, [pay])
+    assert arguments(reply) == [{"amount": 5}]
+
+
+def test_a_value_that_was_neither_shown_nor_said_is_put_to_the_user(led, monkeypatch):
+    messages = talk("Ann is owed 5.", TO_CONFIRM, "Absolutely.")
+    reply, _ = turn(led, monkeypatch, messages, "pay(amount=8)", -9, [pay], {"Ann agrees$": 9})
+    assert (arguments(reply), reply.text) == ([], TO_CONFIRM.replace("5", "8"))
