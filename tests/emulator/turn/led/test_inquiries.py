@@ -11,7 +11,7 @@ OVERVIEW = (
     "These are the things that I can do:\n- Set the size of a service\n- Get the latest lines that a service wrote"
 )
 RECAP = "This is what I last tried to do, and what came back:\n- "
-WANTS_AN_OVERVIEW, WANTS_A_RECAP = {r"Plain: What can you do\?\n$": 20}, {r"Plain: Did it work\?\n$": 20}
+WANTS_AN_OVERVIEW, WANTS_A_RECAP = {r"Plain: What can you do\?\n$": 20}, {r"Plain: Did it$": 20}
 NO_PLAIN_FORM = {r"\nPlain: [^\n]*\n?$": -20}
 BY_THE_PLAIN_FORM = {"overview.plain": 3, "recap.plain": 3}
 MAILER = {"service": "mailer", "replicas": 4}
