@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from rawcall.aids.literals import stands_in
+from rawcall.aids.particles import has_a_particle, with_its_particle
 from rawcall.aids.rivals import SECOND_THOUGHT
 from rawcall.aids.slots import slots_of
 from rawcall.aids.stances import past_lead_in
@@ -60,7 +61,10 @@ def _clauses_of(request: str) -> list[slice]:
 
 
 def may_lack_a_verb(request: str, clause: slice) -> bool:
-    return bool(_ADDS.search(_joint_before(request, clause)) and _OPENS_WITH_NO_VERB.match(request[clause]))
+    """After an "and", or between a comma and an "and"."""
+    joint = _joint_before(request, clause)
+    is_listed = joint == ", " and _ADDS.match(request[clause.stop :].lstrip(", "))
+    return bool((is_listed or _ADDS.search(joint)) and _OPENS_WITH_NO_VERB.match(request[clause]))
 
 
 def _joint_before(request: str, clause: slice) -> str:
@@ -70,6 +74,24 @@ def _joint_before(request: str, clause: slice) -> str:
 def opening_word(clause: str) -> str:
     """Past a "please" and the like, so that it is mostly the verb of an order. It is in lower case."""
     return next((it.lower() for it in clause.split()[:-1] if past_lead_in(it)), "")
+
+
+def verb_to_lend(order: str, to: str) -> str:
+    """The verb of an order, as a clause that has none would take it over."""
+    verb = opening_word(order)
+    return verb if not verb or has_a_particle(to) else with_its_particle(verb, order)
+
+
+def order_for(value: str, request: str) -> str:
+    """The clause that has the value, with the verb of an earlier one if it seems to lack its own."""
+    order = ""
+    for clause in _clauses_of(request):
+        words = request[clause]
+        leans = bool(order) and (" " not in words or bool(_OPENS_WITH_NO_VERB.match(words)) or words == value)
+        order = order if leans else words
+        if stands_in(words, value):
+            return f"{verb_to_lend(order, words)} {words}" if leans else words
+    return ""
 
 
 def up_to(request: str, start: int, end: int) -> str:

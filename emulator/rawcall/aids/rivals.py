@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from rawcall.aids.literals import FILE_NAME, NAME, QUOTED, numbers_by_words
+from rawcall.aids.particles import with_its_particle
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.weights import Features
 from rawcall.aids.words import first_words, leaves, stems_of, words_of
@@ -61,7 +62,7 @@ class Rivals:
     def verb(self) -> str:
         """The first word of the tool's name, unless the request has only that of its description."""
         words = [*words_of(self.tool.name)[:1], *words_of(self.tool.description)[:1]]
-        return max(words, key=words_of(self.request).__contains__, default="do")
+        return with_its_particle(max(words, key=words_of(self.request).__contains__, default="do"), self.request)
 
     def signs(self, said: SaidValue) -> Features:
         """That this value alone is meant."""

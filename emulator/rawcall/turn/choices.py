@@ -31,12 +31,13 @@ from rawcall.turn.runner import Runner
 from rawcall.turn.screening import Screening
 from rawcall.turn.selections import agreed_beside, selected_for
 from rawcall.turn.steps import Draft
-from rawcall.turn.switches import switched
+from rawcall.turn.switches import Switched, switched
 from rawcall.turn.unserved import Unserved, unserved_in
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall.turn.wishes import Wishes
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.dialects import CallLike
 
 
 class Choices:
@@ -68,7 +69,7 @@ class Choices:
         self.withheld: list[Call] = []
         self._pick: Pick | None = None  # the latest draft's
         self._latest_confidence = 0.0
-        self._switch: list[str] = []  # the key of the latest draft's switch, if the request has set it
+        self._switch: Switched | None = None  # the latest draft's
         self._selected: list[tuple[Call, str]] = []  # the entries of a shown list for which an action is to be offered
 
     @property
@@ -101,7 +102,7 @@ class Choices:
 
     def calls_from(self, draft: Draft, insisting: bool, agenda: Agenda) -> list[tuple[Call, float]]:
         """The draft's first call with its confidence, or nothing where it is withheld."""
-        written, plan, self._switch = draft.calls[0], agenda.plan or self._plan, []
+        written, plan, self._switch = draft.calls[0], agenda.plan or self._plan, None
         call = self._revision.with_units_checked(written) if self._aids.arguments else written
         chosen = self._settled.entry if self._settled.tool and self._settled.tool.name == call.name else ""
         may_pick = self._aids.arguments and not self.finishes(call)
@@ -131,6 +132,9 @@ class Choices:
         elif self._aids.arguments and not is_first and not pick and (made_up := self._made_up_in(call, plan)):
             kept = [it.key for it in slots_of(values.fields.tool) if it.key not in made_up]
             call, self._chances["arguments"] = self._revision.by_the_form(call, values, kept)
+        after = next((it for it in self.progress.done[::-1] if it.name == call.name), None)
+        if self._aids.arguments and after and not agenda.plan and self._acts(call):
+            call = self._with_its_switch(call, plan, after)
         required, weigher = insisting or self.finishes(call), self._weigher
         due = (
             weigher.decide(call, True, "a call is required") if required else self._is_due(call, draft, values, agenda)
@@ -153,14 +157,18 @@ class Choices:
         self.further.follow(call, written, pick)
         return [(it, sure) for it in (call, *agreed)]
 
-    def _with_its_switch(self, call: Call, plan: Plan) -> Call:
-        found = switched(call, plan, self._context, self._weigher)
-        if not found or (found.needs_a_yes and (self.progress.has_acted or not self.asking.may_ask)):
+    def _with_its_switch(self, call: Call, plan: Plan, after: CallLike | None = None) -> Call:
+        found = switched(call, plan, self._context, self._weigher, after)
+        if not found or (found.needs_a_yes and not self.asking.may_ask):
             return call
-        self._switch = [found.key]
-        if found.needs_a_yes:
+        self._switch = found
+        if found.needs_a_yes and not self.progress.has_acted:
             self.asking.unclear.add(call.name)
         return found.call
+
+    @property
+    def _switched_keys(self) -> list[str]:
+        return [self._switch.key] if self._switch else []
 
     def _as_selected(self, call: Call) -> Call:
         """Where the words select other entries than the model's, those are put to the user, and never simply sent."""
@@ -217,6 +225,9 @@ class Choices:
     def _is_put_to_the_user(self, call: Call, confidence: float, meant: float) -> bool:
         if self.asking.needs_a_choice(self._pick):
             return True
+        if self._switch and self._switch.needs_a_yes and self.progress.has_acted:
+            self.asking.offer_as_well(call, self._pick)
+            return not self._weigher.decide(call, False, "it is not clear which way it is to be set")
         if not self._acts(call) or self.progress.has_acted or (self._pick and self._pick.is_chosen):
             return False
         self._screening.check_the_outcome(self._plan.request.tools[call.name], call)
@@ -228,7 +239,7 @@ class Choices:
             wished = self._wishes.without_ruled_out_choices(call, may_drop=True)
             if slot := next(self._wishes.ruled_out_in(wished), None):
                 return self.objections.needs_another_value(call, slot, "the message rules out one of its values")
-            wished = self._wishes.with_its_flags(wished, but=self._switch)
+            wished = self._wishes.with_its_flags(wished, but=self._switched_keys)
             call, meant = wished, meant if wished == call else 0.0
         return self.asking.needs_a_yes(call, confidence=confidence, due=due, meant=meant, was_doubted=doubted)
 
@@ -241,5 +252,5 @@ class Choices:
             return False
         if not self.progress.done:
             picked = self._revision.picked_keys if call.name in self._revision.picked else ()
-            return self.objections.is_due_first(call, values, [*picked, *self._switch])
+            return self.objections.is_due_first(call, values, [*picked, *self._switched_keys])
         return self.further.is_due(call, draft, values, agenda, self._pick)

@@ -4,13 +4,14 @@ Words cannot tell `check_in` from `check_out`, or that "fire up" means `start`. 
 serves one of its orders, or gives every value to one tool.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby, pairwise
 
-from rawcall.aids.clauses import may_lack_a_verb, opening_word, possible_orders, up_to
+from rawcall.aids.clauses import may_lack_a_verb, possible_orders, up_to, verb_to_lend
 from rawcall.aids.dictations import slot_for_a_text
+from rawcall.aids.particles import has_a_particle, with_its_particle
 from rawcall.aids.parts import Order, Part
 from rawcall.errors import ContextOverflowError
 from rawcall.reply import Trace
@@ -51,14 +52,22 @@ def parts_by_clause(whole: Plan, main: ToolSpec, runner: Runner, weigher: Eviden
     return None
 
 
-def _with_verbs(request: str, places: Sequence[slice], model: Likelihoods) -> Iterator[tuple[slice, str]]:
+def _with_verbs(request: str, places: Sequence[slice], model: Likelihoods) -> list[tuple[slice, str]]:
     """Each with the verb that it takes over, if any, as the second of "Turn the fan off and the lamp on" does."""
-    verb = ""
+    clauses: list[tuple[slice, str]] = []
+    order = ""
     for place in places:
-        before, may_lean = request[: place.start], verb and may_lack_a_verb(request, place)
-        leans = may_lean and model.chance_of_sharing(verb, before, request[place]) > _SURELY
-        verb = verb if leans else opening_word(request[place])
-        yield place, f"{verb} " if leans else ""
+        words, verb = request[place], verb_to_lend(order, request[place])
+        may_lean = verb and may_lack_a_verb(request, place)
+        if not (may_lean and model.chance_of_sharing(verb, request[: place.start], words) > _SURELY):
+            clauses.append((place, ""))
+            order = words
+        elif has_a_particle(words) and with_its_particle(verb, order) == verb:  # "Turn the fan and the lamp off"
+            earlier, lent = clauses.pop()
+            clauses.append((slice(earlier.start, place.stop), lent))
+        else:
+            clauses.append((place, f"{verb} "))
+    return clauses
 
 
 def _read(whole: Plan, runner: Runner, place: slice, verb: str) -> Clause:

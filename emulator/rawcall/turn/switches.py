@@ -5,6 +5,7 @@ A weak model drafts `true` even for "close the valve", and finds on a form that 
 
 from dataclasses import dataclass, replace
 
+from rawcall.aids.clauses import order_for
 from rawcall.aids.slots import Slot, slots_of
 from rawcall.aids.stances import may_object
 from rawcall.aids.thread import purpose_of
@@ -18,6 +19,7 @@ from rawcall.turn.spelling import one_line
 from rawcall.turn.weigher import EvidenceWeigher
 from rawcall_parsers import Call
 from rawcall_parsers.toolset import ToolSpec
+from rawcall_templates.dialects import CallLike
 from rawcall_templates.phrasing import constant, phrase
 
 _SWITCHES = frozenset(("set", "toggle", "switch", "mark", "or", "whether"))  # words of a tool's name or purpose
@@ -31,15 +33,20 @@ class Switched:
     needs_a_yes: bool
 
 
-def switched(action: Call, plan: Plan, context: MessageContext, weigher: EvidenceWeigher) -> Switched | None:
-    """None where the request names no state. `plan` may be for one part of the request."""
+def switched(
+    action: Call, plan: Plan, context: MessageContext, weigher: EvidenceWeigher, after: CallLike | None = None
+) -> Switched | None:
+    """None where the request names no state. `plan` may be for one part of the request.
+
+    `after` another call of its tool, the action is read by the clause that has what is new in it.
+    """
     tool = plan.request.allowed[action.name]
     if not (slot := _switch_of(tool)) or not isinstance(drafted := action.arguments.get(slot.key), bool):
         return None
     lack = context.in_thread.asked_for(tool)
     was_asked_for = lack is not None and lack.slot == slot
     said = plan.exchanges[-1].request if was_asked_for else _words_about(tool, plan, context)
-    if not said or len(said) > BRIEF:
+    if len(said) > BRIEF or not (said := _clause_for(action, after, said) if after else said):
         return None
     turned = replace(action, arguments=action.arguments | {slot.key: not drafted})
     features = _features(plan, context.model, slot, said, drafted)
@@ -64,6 +71,11 @@ def _words_about(tool: ToolSpec, plan: Plan, context: MessageContext) -> str:
     if not thread.was_asked_back:
         return latest
     return "" if may_object(latest) else ", ".join(text for speaker, text in thread.lines if speaker == "user")
+
+
+def _clause_for(action: Call, after: CallLike, said: str) -> str:
+    new = (it for key, it in action.arguments.items() if it != after.arguments.get(key) and not isinstance(it, bool))
+    return next(filter(None, (order_for(str(it), said) for it in new)), "")
 
 
 def _features(plan: Plan, model: Likelihoods, slot: Slot, said: str, drafted: bool) -> list[Features]:

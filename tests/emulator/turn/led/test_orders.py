@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rawcall import Aids
-from rawcall.aids.clauses import possible_orders, up_to
+from rawcall.aids.clauses import order_for, possible_orders, up_to
 
 from .weak_model import ACTS, use_weights
 
@@ -79,6 +79,37 @@ def test_a_clause_that_is_no_order_gets_no_call(reply_to, calls):
 def test_the_model_says_whether_a_clause_leans_on_the_verb_before(reply_to, cost, second):
     beliefs = {r"and check 5 out\n$": cost, r"check_in\(\.\.\.\)\nUser: 5 out\n$": 4}
     assert second in reply_to("Check 3 in and 5 out", IN, OUT, beliefs=beliefs)[1]
+
+
+def test_a_verb_is_lent_with_the_word_that_completes_it(reply_to, calls):
+    beliefs = {r"and check in the 5\n$": 3, r"check_out\(\.\.\.\)\nUser: (check )?the 5\n$": 9}
+    reply, _ = reply_to("Check in 3 and the 5", IN + ",", "check_in(room=5)", beliefs=beliefs)
+    assert "part" not in [it.question for it in reply.trace.weighings]
+    assert calls(reply)[0] == BOTH[0]
+
+
+def test_a_last_word_may_complete_the_verb_for_both_clauses(reply_to, calls):
+    beliefs = {r"and check 5 out\n$": 3, r"check_in\(\.\.\.\)\nUser: Check 3\n$": 9}
+    beliefs[r"check_out\(\.\.\.\)\nUser: Check 3 and 5 out\n$"] = 4
+    reply, _ = reply_to("Check 3 and 5 out", "check_out(room=3)", beliefs=beliefs)
+    assert "part" not in [it.question for it in reply.trace.weighings]
+    assert calls(reply)[0] == ("check_out", 3)
+
+
+@pytest.mark.parametrize(
+    ("request_", "value", "order"),
+    [
+        ("Turn off the oven and the radio", "radio", "turn off the radio"),
+        ("Turn the lights off in the hall and the den", "den", "turn off the den"),
+        ("Turn the fan off and the lamp on", "lamp", "turn the lamp on"),
+        ("Turn on the fan and off the lamp", "lamp", "turn off the lamp"),
+        ("Disable billing, mail and search", "search", "disable search"),
+        ("Disable billing and enable search", "search", "enable search"),
+        ("Disable billing", "search", ""),
+    ],
+)
+def test_the_order_for_a_value_is_its_clause_with_a_verb(request_, value, order):
+    assert order_for(value, request_) == order
 
 
 @pytest.mark.parametrize(("said", "made"), [("Check in 3 and check out 5", 2), ("Check in 3 and evict 5", 1)])

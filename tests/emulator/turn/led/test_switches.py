@@ -5,7 +5,7 @@ import pytest
 from rawcall import Aids
 
 from .test_threads import NO_REASON, talk
-from .weak_model import ACTS, arguments, use_weights
+from .weak_model import ACTS, arguments, looked_up, use_weights
 
 ON, OFF = {"name": "east", "open": True}, {"name": "east", "open": False}
 DRAFT = 'valve(name="east", open=true)'
@@ -70,3 +70,18 @@ def test_the_flag_of_another_kind_of_action_is_no_switch(led):
 def test_the_draft_stands_without_the_aid_for_arguments(led):
     emulator = led(DRAFT, beliefs=reads("not open", 4), aids=Aids(arguments=False))
     assert arguments(emulator.complete("Shut valve east", tools=[valve])) == [ON]
+
+
+@pytest.mark.parametrize(("strength", "made"), [(4, [OFF, OFF | {"name": "west"}]), (0.8, [OFF])])
+def test_a_further_call_is_read_by_its_own_clause(led, monkeypatch, strength, made):
+    use_weights(monkeypatch, switch={"likelier": 2, "unsaid": -9}, first_call=NO_REASON, next_call={"bias": 9})
+    beliefs = ACTS | {r"east and west\nNow it is not open\.$": 4, r": shut west\nNow it is not open\.$": strength}
+    emulator = led('valve(name="east", open=false),', 'valve(name="west", open=true)', beliefs=beliefs)
+    assert arguments(emulator.complete("Shut east and west", tools=[valve])) == made
+
+
+def test_a_further_call_in_doubt_is_offered_after_the_result(led, monkeypatch):
+    use_weights(monkeypatch, switch={"likelier": 2, "unsaid": -9}, next_call={"bias": 9})
+    emulator = led('valve(name="west", open=true)', beliefs=reads("not open", 0.8))
+    reply = emulator.complete(looked_up("Shut east and west", "valve", OFF, "ok"), tools=[valve])
+    assert reply.text.endswith('Shall I go ahead with it: Set a valve (name: "west", open: false)?')
