@@ -250,7 +250,7 @@ class AssistPolicy:
             yield from failed
         has_more = may_hold_several(self._exchange.request) and self._mentions.left_by(done, request.tools)
         goes_on = odds_of_another > (0 if self._sent else _WORTH_A_STEP)
-        if done and (has_more or goes_on or self._choices.has_values_left):
+        if done and (has_more or goes_on or self._choices.chance_of_values_left > 0.5):
             yield from (request.allowed[name] for name in tried if name in request.allowed)
 
     def _fed_by_a_list(self) -> list[ToolSpec]:

@@ -73,11 +73,11 @@ class Choices:
         self._selected: list[tuple[Call, str]] = []  # the entries of a shown list for which an action is to be offered
 
     @property
-    def has_values_left(self) -> bool:
-        """Whether the request lists more values for a tool than its calls have used."""
+    def chance_of_values_left(self) -> float:
+        """That the request lists more values for a tool than its calls have used."""
         names = dict.fromkeys(it.name for it in self.progress.done)
         left = (self._revision.values_left(self.progress.done, name, self._plan) for name in names)
-        return any(chance > 0.5 for *_, chance in chain.from_iterable(left))
+        return max((chance for *_, chance in chain.from_iterable(left)), default=0.0)
 
     def shown_with(self, call: Call) -> list[tuple[Call, str]]:
         """The calls to put to the user for this one, each with its entry of a list, whose id may be unknown to them."""

@@ -114,7 +114,7 @@ class FurtherCalls:
             return True
         if pick and not self._progress.has_acted and due > ENOUGH_TO_ASK:
             self._asking.offer(call, pick)
-        elif due > 0.5 or listed > ENOUGH_TO_ADD_AN_ACTION:
+        elif max(due, listed) > 0.5:
             self._asking.offer_as_well(call, pick)
         return False
 

@@ -22,6 +22,7 @@ from rawcall_templates.phrasing import phrase
 
 _WORTH_READING_AGAIN = 2000  # characters of a conversation
 _MAY_STRAY, _MAY_REFUSE = 0.15, 0.3
+_MAY_BE_WANTED = 0.05  # a value that no call has used; the answer is then written without the request
 _ONLY_MENTIONS = ("prohibition", "question", "report")
 _MAY_RECALL = ("answered", "question", "unrelated")  # the objections to a call after which a fact may be read out
 
@@ -135,11 +136,13 @@ class InWords:
 
     @property
     def _leaves_an_action_undone(self) -> bool:
-        """Whether one is still to be offered, or may have been ordered where nothing but lookups were made."""
+        """Whether one is still to be offered, or may have been ordered for a further value or beside mere lookups."""
         if self._closing:
             return True
-        if self._progress.has_acted or not self._exchange.past_calls:
+        if not self._exchange.past_calls:
             return False
+        if self._progress.has_acted:
+            return self._plan.settings.aids.how_many and self._choices.chance_of_values_left > _MAY_BE_WANTED
         in_mind = [self._tool, *(self._plan.request.tools[it.name] for it in self._choices.withheld)]
         return any(self._model.of_acting(it) > 0 for it in in_mind if it) and not self._intents.is_a_question
 

@@ -25,14 +25,15 @@ def test_the_answer_is_followed_by_a_question_and_cannot_claim_the_whole_request
     assert "then 7" not in prompt
 
 
-def test_an_unlikely_action_is_not_offered(after_paying):
-    reply, prompt = after_paying(-0.4)
+@pytest.mark.parametrize(("of_several", "is_shown"), [(-9, True), (-1, False)])
+def test_an_unlikely_action_is_neither_offered_nor_claimed(after_paying, of_several, is_shown):
+    reply, prompt = after_paying(-0.4, of_several)
     assert reply.text == "In words."
-    assert "then 7" in prompt
+    assert ("then 7" in prompt) is is_shown
 
 
-def test_a_value_that_is_surely_wanted_as_well_is_offered_all_the_same(after_paying):
-    assert after_paying(-0.4, of_several=4)[0].text.endswith(QUESTION)
+def test_a_value_that_is_probably_wanted_as_well_is_offered_all_the_same(after_paying):
+    assert after_paying(-0.4)[0].text.endswith(QUESTION)
 
 
 def get_dues():
