@@ -21,8 +21,10 @@ def streamed_text(response):
 def test_requests_wait_in_order_with_comments_and_then_get_a_429(start_server, script):
     server = start_server(max_waiting=2, keep_alive=0.02)
     models = [script(f"⏸Reply {number}.") for number in range(3)]
-    streams = [server.open_stream(model) for model in models]
-    server.wait_for_load(running=1, waiting=2)
+    streams = []
+    for waiting, model in enumerate(models):  # a stream's headers may come before it has joined the line
+        streams.append(server.open_stream(model))
+        server.wait_for_load(running=1, waiting=waiting)
     assert not models[1].started
     for path, field in (("/v1/chat/completions", "messages"), ("/v1/responses", "input"), ("/v1/messages", "messages")):
         refused = server.http.post(path, json={field: models[0].messages})
