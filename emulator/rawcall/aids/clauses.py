@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from rawcall.aids.literals import stands_in
-from rawcall.aids.particles import has_a_particle, with_its_particle
+from rawcall.aids.particles import PARTICLE, has_a_particle, with_its_particle
 from rawcall.aids.rivals import SECOND_THOUGHT
 from rawcall.aids.slots import slots_of
 from rawcall.aids.stances import past_lead_in
@@ -16,14 +16,14 @@ from rawcall_parsers.toolset import ToolSpec
 _JOINERS = "and|but|then|so|also|after that|und|aber|dann|et|mais|puis|y|pero|luego|e|ma|poi|&"
 _BREAK = re.compile(rf"(?i)(?:[,;:.?!](?:\s+|$)|\n|[。，；]| (?=(?:{_JOINERS}) ))(?:(?:{_JOINERS}),? )*")
 _ADDS = re.compile(r"(?i)\b(?:and|then|also|after that|und|dann|et|puis|y|luego|e|poi)\b|&")
-_OPENS_WITH_NO_VERB = re.compile(r"(?i)(?:the|an?|my|our|on|off|up|down|in|out|\S*[\d_]\S*) ")
+_OPENS_WITH_NO_VERB = re.compile(rf"(?i)(?:the|an?|my|our|{PARTICLE}|\S*[\d_]\S*) ")
 OPENS_AS_A_QUESTION = re.compile(r"(?i)¿|(?:wh(?:at|o|ere|en|ich|y|ether)|how|is|are|does|did|will)\b")
 _ASKS_TO_BE_TOLD = re.compile(
     r"(?i)(?:(?:can|could|would|may) (?:you|I) (?:also )?)?(?:please )?"
     r"(?:(?:tell|give) me|let me know|(?:have|get) (?:their|his|her)|do they)\b"
 )
 _MAY_CHANGE = re.compile(r"(?i)\b(?:about|possible|ok|okay|if|make|change|add|switch|move|set)\b")
-_A_MEASURE = re.compile(r"(?i)\d[\d.,]* (?!(?:on|off|up|down|in|out)$)\w+")
+_A_MEASURE = re.compile(rf"(?i)\d[\d.,]* (?!(?:{PARTICLE})$)\w+")
 _MAY_QUOTE = re.compile(r"""[\n"“„«「：]|:\s|(?<!\w)'[^']* """)
 _MOST_VALUES = 64
 _LONGEST_REQUEST, _MOST_ORDERS, _SHORTEST_UNSPACED = 200, 4, 4  # the first and the last are in characters

@@ -2,16 +2,16 @@
 
 import re
 
-_PARTICLE = "on|off|up|down|in|out"
-_FURTHER_ON = rf"(?:(?! and )[^,.;]){{1,80}}? ({_PARTICLE})(?= (?:in|at|for|and) |,|\W*$)"
-_OWN = re.compile(rf"(?i)^(?:on|off|up|down) | (?:{_PARTICLE})\W*$")
+PARTICLE = "on|off|up|down|in|out"
+_FURTHER_ON = rf"(?:(?! and )[^,.;]){{1,80}}? ({PARTICLE})(?= (?:in|at|for|and) |,|\W*$)"
+_OWN = re.compile(rf"(?i)^(?:on|off|up|down) | (?:{PARTICLE})\W*$")
 
 
 def with_its_particle(verb: str, text: str) -> str:
     """The verb alone where the text has it twice or has both "on" and "off", since it may then mean two things."""
     pattern = rf"(?i)\b{re.escape(verb)}\b"
     is_mixed = len(re.findall(pattern, text)) > 1 or {"on", "off"} <= {*re.findall(r"\w+", text.lower())}
-    found = None if is_mixed else re.search(rf"{pattern}(?: ({_PARTICLE})\b(?!-)|{_FURTHER_ON})", text)
+    found = None if is_mixed else re.search(rf"{pattern}(?: ({PARTICLE})\b(?!-)|{_FURTHER_ON})", text)
     return f"{verb} {(found[1] or found[2]).lower()}" if found else verb
 
 

@@ -60,7 +60,7 @@ class Rivals:
 
     @property
     def verb(self) -> str:
-        """The first word of the tool's name, unless the request has only that of its description."""
+        """The first word of the tool's name, or of its description if the request has only that, with any particle."""
         words = [*words_of(self.tool.name)[:1], *words_of(self.tool.description)[:1]]
         return with_its_particle(max(words, key=words_of(self.request).__contains__, default="do"), self.request)
 

@@ -106,12 +106,12 @@ class Revision:
     def as_agreed(self, call: Call, in_thread: ThreadEvidence) -> Call:
         """A yes is to the values that the user was shown, but for those that the message itself speaks of."""
         thread, mentions, tool = self._plan.thread, self._plan.mentions, self._plan.request.allowed[call.name]
-        if not (shown := thread.proposed_for(tool)) or mentions.has_new_value:
+        if not (shown := thread.proposed_for(tool)) or not thread.consent.is_given or mentions.has_new_value:
             return call
         written = [(it, call.arguments[it.key]) for it in slots_of(tool) if it.key in call.arguments]
         said = {it.key: value for it, value in written if mentions.brings(it, value)}
         agreed = replace(call, arguments=shown | said)
-        if agreed == call or not self._is_valid(agreed) or not in_thread.only_agrees:
+        if agreed == call or not self._is_valid(agreed) or not in_thread.is_rather_a_yes_than_a_change:
             return call
         self._weigher.note(f"the user has agreed to {agreed.arguments}, and not to {call.arguments}", call)
         return agreed

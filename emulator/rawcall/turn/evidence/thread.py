@@ -128,10 +128,9 @@ class ThreadEvidence:
         return self._intents.reply["yes"] > 0.5
 
     @property
-    def only_agrees(self) -> bool:
+    def is_rather_a_yes_than_a_change(self) -> bool:
         """After a question that shows a flag, a weak model may read even a bare "yes" as a detail."""
-        reply = self._intents.reply
-        return self._thread.consent.is_given and reply["yes"] > reply["change"]
+        return self._intents.reply["yes"] > self._intents.reply["change"]
 
     @property
     def only_thanks(self) -> bool:
